@@ -1,0 +1,119 @@
+use std::sync::Arc;
+
+use pier_model::{Message, StreamEvent, Usage};
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::ToolOutput;
+
+/// Something that happened in a run. The JSON is that of Pi's JSON mode.
+#[derive(Clone, Debug, Serialize)]
+#[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
+pub enum Event {
+    /// An attempt begins. A retry, or recovery from an overflow, begins another.
+    AgentStart,
+    AgentEnd {
+        messages: Vec<Arc<Message>>,
+        will_retry: bool,
+    },
+    /// The run is over.
+    AgentSettled {
+        aborted: bool,
+    },
+    TurnStart {
+        /// Counts from zero in each attempt.
+        #[serde(skip)]
+        turn_index: usize,
+    },
+    TurnEnd {
+        message: Arc<Message>,
+        tool_results: Vec<Arc<Message>>,
+    },
+    MessageStart {
+        message: Arc<Message>,
+    },
+    /// A change to the reply that the last `MessageStart` began.
+    MessageUpdate {
+        usage: Usage,
+        assistant_message_event: StreamEvent,
+    },
+    MessageEnd {
+        message: Arc<Message>,
+    },
+    ToolExecutionStart {
+        tool_call_id: String,
+        tool_name: String,
+        args: Value,
+    },
+    ToolExecutionUpdate {
+        tool_call_id: String,
+        tool_name: String,
+        args: Value,
+        partial_result: ToolOutput,
+    },
+    ToolExecutionEnd {
+        tool_call_id: String,
+        tool_name: String,
+        result: ToolOutput,
+        is_error: bool,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        duration_ms: Option<u64>,
+    },
+    QueueUpdate {
+        steering: Vec<String>,
+        follow_up: Vec<String>,
+    },
+    CompactionStart {
+        reason: CompactionReason,
+    },
+    CompactionEnd {
+        reason: CompactionReason,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        result: Option<CompactionResult>,
+        aborted: bool,
+        will_retry: bool,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        error_message: Option<String>,
+    },
+    AutoRetryStart {
+        attempt: u32,
+        max_attempts: u32,
+        delay_ms: u64,
+        error_message: String,
+    },
+    AutoRetryEnd {
+        success: bool,
+        attempt: u32,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        final_error: Option<String>,
+    },
+    /// Goes to the user only: plugins do not observe it.
+    ExtensionError(Problem),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum CompactionReason {
+    Threshold,
+    Overflow,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CompactionResult {
+    pub summary: String,
+    pub first_kept_entry_id: String,
+    pub tokens_before: u64,
+    pub estimated_tokens_after: u64,
+    pub usage: Usage,
+}
+
+/// A plugin's failure that does not stop the run.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Problem {
+    #[serde(rename = "extensionPath")]
+    pub plugin: String,
+    /// The event or activity in which it failed.
+    pub event: String,
+    pub error: String,
+}

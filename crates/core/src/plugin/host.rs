@@ -1,0 +1,71 @@
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use pier_model::{Message, Model, ThinkingLevel};
+use serde::Serialize;
+
+use super::{EntryDraft, ToolSpec};
+use crate::{Entry, Problem};
+
+/// What a plugin may ask of its thread.
+///
+/// Every method answers at once from memory, so a guest may block on it.
+pub trait Host: Send + Sync {
+    fn thread(&self) -> &ThreadInfo;
+
+    /// `None` until every plugin has attached.
+    fn model(&self) -> Option<Arc<Model>>;
+
+    fn thinking_level(&self) -> ThinkingLevel;
+
+    fn system_prompt(&self) -> String;
+
+    /// The tools that the model is offered.
+    fn tools(&self) -> Vec<Arc<ToolSpec>>;
+
+    /// The entries from the thread's first to its latest.
+    fn branch(&self) -> Vec<Arc<Entry>>;
+
+    /// The messages that the model would read once `drafts` were added, each with the entry that it comes from.
+    /// The error says why a draft cannot be added.
+    fn context(&self, drafts: &[EntryDraft]) -> Result<Vec<(Arc<Entry>, Arc<Message>)>, String>;
+
+    fn context_usage(&self) -> Option<ContextUsage>;
+
+    /// Whether no run is under way.
+    fn is_idle(&self) -> bool;
+
+    /// Input that waits for the current turn to end.
+    fn pending_input(&self) -> Vec<Arc<Message>>;
+
+    /// Cancels the run that is under way.
+    fn abort(&self);
+
+    /// Tells the user of a failure that does not stop the run.
+    fn report(&self, problem: Problem);
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ThreadInfo {
+    pub workspace: String,
+    pub name: String,
+    pub cwd: PathBuf,
+    pub mode: Mode,
+}
+
+/// How the thread is shown, in Pi's words.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    Print,
+    Json,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ContextUsage {
+    pub tokens: u64,
+    pub context_window: u64,
+    pub percent: f64,
+}

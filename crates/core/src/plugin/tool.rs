@@ -1,0 +1,80 @@
+use std::sync::Arc;
+
+use pier_model::{Part, Tool, Usage};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+#[derive(Clone, Debug)]
+pub struct ToolSpec {
+    pub tool: Arc<Tool>,
+    /// One line for the system prompt's list of tools. A tool without one is not listed there.
+    pub prompt_snippet: Option<String>,
+    /// Rules that join the system prompt while the tool is offered.
+    pub prompt_guidelines: Vec<String>,
+    /// A reply that calls this tool has all its calls run one after another.
+    pub sequential: bool,
+    pub replay: Replay,
+}
+
+/// What becomes of a call that a crash cut off.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Replay {
+    /// It may have had its effect, so the model is told that it was interrupted.
+    #[default]
+    Unsafe,
+    /// It runs again.
+    Safe,
+}
+
+pub struct ToolInvocation {
+    pub id: String,
+    pub name: String,
+    /// Coerced and validated, then edited by hooks.
+    pub arguments: Value,
+    /// Fires when the run is stopped. The tool then has a short time to return before its future is dropped.
+    pub cancel: CancellationToken,
+    pub progress: Progress,
+}
+
+/// Receives a running tool's partial output. It never blocks.
+pub type Progress = Arc<dyn Fn(ToolOutput) + Send + Sync>;
+
+/// The JSON is Pi's `AgentToolResult`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ToolOutput {
+    /// What the model reads.
+    pub content: Vec<Part>,
+    /// Stored with the result for plugins and displays.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub details: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub structured_content: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Usage>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_error: bool,
+    /// The run ends without another model request when every call of a reply asks for it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub terminate: bool,
+}
+
+impl ToolOutput {
+    pub fn text(text: impl Into<String>) -> Self {
+        Self { content: vec![Part::text(text)], ..Self::default() }
+    }
+
+    pub fn error(text: impl Into<String>) -> Self {
+        Self { is_error: true, details: Some(Value::Object(serde_json::Map::new())), ..Self::text(text) }
+    }
+}
+
+/// A hook's refusal of a call. The model reads the reason.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Veto {
+    pub reason: Option<String>,
+    pub terminate: bool,
+}

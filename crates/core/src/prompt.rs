@@ -1,0 +1,105 @@
+//! The system prompt: the parts that plugins edit, and the text that they become.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+/// The parts of a system prompt. The JSON is Pi's `systemPromptOptions`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Prompt {
+    /// Replaces the preamble, the list of tools and the rules.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub custom_prompt: Option<String>,
+    /// Replaces everything.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub force_system_prompt: Option<String>,
+    pub selected_tools: Vec<String>,
+    pub hidden_tools: Vec<String>,
+    /// One line of text for each tool name.
+    pub tool_snippets: Map<String, Value>,
+    /// A list of rules for each tool name.
+    pub tool_guidelines: Map<String, Value>,
+    pub prompt_guidelines: Vec<String>,
+    pub append_system_prompt: String,
+    /// Further text by name, in order.
+    pub sections: Map<String, Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<PromptModel>,
+    pub cwd: String,
+    pub context_files: Vec<ContextFile>,
+    pub skills: Vec<Value>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct PromptModel {
+    pub id: String,
+    pub name: String,
+    pub provider: String,
+}
+
+/// A file of standing instructions, such as `AGENTS.md`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ContextFile {
+    pub path: String,
+    pub content: String,
+}
+
+const PREAMBLE: &str = include_str!("../prompts/preamble.md");
+const RULES: &str = include_str!("../prompts/rules.md");
+
+impl Prompt {
+    /// The text that the model reads.
+    pub fn render(&self) -> String {
+        self.rendered_sections().values().filter_map(Value::as_str).collect::<Vec<_>>().join("\n\n")
+    }
+
+    /// The prompt's sections by name, in order. All but the preamble are wrapped in a tag of their name.
+    pub(crate) fn rendered_sections(&self) -> Map<String, Value> {
+        let mut sections = Map::new();
+        let preamble = self.force_system_prompt.as_deref().or(self.custom_prompt.as_deref());
+        sections.insert("preamble".into(), preamble.unwrap_or(PREAMBLE.trim()).into());
+        if self.force_system_prompt.is_some() {
+            return sections;
+        }
+
+        let mut add = |name: &str, text: &str| {
+            if !text.is_empty() {
+                sections.insert(name.into(), format!("<{name}>\n{text}\n</{name}>").into());
+            }
+        };
+        if self.custom_prompt.is_none() {
+            add("tools", &self.tool_list());
+            add("rules", &self.rules());
+        }
+        add("addendum", &self.append_system_prompt);
+        let instructions = self.context_files.iter().map(|ContextFile { path, content }| {
+            format!("<project_instructions path={path:?}>\n{content}\n</project_instructions>")
+        });
+        add("project_context", &instructions.collect::<Vec<_>>().join("\n\n"));
+        if let Some(PromptModel { id, name, provider }) = &self.model {
+            add("model", &format!("Your model is {name} ({provider}/{id})."));
+        }
+        add("cwd", &self.cwd);
+        for (name, text) in &self.sections {
+            add(name, text.as_str().unwrap_or_default());
+        }
+        sections
+    }
+
+    fn offered_tools(&self) -> impl Iterator<Item = &String> {
+        self.selected_tools.iter().filter(|name| !self.hidden_tools.contains(name))
+    }
+
+    fn tool_list(&self) -> String {
+        let line = |name| Some(format!("- {name}: {}", self.tool_snippets.get(name)?.as_str()?));
+        self.offered_tools().filter_map(line).collect::<Vec<_>>().join("\n")
+    }
+
+    fn rules(&self) -> String {
+        let of_tools = self.offered_tools().filter_map(|name| self.tool_guidelines.get(name)?.as_array()).flatten();
+        let all = of_tools.filter_map(Value::as_str).chain(self.prompt_guidelines.iter().map(String::as_str));
+        let mut seen = std::collections::HashSet::new();
+        let distinct = all.chain(RULES.lines()).map(str::trim).filter(|rule| !rule.is_empty() && seen.insert(*rule));
+        distinct.map(|rule| format!("- {rule}")).collect::<Vec<_>>().join("\n")
+    }
+}

@@ -1,0 +1,1 @@
+//! The core tools: read, write, edit and bash.

@@ -1,0 +1,1 @@
+//! Coerces and validates tool arguments as Pi does.

@@ -1,0 +1,1 @@
+//! Durable storage for threads, runs, tool calls and spending.
