@@ -1,0 +1,4 @@
+#![cfg(test)]
+
+mod against_pi;
+mod limits;
