@@ -1,9 +1,10 @@
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use crate::ConfigError;
+use crate::{ConfigError, env_file, read_text};
 
 /// Pier's variables: the process environment over an optional env file.
 ///
@@ -16,8 +17,19 @@ pub struct Env {
 
 impl Env {
     pub fn load(file: Option<&Path>) -> Result<Self, ConfigError> {
-        let _ = file;
-        Ok(std::env::vars().collect())
+        let mut env = Self::default();
+        if let Some(file) = file {
+            let text = read_text(file)?.ok_or_else(|| ConfigError::file(file, "no such file"))?;
+            env.variables.extend(env_file::parse(&text).map_err(|error| ConfigError::file(file, error))?);
+            env.file = Some(std::path::absolute(file).map_err(|error| ConfigError::file(file, error))?);
+        }
+        let text = |(name, value): (OsString, OsString)| Some((name.into_string().ok()?, value.into_string().ok()?));
+        for (name, value) in std::env::vars_os().filter_map(text) {
+            if !value.is_empty() || !env.variables.contains_key(&name) {
+                env.variables.insert(name, value);
+            }
+        }
+        Ok(env)
     }
 
     /// The value of `name`. An empty value counts as unset.

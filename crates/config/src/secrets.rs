@@ -1,5 +1,6 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
+use std::path::Path;
 use std::sync::Arc;
 
 use aho_corasick::{AhoCorasick, MatchKind};
@@ -8,8 +9,6 @@ use serde_json::Value;
 
 use crate::Env;
 
-/// Shorter values are placeholders such as `ollama`, and removing them would garble ordinary text.
-const SHORTEST_SECRET: usize = 8;
 const MASK: &str = "[redacted]";
 
 /// The secret values that Pier knows. Clones share one set.
@@ -27,14 +26,15 @@ impl Secrets {
     /// Starts with the values of the variables that hold credentials.
     pub fn from_env(env: &Env) -> Self {
         let secrets = Self::default();
-        env.iter().filter(|(name, _)| names_a_secret(name)).for_each(|(_, value)| secrets.add(value));
+        let secret = |(name, value)| if names_a_secret(name) { Some(value) } else { url_password(value) };
+        env.iter().filter_map(secret).for_each(|value| secrets.add(value));
         secrets
     }
 
     pub fn add(&self, value: &str) {
         let value = value.trim();
         let mut known = self.0.write();
-        if value.len() >= SHORTEST_SECRET && known.values.insert(value.to_owned()) {
+        if !is_ordinary_text(value) && known.values.insert(value.to_owned()) {
             known.finder = None;
         }
     }
@@ -81,6 +81,58 @@ impl Secrets {
 }
 
 fn names_a_secret(name: &str) -> bool {
-    const WORDS: [&str; 8] = ["KEY", "APIKEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "PAT"];
-    name.split('_').any(|word| WORDS.iter().any(|secret| word.eq_ignore_ascii_case(secret)))
+    const ENDINGS: [&str; 9] =
+        ["_KEY", "APIKEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "_PASS", "_PAT"];
+    const MIDDLES: [&str; 4] = ["_API_KEY_", "_BEARER_TOKEN_", "_SECRET_KEY_", "_CREDENTIALS"];
+    let name = format!("_{}", name.to_ascii_uppercase());
+    let name = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '_');
+    let is_location = ["_FILE", "_PATH", "_DIR", "_URL"].iter().any(|ending| name.ends_with(ending));
+    !is_location && (ENDINGS.iter().any(|end| name.ends_with(end)) || MIDDLES.iter().any(|part| name.contains(part)))
+}
+
+/// The password in `scheme://user:password@host`.
+fn url_password(value: &str) -> Option<&str> {
+    let authority = value.split_once("://")?.1.split('/').next()?;
+    Some(authority.rsplit_once('@')?.0.split_once(':')?.1)
+}
+
+/// Whether masking `value` would garble ordinary text: it is a placeholder such as `postgres`, or a file's path.
+fn is_ordinary_text(value: &str) -> bool {
+    value.len() < 8
+        || (value.len() < 12 && value.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'-'))
+        || (value.starts_with('/') && Path::new(value).exists())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn env() -> Env {
+        Env::from_iter([
+            ("ANTHROPIC_API_KEY", "sk-ant-12345"),
+            ("COPY", "Bearer sk-ant-12345"),
+            ("AWS_BEARER_TOKEN_BEDROCK", "bedrock-12345"),
+            ("PIER_DATABASE_URL", "postgres://pier:hunter2hunter2@db/pier"),
+            ("PGPASSWORD", "postgres"),
+            ("PATH", "/usr/lib/postgresql/bin"),
+            ("SSH_KEY_PATH", "/home/someone/.ssh/id"),
+            ("MAX_TOKENS", "12345678"),
+        ])
+    }
+
+    #[test]
+    fn children_lose_secrets_under_any_name_and_keep_the_rest() {
+        let env = env();
+        let secrets = Secrets::from_env(&env);
+        let kept: Vec<_> = secrets.scrub(&env).map(|(name, _)| name).collect();
+        assert_eq!(kept, ["MAX_TOKENS", "PATH", "SSH_KEY_PATH"]);
+    }
+
+    #[test]
+    fn secrets_are_masked_and_ordinary_words_are_not() {
+        let secrets = Secrets::from_env(&env());
+        assert_eq!(secrets.redact("postgres sk-ant-12345 hunter2hunter2"), "postgres [redacted] [redacted]");
+        secrets.add("sk-ant-12345-longer");
+        assert_eq!(secrets.redact("sk-ant-12345-longer."), "[redacted].");
+    }
 }

@@ -1,0 +1,154 @@
+use std::os::unix::fs::PermissionsExt;
+
+use futures_util::future::join_all;
+use pier_store::Durability::{Synced, Written};
+use pier_store::{Change, Claim, DEFAULT_WORKSPACE, NewRun, RecordedCall, Store, StoreError};
+
+use crate::{claim, new_run, start};
+
+fn entry(seq: u32, body: &str) -> Change {
+    Change::Entry { seq, body: body.into() }
+}
+
+async fn is_busy(store: &Store, run_id: &str) -> bool {
+    matches!(store.claim(DEFAULT_WORKSPACE, run_id, 0).await.unwrap(), Claim::Busy)
+}
+
+#[tokio::test]
+async fn a_request_id_admits_its_input_once() {
+    let folder = tempfile::tempdir().unwrap();
+    let stores = [Store::open(folder.path()).unwrap(), Store::open(folder.path()).unwrap()];
+
+    let admit = |n: usize| stores[n % 2].admit(NewRun { request_id: Some("r".into()), ..new_run("t", "prompt") });
+    let ids: Vec<_> = join_all((0..20).map(admit)).await.into_iter().map(Result::unwrap).collect();
+
+    assert!(ids.iter().all(|id| *id == ids[0]));
+    assert_eq!(stores[0].unfinished_runs(DEFAULT_WORKSPACE, "t").await.unwrap().len(), 1);
+}
+
+#[tokio::test]
+async fn a_threads_runs_execute_in_order_across_processes() {
+    let folder = tempfile::tempdir().unwrap();
+    let (one, other) = (Store::open(folder.path()).unwrap(), Store::open(folder.path()).unwrap());
+    let first = one.admit(new_run("t", "first")).await.unwrap();
+    let second = other.admit(new_run("t", "second")).await.unwrap();
+
+    assert!(is_busy(&other, &second).await);
+    let run = claim(&one, &first).await;
+    assert!(is_busy(&other, &second).await && is_busy(&other, &first).await && is_busy(&one, &first).await);
+    run.lease.stage(entry(0, "answer"));
+    run.lease.stage(Change::Finished { outcome: "done".into() });
+    run.lease.commit(Synced).await.unwrap();
+
+    let run = claim(&other, &second).await;
+    assert_eq!((run.inputs, run.entries), (vec!["second".to_owned()], vec!["answer".to_owned()]));
+    let again = other.claim(DEFAULT_WORKSPACE, &first, 0).await.unwrap();
+    assert!(matches!(again, Claim::Finished { outcome } if outcome == "done"));
+}
+
+#[tokio::test]
+async fn a_dead_process_s_run_is_free_at_once_with_what_it_committed() {
+    let folder = tempfile::tempdir().unwrap();
+    let doomed = Store::open(folder.path()).unwrap();
+    let lease = start(&doomed, "t").await.lease;
+    let id = lease.run_id().to_owned();
+    lease.stage(Change::InputDelivered);
+    lease.stage(Change::Input("steer".into()));
+    lease.stage(Change::Call { step: 3, position: 1, result: None });
+    lease.commit(Synced).await.unwrap();
+    lease.stage(entry(0, "never committed"));
+    drop((lease, doomed));
+
+    let run = claim(&Store::open(folder.path()).unwrap(), &id).await;
+
+    assert_eq!((run.crashes, run.delivered, run.entries.len()), (1, 1, 0));
+    assert_eq!(run.inputs, ["prompt", "steer"]);
+    assert_eq!(run.calls, [RecordedCall { step: 3, position: 1, result: None }]);
+}
+
+#[tokio::test]
+async fn progress_forgives_crashes_and_suspension_is_not_one() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = Store::open(folder.path()).unwrap();
+    let id = start(&store, "t").await.lease.run_id().to_owned();
+    assert_eq!(claim(&store, &id).await.crashes, 1);
+
+    for (change, crashes_before) in [(Change::Suspended, 2), (Change::Progress, 2)] {
+        let run = claim(&store, &id).await;
+        assert_eq!(run.crashes, crashes_before);
+        run.lease.stage(change);
+        run.lease.commit(Written).await.unwrap();
+    }
+
+    assert_eq!(claim(&store, &id).await.crashes, 1);
+}
+
+#[tokio::test]
+async fn a_process_that_lost_its_run_cannot_write() {
+    let folder = tempfile::tempdir().unwrap();
+    let stale = start(&Store::open(folder.path()).unwrap(), "t").await.lease;
+    std::fs::remove_dir_all(folder.path().join("owners")).unwrap();
+    let current = claim(&Store::open(folder.path()).unwrap(), stale.run_id()).await.lease;
+
+    for _ in 0..3 {
+        assert!(matches!(stale.commit(Written).await, Err(StoreError::LeaseLost(_))));
+    }
+    current.commit(Written).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_failed_commit_is_undone_whole_and_spares_its_group() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = Store::open(folder.path()).unwrap();
+    let mut leases = Vec::new();
+    for n in 0..16 {
+        let lease = start(&store, &format!("t{n}")).await.lease;
+        lease.stage(entry(0, "first"));
+        lease.stage(entry(n % 2, "clashes in every other thread"));
+        leases.push(lease);
+    }
+
+    let results = join_all(leases.iter().map(|lease| lease.commit(Synced))).await;
+
+    for (n, (lease, result)) in leases.into_iter().zip(results).enumerate() {
+        let sound = n % 2 == 1;
+        assert_eq!((result.is_ok(), lease.commit(Written).await.is_ok()), (sound, sound));
+        let id = lease.run_id().to_owned();
+        drop(lease);
+        assert_eq!(claim(&store, &id).await.entries.len(), if sound { 2 } else { 0 });
+    }
+}
+
+#[tokio::test]
+async fn another_workspace_sees_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = Store::open(folder.path()).unwrap();
+    let id = store.admit(new_run("t", "prompt")).await.unwrap();
+
+    assert_eq!(store.latest_run("other", "t").await.unwrap(), None);
+    assert!(matches!(store.claim("other", &id, 0).await, Err(StoreError::NoSuchRun(_))));
+}
+
+#[test]
+fn processes_that_start_together_share_one_private_database() {
+    let parent = tempfile::tempdir().unwrap();
+    let folder = parent.path().join("data");
+
+    std::thread::scope(|scope| {
+        for _ in 0..8 {
+            scope.spawn(|| Store::open(&folder).unwrap());
+        }
+    });
+
+    let mode = |name| folder.join(name).metadata().unwrap().permissions().mode() & 0o777;
+    assert_eq!((mode(""), mode("pier.sqlite"), mode("pier.sqlite-wal")), (0o700, 0o600, 0o600));
+}
+
+#[test]
+fn a_newer_database_is_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    let newer = rusqlite::Connection::open(folder.path().join("pier.sqlite")).unwrap();
+    newer.pragma_update(None, "user_version", 99).unwrap();
+
+    assert!(matches!(Store::open(folder.path()), Err(StoreError::TooNew { found: 99, .. })));
+}
