@@ -36,7 +36,11 @@ impl Paths {
 
     /// Makes a typed path absolute: `~` is the home folder, and a relative path starts in the working folder.
     pub fn resolve(&self, typed: &str) -> PathBuf {
-        self.workdir.join(expand_home(&self.home, typed))
+        self.workdir.join(self.expand_home(typed))
+    }
+
+    pub fn expand_home(&self, typed: &str) -> PathBuf {
+        expand_home(&self.home, typed)
     }
 
     /// The files and folders that hold Pier's secrets, which tools must not open. They need not exist.

@@ -1,3 +1,5 @@
+use std::path::PathBuf;
+
 use serde::Deserialize;
 
 use crate::{ConfigError, Paths, read_json};
@@ -36,7 +38,11 @@ pub struct RetrySettings {
 
 impl PiSettings {
     pub fn load(paths: &Paths) -> Result<Self, ConfigError> {
-        Ok(read_json(&paths.agent.join("settings.json"))?.unwrap_or_default())
+        Ok(read_json(&Self::path(paths))?.unwrap_or_default())
+    }
+
+    pub fn path(paths: &Paths) -> PathBuf {
+        paths.agent.join("settings.json")
     }
 }
 

@@ -6,6 +6,9 @@ use serde_json::Value;
 
 use crate::ToolOutput;
 
+/// Receives a session's events, in order. The run waits for it.
+pub type Listener = Arc<dyn Fn(&Event) + Send + Sync>;
+
 /// Something that happened in a run. The JSON is that of Pi's JSON mode.
 #[derive(Clone, Debug, Serialize)]
 #[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]

@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::ToolSpec;
+
 /// The parts of a system prompt. The JSON is Pi's `systemPromptOptions`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -50,7 +52,25 @@ const RULES: &str = include_str!("../prompts/rules.md");
 impl Prompt {
     /// The text that the model reads.
     pub fn render(&self) -> String {
-        self.rendered_sections().values().filter_map(Value::as_str).collect::<Vec<_>>().join("\n\n")
+        Self::join(&self.rendered_sections())
+    }
+
+    pub(crate) fn join(sections: &Map<String, Value>) -> String {
+        sections.values().filter_map(Value::as_str).collect::<Vec<_>>().join("\n\n")
+    }
+
+    /// Selects these tools. Text that a hook has given for one of them stays.
+    pub(crate) fn select<'a>(&mut self, tools: impl Iterator<Item = &'a ToolSpec>) {
+        self.selected_tools.clear();
+        for ToolSpec { tool, prompt_snippet, prompt_guidelines, .. } in tools {
+            self.selected_tools.push(tool.name.clone());
+            if let Some(snippet) = prompt_snippet {
+                self.tool_snippets.entry(&tool.name).or_insert_with(|| snippet.as_str().into());
+            }
+            if !prompt_guidelines.is_empty() {
+                self.tool_guidelines.entry(&tool.name).or_insert_with(|| prompt_guidelines.clone().into());
+            }
+        }
     }
 
     /// The prompt's sections by name, in order. All but the preamble are wrapped in a tag of their name.
@@ -86,7 +106,7 @@ impl Prompt {
         sections
     }
 
-    fn offered_tools(&self) -> impl Iterator<Item = &String> {
+    pub(crate) fn offered_tools(&self) -> impl Iterator<Item = &String> {
         self.selected_tools.iter().filter(|name| !self.hidden_tools.contains(name))
     }
 

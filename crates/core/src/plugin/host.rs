@@ -7,6 +7,9 @@ use serde::Serialize;
 use super::{EntryDraft, ToolSpec};
 use crate::{Entry, Problem};
 
+/// A message as the model reads it, and the entry that it comes from.
+pub type SourcedMessage = (Arc<Entry>, Arc<Message>);
+
 /// What a plugin may ask of its thread.
 ///
 /// Every method answers at once from memory, so a guest may block on it.
@@ -26,9 +29,8 @@ pub trait Host: Send + Sync {
     /// The entries from the thread's first to its latest.
     fn branch(&self) -> Vec<Arc<Entry>>;
 
-    /// The messages that the model would read once `drafts` were added, each with the entry that it comes from.
-    /// The error says why a draft cannot be added.
-    fn context(&self, drafts: &[EntryDraft]) -> Result<Vec<(Arc<Entry>, Arc<Message>)>, String>;
+    /// The messages that the model would read once `drafts` were added. The error says why a draft cannot be added.
+    fn context(&self, drafts: &[EntryDraft]) -> Result<Vec<SourcedMessage>, String>;
 
     fn context_usage(&self) -> Option<ContextUsage>;
 

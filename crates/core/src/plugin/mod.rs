@@ -11,7 +11,7 @@ use pier_model::{CustomMessage, Message, ProviderRegistration, Tool, ToolCall, U
 use serde_json::Value;
 
 pub use boundary::{Boundary, BoundaryKind, EntryDraft, Outcome};
-pub use host::{ContextUsage, Host, Mode, ThreadInfo};
+pub use host::{ContextUsage, Host, Mode, SourcedMessage, ThreadInfo};
 pub use tool::{Progress, Replay, ToolInvocation, ToolOutput, ToolSpec, Veto};
 
 use crate::{Event, Prompt};

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use pier_model::{Content, Message, ThinkingLevel, Usage};
+use pier_model::{Content, CustomMessage, Message, ThinkingLevel, Usage};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -64,4 +64,16 @@ pub enum EntryBody {
 pub struct Replacement {
     /// Text, or content in the form that the target's role has.
     pub content: Value,
+}
+
+impl EntryBody {
+    pub(crate) fn of_message(message: Arc<Message>) -> Self {
+        match message.as_ref() {
+            Message::Custom(custom) => {
+                let CustomMessage { custom_type, content, display, details, .. } = custom.clone();
+                Self::CustomMessage { custom_type, content, display, details }
+            }
+            _ => Self::Message { message },
+        }
+    }
 }

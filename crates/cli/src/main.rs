@@ -1,0 +1,69 @@
+//! The `pier` command.
+
+mod failure;
+mod login;
+mod run;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use clap::{Parser, Subcommand};
+use pier_config::{Env, Paths, Secrets};
+use pier_model::Registry;
+
+use failure::Failure;
+
+/// Runs AI agents with unchanged Pi extensions, and survives crashes.
+#[derive(Parser)]
+#[command(name = "pier", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+
+    /// Read variables from this file; the environment's own win
+    #[arg(long, global = true, value_name = "PATH")]
+    env_file: Option<PathBuf>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Give the agent a prompt and print its answer
+    Run(run::Arguments),
+    /// Store a provider's API key in Pi's auth.json
+    Login(login::Arguments),
+}
+
+/// What every command starts from.
+struct Context {
+    env: Arc<Env>,
+    paths: Paths,
+    secrets: Secrets,
+}
+
+impl Context {
+    fn models(&self) -> Result<Registry, Failure> {
+        Ok(Registry::load(&self.paths, self.env.clone(), self.secrets.clone())?)
+    }
+}
+
+fn main() -> ExitCode {
+    if std::env::args_os().nth(1).is_some_and(|first| first == pier_guest::ARGUMENT) {
+        return pier_guest::main();
+    }
+    execute(Cli::parse()).map_or_else(Failure::report, |()| ExitCode::SUCCESS)
+}
+
+fn execute(cli: Cli) -> Result<(), Failure> {
+    // Keeps the user's other processes, tools among them, out of Pier's memory and environment.
+    #[cfg(target_os = "linux")]
+    rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)?;
+
+    let env = Env::load(cli.env_file.as_deref())?;
+    let context = Context { paths: Paths::from_env(&env)?, secrets: Secrets::from_env(&env), env: Arc::new(env) };
+    let done = match cli.command {
+        Command::Run(arguments) => run::main(&context, arguments),
+        Command::Login(arguments) => login::main(&context, &arguments),
+    };
+    done.map_err(|failure| failure.redacted(&context.secrets))
+}

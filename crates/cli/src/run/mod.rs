@@ -1,0 +1,185 @@
+//! `pier run`
+
+mod arguments;
+mod input;
+mod output;
+mod setup;
+mod signals;
+
+use std::sync::Arc;
+
+use pier_config::PiSettings;
+use pier_core::{Engine, Fault, Mode, ModelChoice, Plugin, Policy, RunReport, Session, SessionOptions, ThreadInfo};
+use pier_model::ThinkingLevel;
+use pier_store::{DEFAULT_WORKSPACE, Store};
+
+pub use arguments::Arguments;
+
+use crate::Context;
+use crate::failure::{Failure, say};
+use arguments::OutputMode;
+use output::Output;
+use setup::{Setup, Workbench};
+use signals::Signals;
+
+pub fn main(context: &Context, arguments: Arguments) -> Result<(), Failure> {
+    arguments.refuse_unimplemented()?;
+    let prompt = input::read_prompt(&arguments)?;
+    let new_name = || std::iter::repeat_with(|| fastrand::digit(36)).take(10).collect();
+    let command = Command {
+        context,
+        settings: PiSettings::load(&context.paths)?,
+        thread: arguments.thread.clone().unwrap_or_else(new_name),
+        output: Output::new(arguments.mode),
+        arguments,
+    };
+
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let done = runtime.block_on(async {
+        match prompt {
+            Some(prompt) => command.ask(&prompt).await,
+            None => command.resume().await,
+        }
+    });
+    // A tool that was abandoned in a blocking call must not hold up the exit.
+    runtime.shutdown_background();
+    done
+}
+
+struct Command<'a> {
+    context: &'a Context,
+    arguments: Arguments,
+    settings: PiSettings,
+    thread: String,
+    output: Output,
+}
+
+impl Command<'_> {
+    async fn ask(&self, prompt: &str) -> Result<(), Failure> {
+        let Self { context, arguments, settings, .. } = self;
+        let workbench = Workbench::new(context, arguments)?;
+        let plugins = workbench.start_plugins(context, settings)?;
+        let engine = self.engine()?;
+        let last = match &arguments.thread {
+            Some(thread) => engine.store.latest_run(DEFAULT_WORKSPACE, thread).await?,
+            None => None,
+        };
+        let last = last.as_ref().map(Setup::of_run).transpose()?;
+        let model = setup::choose_model(context, arguments, last.as_ref(), settings);
+        let thinking = setup::choose_thinking(context, arguments, last.as_ref(), settings)?;
+        let session = self.open(&engine, &workbench, plugins, model, thinking).await?;
+
+        let work = async {
+            let setup = serde_json::to_string(&Setup { workbench, model: full_name(session.model()), thinking })?;
+            let signals = Signals::listen()?;
+            let run_id = session.submit(prompt, None, setup).await?;
+            self.execute(&session, &run_id, &signals).await
+        };
+        let done = work.await;
+        session.close().await;
+        done
+    }
+
+    /// Finishes the thread's interrupted runs. If it has none, the answer of its last may never have been seen.
+    async fn resume(&self) -> Result<(), Failure> {
+        let Self { context, arguments, settings, thread, .. } = self;
+        let engine = self.engine()?;
+        let runs = engine.store.unfinished_runs(DEFAULT_WORKSPACE, thread).await?;
+        if runs.is_empty() {
+            let last = engine.store.latest_run(DEFAULT_WORKSPACE, thread).await?;
+            let outcome = last.and_then(|run| run.outcome);
+            let outcome = outcome
+                .ok_or_else(|| Failure::new(format!("there is no thread {thread:?}: give a prompt to start it")))?;
+            say(&format!("thread {thread:?} has no interrupted run; its last one ended with this"));
+            return self.present(Ok(RunReport::from_stored(&outcome)?), None);
+        }
+
+        let signals = Signals::listen()?;
+        for run in runs {
+            let Setup { workbench, model, thinking } = Setup::of_run(&run)?;
+            if !arguments.extensions.is_empty()
+                && Workbench::new(context, arguments)?.extensions != workbench.extensions
+            {
+                say("ignoring -e: an interrupted run goes on with the extensions that it began with");
+            }
+            let plugins = workbench.start_plugins(context, settings)?;
+            let model = ModelChoice::Named(arguments.model.clone().unwrap_or(model));
+            let session = tokio::select! {
+                session = self.open(&engine, &workbench, plugins, model, arguments.thinking.unwrap_or(thinking)) => session?,
+                _ = signals.stopper.stopped() => return Err(Failure { status: signals.status().unwrap_or(1), ..Failure::new("stopped before the run was resumed") }),
+            };
+            let done = self.execute(&session, &run.id, &signals).await;
+            session.close().await;
+            done?;
+        }
+        Ok(())
+    }
+
+    fn engine(&self) -> Result<Engine, Failure> {
+        let Context { env, paths, secrets } = self.context;
+        let (models, policy) = (self.context.models()?, Policy::new(env, &self.settings)?);
+        Ok(Engine { store: Store::open(&paths.data)?, models, secrets: secrets.clone(), policy })
+    }
+
+    async fn open(
+        &self,
+        engine: &Engine,
+        workbench: &Workbench,
+        plugins: Vec<Arc<dyn Plugin>>,
+        model: ModelChoice,
+        thinking: ThinkingLevel,
+    ) -> Result<Session, Failure> {
+        let mode = if self.arguments.mode == OutputMode::Json { Mode::Json } else { Mode::Print };
+        let thread = ThreadInfo {
+            workspace: DEFAULT_WORKSPACE.into(),
+            name: self.thread.clone(),
+            cwd: workbench.cwd.clone(),
+            mode,
+        };
+        let (context_files, listener) = (workbench.instructions(self.context)?, self.output.listener(&thread));
+        Ok(Session::open(engine, SessionOptions { thread, plugins, model, thinking, context_files, listener }).await?)
+    }
+
+    /// Executes the run, steering it with whatever is typed meanwhile.
+    async fn execute(&self, session: &Session, run_id: &str, signals: &Signals) -> Result<(), Failure> {
+        self.output.begin(&full_name(session.model()));
+        let steer = async {
+            let mut lines = input::typed_lines();
+            while let Some(line) = lines.recv().await {
+                match session.steer(&line).await {
+                    Ok(true) => {}
+                    Ok(false) => say("that line was not sent: the run is not taking input"),
+                    Err(fault) => say(&format!("that line was not sent: {fault}")),
+                }
+            }
+            std::future::pending().await
+        };
+        let ended = tokio::select! {
+            ended = session.execute(run_id, &signals.stopper) => ended,
+            never = steer => never,
+        };
+        self.present(ended, signals.status())
+    }
+
+    fn present(&self, ended: Result<RunReport, Fault>, signal_status: Option<u8>) -> Result<(), Failure> {
+        let printed = self.output.end(ended.as_ref().ok());
+        let again = format!("pier run --thread {}", shell_word(&self.thread));
+        let message = match ended {
+            Ok(RunReport { error: None, .. }) => match printed {
+                Ok(()) => return Ok(()),
+                Err(error) => format!("cannot print the answer: {error}. To print it again: {again}"),
+            },
+            Ok(RunReport { error: Some(fault), .. }) => fault.message,
+            Err(fault) => format!("{fault}. To resume it: {again}"),
+        };
+        Err(Failure { message, status: signal_status.unwrap_or(1) })
+    }
+}
+
+fn shell_word(text: &str) -> String {
+    shlex::try_quote(text).map_or_else(|_| format!("{text:?}"), String::from)
+}
+
+fn full_name(model: &pier_model::Model) -> String {
+    format!("{}/{}", model.provider, model.id)
+}

@@ -1,0 +1,86 @@
+use pier_model::{ModelError, ModelErrorKind, RegistryError};
+use pier_store::StoreError;
+use serde::{Deserialize, Serialize};
+
+use crate::PluginError;
+
+/// Why a run could not start or did not end in an answer. A tool's failure is no fault: the model reads it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[error("{message}")]
+pub struct Fault {
+    pub code: FaultCode,
+    pub message: String,
+}
+
+/// Stable names for faults. `docs/runs.md` says what to do about each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FaultCode {
+    InputInvalid,
+    PluginFailed,
+    ModelUnknown,
+    ModelKeyMissing,
+    ModelKeyRefused,
+    ModelRejected,
+    ModelUnavailable,
+    ContextOverflow,
+    AnswerTruncated,
+    RunBudgetExceeded,
+    MonthBudgetExceeded,
+    RequestLimitReached,
+    Cancelled,
+    Suspended,
+    Superseded,
+    CrashLoop,
+    StorageFailed,
+}
+
+impl Fault {
+    pub fn new(code: FaultCode, message: impl ToString) -> Self {
+        Self { code, message: message.to_string() }
+    }
+
+    pub(crate) fn cancelled() -> Self {
+        Self::new(FaultCode::Cancelled, "the run was stopped")
+    }
+
+    pub(crate) fn suspended() -> Self {
+        Self::new(FaultCode::Suspended, "the run was suspended")
+    }
+
+    /// Stored JSON that cannot be read or written.
+    pub(crate) fn corrupt(error: serde_json::Error) -> Self {
+        Self::new(FaultCode::StorageFailed, format!("a stored record is unreadable: {error}"))
+    }
+}
+
+impl From<StoreError> for Fault {
+    fn from(error: StoreError) -> Self {
+        Self::new(FaultCode::StorageFailed, error)
+    }
+}
+
+impl From<PluginError> for Fault {
+    fn from(error: PluginError) -> Self {
+        Self::new(FaultCode::PluginFailed, error)
+    }
+}
+
+impl From<RegistryError> for Fault {
+    fn from(error: RegistryError) -> Self {
+        let missing_key = matches!(error, RegistryError::MissingKey { .. });
+        Self::new(if missing_key { FaultCode::ModelKeyMissing } else { FaultCode::ModelUnknown }, error)
+    }
+}
+
+impl From<ModelError> for Fault {
+    fn from(error: ModelError) -> Self {
+        let code = match error.kind {
+            ModelErrorKind::Transient => FaultCode::ModelUnavailable,
+            ModelErrorKind::ContextOverflow => FaultCode::ContextOverflow,
+            ModelErrorKind::Auth => FaultCode::ModelKeyRefused,
+            ModelErrorKind::Rejected => FaultCode::ModelRejected,
+        };
+        Self::new(code, error)
+    }
+}

@@ -1,0 +1,78 @@
+//! The messages that the model reads, kept up to date entry by entry.
+
+use std::sync::Arc;
+
+use pier_model::{CompactionSummary, CustomMessage, Message};
+use serde_json::{Value, json};
+
+use super::{Entry, EntryBody, Replacement};
+
+#[derive(Clone, Default)]
+pub(super) struct Context(Vec<ContextItem>);
+
+#[derive(Clone)]
+pub(crate) struct ContextItem {
+    seq: usize,
+    pub entry: Arc<Entry>,
+    /// The entry's message, after any edits.
+    pub message: Arc<Message>,
+}
+
+impl Context {
+    pub fn items(&self) -> &[ContextItem] {
+        &self.0
+    }
+
+    /// `earlier` holds every entry before this one.
+    pub fn apply(&mut self, entry: &Arc<Entry>, earlier: &[Arc<Entry>]) {
+        let item = |message| ContextItem { seq: earlier.len(), entry: entry.clone(), message };
+        let timestamp = entry.timestamp.as_millisecond();
+        match entry.body.clone() {
+            EntryBody::Message { message } if !message.as_assistant().is_some_and(|reply| reply.is_broken()) => {
+                self.0.push(item(message));
+            }
+            EntryBody::CustomMessage { custom_type, content, display, details } => {
+                let message = CustomMessage { custom_type, content, display, details, timestamp };
+                self.0.push(item(Arc::new(Message::Custom(message))));
+            }
+            EntryBody::Compaction { summary, first_kept_entry_id, tokens_before, .. } => {
+                let first_kept = earlier.iter().rposition(|kept| kept.id == first_kept_entry_id);
+                self.0.retain(|item| {
+                    first_kept.is_some_and(|first| item.seq >= first)
+                        && !matches!(*item.message, Message::CompactionSummary(_))
+                });
+                let message = CompactionSummary { summary, tokens_before, timestamp };
+                self.0.insert(0, item(Arc::new(Message::CompactionSummary(message))));
+            }
+            EntryBody::ContextEdit { target_id, replacement } => {
+                let Some(at) = self.position(&target_id) else { return };
+                match replacement.map(|replacement| replaced(&self.0[at].message, &replacement)) {
+                    None => drop(self.0.remove(at)),
+                    Some(Ok(message)) => self.0[at].message = Arc::new(message),
+                    // Edits are checked before they are stored.
+                    Some(Err(_)) => {}
+                }
+            }
+            _ => {}
+        }
+    }
+
+    pub fn check_edit(&self, target_id: &str, replacement: Option<&Replacement>) -> Result<(), String> {
+        let at = self.position(target_id).ok_or_else(|| format!("entry {target_id} is not in the context"))?;
+        let edited = replacement.map(|replacement| replaced(&self.0[at].message, replacement)).transpose();
+        edited.map(drop).map_err(|error| format!("entry {target_id} cannot have that content: {error}"))
+    }
+
+    fn position(&self, entry_id: &str) -> Option<usize> {
+        self.0.iter().rposition(|item| item.entry.id == entry_id)
+    }
+}
+
+fn replaced(message: &Message, replacement: &Replacement) -> serde_json::Result<Message> {
+    let mut fields = serde_json::to_value(message)?;
+    fields["content"] = match &replacement.content {
+        Value::String(text) => json!([{ "type": "text", "text": text }]),
+        content => content.clone(),
+    };
+    serde_json::from_value(fields)
+}

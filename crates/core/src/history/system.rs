@@ -1,0 +1,42 @@
+//! The thread records its prompt and tools as Pi does: in system messages that hold only what changed.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use pier_model::{SystemMessage, Tool, ToolName, now_ms};
+use serde_json::{Map, Value};
+
+#[derive(Clone, Default)]
+pub(crate) struct SystemState {
+    sections: Map<String, Value>,
+    tools: Vec<Arc<Tool>>,
+}
+
+impl SystemState {
+    pub(super) fn apply(&mut self, change: &SystemMessage) {
+        self.sections.extend(change.sections.clone());
+        self.sections.retain(|_, text| !text.is_null());
+        self.tools.retain(|tool| !change.tools_removed.iter().any(|removed| removed.name == tool.name));
+        self.tools.extend(change.tools_added.iter().cloned());
+    }
+
+    /// The message that leads from this state to the given one, if they differ.
+    pub fn change_to(&self, sections: &Map<String, Value>, tools: &[Arc<Tool>]) -> Option<SystemMessage> {
+        let changed = sections.iter().filter(|(name, text)| self.sections.get(*name) != Some(text));
+        let removed =
+            self.sections.keys().filter(|name| !sections.contains_key(*name)).map(|name| (name, &Value::Null));
+        let change = SystemMessage {
+            sections: changed.chain(removed).map(|(name, text)| (name.clone(), text.clone())).collect(),
+            tools_added: missing(tools, &self.tools).cloned().collect(),
+            tools_removed: missing(&self.tools, tools).map(|tool| ToolName { name: tool.name.clone() }).collect(),
+            ..SystemMessage::default()
+        };
+        (change != SystemMessage::default()).then(|| SystemMessage { timestamp: now_ms(), ..change })
+    }
+}
+
+/// Those of `tools` that `others` lacks, or has in another form.
+fn missing<'a>(tools: &'a [Arc<Tool>], others: &'a [Arc<Tool>]) -> impl Iterator<Item = &'a Arc<Tool>> {
+    let others: HashMap<_, _> = others.iter().map(|tool| (tool.name.as_str(), tool)).collect();
+    tools.iter().filter(move |tool| others.get(tool.name.as_str()) != Some(tool))
+}

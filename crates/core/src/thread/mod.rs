@@ -1,3 +1,0 @@
-mod entry;
-
-pub use entry::{Entry, EntryBody, Replacement};
