@@ -1,1 +1,102 @@
 //! The core tools: read, write, edit and bash.
+
+mod bash;
+mod edit;
+mod error;
+mod files;
+mod read;
+mod specs;
+mod truncation;
+mod write;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use pier_config::{Env, Paths, Secrets};
+use pier_core::{Host, Instance, Plugin, PluginError, ToolInvocation, ToolOutput, ToolSpec};
+use serde_json::{Value, from_value};
+
+use crate::bash::Bash;
+use crate::error::ToolError;
+use crate::files::{Access, FileQueue, Files};
+
+/// How `bash` runs commands.
+#[derive(Default)]
+pub struct Shell {
+    /// Pi's `shellPath`: the program to use instead of bash.
+    pub path: Option<PathBuf>,
+    /// Pi's `shellCommandPrefix`: a line that runs before every command.
+    pub command_prefix: Option<String>,
+}
+
+/// The plugin. Making it touches no file and starts no process.
+pub struct CoreTools(Arc<Shared>);
+
+struct Shared {
+    specs: Vec<Arc<ToolSpec>>,
+    paths: Paths,
+    secrets: Secrets,
+    bash: Bash,
+}
+
+impl CoreTools {
+    pub fn new(paths: &Paths, env: Arc<Env>, secrets: Secrets, shell: Shell) -> Self {
+        let bash = Bash { shell, env, secrets: secrets.clone() };
+        Self(Arc::new(Shared { specs: specs::all(), paths: paths.clone(), secrets, bash }))
+    }
+}
+
+#[async_trait]
+impl Plugin for CoreTools {
+    async fn attach(&self, host: Arc<dyn Host>) -> Result<Arc<dyn Instance>, PluginError> {
+        let files = FileQueue::new(Files::new(&self.0.paths, &host.thread().cwd));
+        Ok(Arc::new(ThreadTools { shared: Arc::clone(&self.0), host, files }))
+    }
+}
+
+struct ThreadTools {
+    shared: Arc<Shared>,
+    host: Arc<dyn Host>,
+    files: FileQueue,
+}
+
+#[async_trait]
+impl Instance for ThreadTools {
+    fn tools(&self) -> Vec<Arc<ToolSpec>> {
+        self.shared.specs.clone()
+    }
+
+    async fn prepare_arguments(&self, tool: &str, arguments: Value) -> Result<Value, String> {
+        Ok(if tool == "edit" { edit::prepare(arguments) } else { arguments })
+    }
+
+    async fn run_tool(&self, call: ToolInvocation) -> ToolOutput {
+        self.run(call).await.unwrap_or_else(|error| ToolOutput::error(error.to_string()))
+    }
+}
+
+impl ThreadTools {
+    async fn run(&self, call: ToolInvocation) -> Result<ToolOutput, ToolError> {
+        let ToolInvocation { name, arguments, cancel, progress, .. } = call;
+        let secrets = self.shared.secrets.clone();
+        match name.as_str() {
+            "read" => {
+                let model = self.host.model();
+                let read = move |files: &_, cancel: &_| {
+                    read::run(from_value(arguments)?, files, &secrets, model.as_deref(), cancel)
+                };
+                self.files.run(Access::Read, &cancel, read).await
+            }
+            "edit" => {
+                let edit = move |files: &_, cancel: &_| edit::run(from_value(arguments)?, files, &secrets, cancel);
+                self.files.run(Access::Change, &cancel, edit).await
+            }
+            "write" => {
+                self.files.run(Access::Change, &cancel, |files, _| write::run(from_value(arguments)?, files)).await
+            }
+            "bash" => self.shared.bash.run(from_value(arguments)?, &self.host.thread().cwd, &cancel, &progress).await,
+            _ => Ok(ToolOutput::error(format!("Tool {name} not found"))),
+        }
+    }
+}

@@ -1,0 +1,9 @@
+#![cfg(test)]
+
+mod against_pi;
+mod bash;
+mod changes;
+mod fixture;
+mod images;
+mod reading;
+mod secrets;
