@@ -35,7 +35,10 @@ pub enum SchemaError {
 /// Arguments that a tool cannot take. The message is for the model.
 #[derive(Debug, thiserror::Error)]
 pub enum InvalidArguments {
-    #[error("Validation failed for tool \"{tool}\":\n  - {}\n\nReceived arguments:\n{received:#}", faults.join("\n  - "))]
+    #[error(
+        "Validation failed for tool \"{tool}\":\n  - {}\n\nReceived arguments:\n{received:#}",
+        faults.join("\n  - ")
+    )]
     Mismatch { tool: String, faults: Vec<String>, received: Value },
     #[error("Invalid arguments for tool \"{tool}\": they are too large or too deeply nested to check")]
     TooComplex { tool: String },

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 #[test]
 fn seeded_schemas_and_values_come_out_as_in_pi() {
     let output = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../../node_modules/.bin/node"))
-        .args([concat!(env!("CARGO_MANIFEST_DIR"), "/tests/schema/cases.mjs"), "1", "1000"])
+        .args([concat!(env!("CARGO_MANIFEST_DIR"), "/tests/schema/cases.mjs"), "1", "1500"])
         .output()
         .expect("the root node_modules is installed");
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));

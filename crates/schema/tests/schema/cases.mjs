@@ -124,7 +124,8 @@ function value(schema, root, depth) {
   }
   const items = schema.prefixItems ?? schema.items ?? schema.contains;
   if (items) return times(0, 3, (_, index) => inner(Array.isArray(items) ? items[index] : items));
-  return chance(0.5) ? (schema.const ?? pick(schema.enum ?? SCALARS)) : pick(SCALARS);
+  const fitting = schema.const ?? pick(schema.enum ?? [1, 2, 12, true, false, "ab"]);
+  return pick([fitting, String(fitting), String(fitting), pick(SCALARS), pick(SCALARS)]);
 }
 
 function print(parameters, args) {
@@ -138,7 +139,9 @@ function print(parameters, args) {
 }
 
 for (let index = 0; index < schemaCount; index++) {
-  const schema = JSON.parse(JSON.stringify(index % 2 ? plainRoot() : typeboxObject(2)));
+  const schema = JSON.parse(
+    JSON.stringify(pick([plainRoot, () => ({ ...plain(2, false) }), () => typeboxObject(1), () => typebox(3)])()),
+  );
   for (let round = 0; round < 4; round++) print(schema, value(schema, schema, 7));
 }
 

@@ -8,7 +8,7 @@ use super::view::{Splice, View, with_lf};
 /// Edits that cannot be made. `index` is `None` for a call's only edit.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Mismatch {
-    #[error("{}oldText must not be empty in {path}.", index.map(|index| format!("edits[{index}].")).unwrap_or_default())]
+    #[error("{}oldText must not be empty in {path}.", index.map_or(String::new(), |at| format!("edits[{at}].")))]
     Empty { path: String, index: Option<usize> },
     #[error(
         "Could not find {} in {path}. The {} must match exactly including all whitespace and newlines.",
