@@ -1,4 +1,4 @@
-//! What every wire protocol implements.
+//! A request, its streamed reply, and the protocol that a plugin may bring.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -38,6 +38,7 @@ pub struct Credentials {
     pub headers: BTreeMap<String, String>,
 }
 
+/// A plugin's own way to reach its models.
 #[async_trait]
 pub trait Api: Send + Sync {
     /// Sends one request, once. Its history has been repaired, and holds only user, assistant and

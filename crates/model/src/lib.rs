@@ -1,16 +1,26 @@
 //! Messages, the model catalog, keys and the providers' wire protocols.
 
 mod api;
+mod classify;
+mod client;
+mod compat;
 mod error;
+mod history;
 mod message;
 mod model;
+mod registry;
+mod thinking;
 mod usage;
+mod wire;
 
 pub use api::{Api, Credentials, Reply, Request, StreamEvent, Tool};
+pub use client::Client;
 pub use error::{ModelError, ModelErrorKind};
 pub use message::{
     AssistantMessage, Block, BranchSummary, CompactionSummary, Content, CustomMessage, Image, Message, Part,
     StopReason, SystemMessage, Text, Thinking, ToolCall, ToolName, ToolResultMessage, UserMessage, now_ms,
 };
-pub use model::{Modality, Model, PriceTier, Prices, ProviderRegistration, Rates, ThinkingLevel};
+pub use model::{Modality, Model, PriceTier, Prices, ProviderRegistration, Rates};
+pub use registry::{Registry, RegistryError, save_api_key};
+pub use thinking::{ThinkingLevel, UnknownThinkingLevel};
 pub use usage::{Cost, Usage};

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::history::provider_id;
 use crate::{Model, ThinkingLevel, Tool, Usage};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -241,6 +242,15 @@ impl AssistantMessage {
     /// Whether the reply failed or was stopped. Its calls never run, and no model sees it again.
     pub fn is_broken(&self) -> bool {
         matches!(self.stop_reason, StopReason::Pending | StopReason::Error | StopReason::Aborted)
+    }
+}
+
+impl ToolCall {
+    /// Whether this is `earlier` again, id and all.
+    pub(crate) fn repeats(&self, earlier: &Self) -> bool {
+        provider_id(&self.id) == provider_id(&earlier.id)
+            && (&self.name, &self.arguments, &self.arguments_error)
+                == (&earlier.name, &earlier.arguments, &earlier.arguments_error)
     }
 }
 

@@ -23,6 +23,11 @@ pub struct Model {
     pub thinking_level_map: Map<String, Value>,
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     pub compat: Map<String, Value>,
+    /// Extra request fields for the OpenAI APIs, such as `temperature`.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub sampling_params: Map<String, Value>,
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub sampling_params_by_thinking_level: Map<String, Value>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -65,19 +70,6 @@ impl Prices {
         let reached = self.tiers.iter().filter(|tier| input_tokens > tier.input_tokens_above);
         reached.max_by_key(|tier| tier.input_tokens_above).map_or(self.rates, |tier| tier.rates)
     }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum ThinkingLevel {
-    #[default]
-    Off,
-    Minimal,
-    Low,
-    Medium,
-    High,
-    Xhigh,
-    Max,
 }
 
 /// A provider that a plugin adds or changes, as with Pi's `registerProvider`.

@@ -2,6 +2,8 @@ use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
+use crate::Prices;
+
 /// Tokens and their cost. `input` leaves out the cached tokens, and `output` includes the reasoning.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -26,6 +28,22 @@ pub struct Cost {
 }
 
 impl Usage {
+    /// These token counts with their total and their cost.
+    pub fn priced(self, prices: &Prices) -> Self {
+        let prompt = self.input.saturating_add(self.cache_read).saturating_add(self.cache_write);
+        let rates = prices.rates_for(prompt);
+        let dollars = |tokens: u64, rate: f64| tokens as f64 * rate / 1e6;
+        let mut cost = Cost {
+            input: dollars(self.input, rates.input),
+            output: dollars(self.output, rates.output),
+            cache_read: dollars(self.cache_read, rates.cache_read),
+            cache_write: dollars(self.cache_write, rates.cache_write),
+            total: 0.0,
+        };
+        cost.total = cost.input + cost.output + cost.cache_read + cost.cache_write;
+        Self { total_tokens: prompt.saturating_add(self.output), cost, ..self }
+    }
+
     /// The size of the context once the reply has joined it.
     pub fn context_tokens(&self) -> u64 {
         self.total_tokens.max(self.input + self.output + self.cache_read + self.cache_write)

@@ -1,0 +1,71 @@
+//! Call ids and tool names that providers accept.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+
+/// OpenAI's limit, which is the shortest.
+const LONGEST_ID: usize = 40;
+const LONGEST_NAME: usize = 64;
+
+#[derive(Clone, Copy)]
+pub(crate) enum IdRule {
+    /// Letters, digits, `_` and `-`.
+    Plain,
+    /// As `Plain`, but a model gets its own ids back whatever their letters: Kimi reads `functions.read:0`.
+    OwnOrPlain,
+    /// Exactly nine letters and digits, as Mistral demands.
+    Nine,
+}
+
+/// Gives the calls of a thread distinct, legal ids. Each depends only on the calls before it.
+pub(super) struct CallIds<'a> {
+    rule: IdRule,
+    taken: HashSet<Cow<'a, str>>,
+    invented: usize,
+}
+
+impl<'a> CallIds<'a> {
+    pub fn new(rule: IdRule) -> Self {
+        Self { rule, taken: HashSet::new(), invented: 0 }
+    }
+
+    pub fn assign(&mut self, id: &'a str, own: bool) -> Cow<'a, str> {
+        let id = provider_id(id);
+        let fits = (1..=LONGEST_ID).contains(&id.len());
+        let legal = match self.rule {
+            IdRule::OwnOrPlain if own => fits,
+            IdRule::Plain | IdRule::OwnOrPlain => fits && id.chars().all(is_plain),
+            IdRule::Nine => id.len() == 9 && id.bytes().all(|byte| byte.is_ascii_alphanumeric()),
+        };
+        if legal && self.taken.insert(id.into()) {
+            return id.into();
+        }
+        loop {
+            self.invented += 1;
+            let id = Cow::from(format!("c{:08}", self.invented));
+            if self.taken.insert(id.clone()) {
+                return id;
+            }
+        }
+    }
+}
+
+/// A call from the Responses API is stored as `CALL_ID|ITEM_ID`, as in Pi. This is its first part.
+pub(crate) fn provider_id(id: &str) -> &str {
+    id.split_once('|').map_or(id, |(call, _)| call)
+}
+
+/// `name` if every provider accepts it, else a stable stand-in that differs for different names.
+pub(crate) fn legal_tool_name(name: &str) -> Cow<'_, str> {
+    let starts_well = name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_');
+    if starts_well && name.len() <= LONGEST_NAME && name.chars().all(is_plain) {
+        return name.into();
+    }
+    let fnv = name.bytes().fold(0x811c_9dc5_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
+    let stem: String = name.chars().take(48).map(|letter| if is_plain(letter) { letter } else { '_' }).collect();
+    format!("{}{stem}_{fnv:08x}", if starts_well { "" } else { "_" }).into()
+}
+
+fn is_plain(letter: char) -> bool {
+    letter.is_ascii_alphanumeric() || matches!(letter, '_' | '-')
+}

@@ -1,0 +1,42 @@
+//! `openai-completions`: OpenAI's Chat Completions, and the many servers that imitate it.
+
+mod calls;
+mod options;
+mod request;
+mod stream;
+
+use reqwest::Url;
+
+use super::{Decoder, Endpoint, Outgoing, Wire, extend_path};
+use crate::compat::Vendor;
+use crate::history::{IdRule, Rules, Turn};
+use crate::{Model, ModelError, Request};
+
+/// The fields that servers put reasoning in. As in Pi, a thinking block's signature is the name of
+/// its field, or else the JSON array of its `reasoning_details`.
+const REASONING_FIELDS: [&str; 3] = ["reasoning_content", "reasoning", "reasoning_text"];
+/// The signature of reasoning that came as parts of the content, as Mistral's does.
+const REASONING_IN_CONTENT: &str = "content";
+
+pub(super) struct Completions;
+
+impl Wire for Completions {
+    fn route(&self, url: &mut Url, _: &Model) {
+        extend_path(url, "chat/completions");
+    }
+
+    fn rules(&self, endpoint: &Endpoint) -> Rules {
+        Rules {
+            ids: if endpoint.vendor == Vendor::Mistral { IdRule::Nine } else { IdRule::OwnOrPlain },
+            ..Rules::COMMON
+        }
+    }
+
+    fn write(&self, endpoint: &Endpoint, request: Request, turns: &[Turn]) -> Result<Outgoing, ModelError> {
+        request::write(endpoint, request, turns)
+    }
+
+    fn decoder(&self, endpoint: &Endpoint) -> Box<dyn Decoder> {
+        Box::new(stream::Stream::new(endpoint))
+    }
+}

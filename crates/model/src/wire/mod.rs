@@ -1,0 +1,191 @@
+//! The four built-in APIs. Each writes a request from a repaired history and decodes a stream
+//! into a [`Builder`]; everything else is shared.
+
+mod anthropic;
+mod builder;
+mod completions;
+mod google;
+mod http;
+mod json;
+mod reply;
+mod responses;
+mod schema;
+mod sse;
+
+use std::sync::Arc;
+
+use reqwest::Url;
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use serde_json::{Map, Value};
+
+pub(crate) use http::{Http, is_loopback, parse_base_url};
+
+use crate::compat::{AffinityFormat, Compat, Vendor};
+use crate::history::{self, Rules, Turn};
+use crate::{Credentials, Model, ModelError, Reply, Request};
+use builder::Builder;
+use reply::StreamedReply;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Protocol {
+    Anthropic,
+    Completions,
+    Responses,
+    Google,
+}
+
+impl Protocol {
+    pub fn named(api: &str) -> Option<Self> {
+        match api {
+            "anthropic-messages" => Some(Self::Anthropic),
+            "openai-completions" => Some(Self::Completions),
+            "openai-responses" => Some(Self::Responses),
+            "google-generative-ai" => Some(Self::Google),
+            _ => None,
+        }
+    }
+
+    fn wire(self) -> &'static dyn Wire {
+        match self {
+            Self::Anthropic => &anthropic::Anthropic,
+            Self::Completions => &completions::Completions,
+            Self::Responses => &responses::Responses,
+            Self::Google => &google::Google,
+        }
+    }
+}
+
+trait Wire: Sync {
+    /// Extends the base URL to the one that takes requests.
+    fn route(&self, url: &mut Url, model: &Model);
+
+    fn key_header(&self, key: &str) -> (&'static str, String) {
+        ("authorization", format!("Bearer {key}"))
+    }
+
+    fn rules(&self, endpoint: &Endpoint) -> Rules;
+
+    fn write(&self, endpoint: &Endpoint, request: Request, turns: &[Turn]) -> Result<Outgoing, ModelError>;
+
+    fn decoder(&self, endpoint: &Endpoint) -> Box<dyn Decoder>;
+}
+
+struct Outgoing {
+    body: Vec<u8>,
+    headers: Vec<(&'static str, String)>,
+}
+
+trait Decoder: Send {
+    /// Applies the data of one event.
+    fn event(&mut self, data: &[u8], reply: &mut Builder) -> Result<Flow, ModelError>;
+
+    /// The stream is over, with or without its last event.
+    fn end(&mut self, _reply: &mut Builder) {}
+}
+
+#[derive(PartialEq)]
+enum Flow {
+    More,
+    Done,
+}
+
+/// Where one model is, and all about its requests that does not change.
+pub(crate) struct Endpoint {
+    protocol: Protocol,
+    model: Arc<Model>,
+    compat: Compat,
+    vendor: Vendor,
+    url: Url,
+    headers: HeaderMap,
+    http: Arc<Http>,
+}
+
+impl Endpoint {
+    pub fn new(
+        protocol: Protocol,
+        model: Arc<Model>,
+        base_url: &str,
+        credentials: &Credentials,
+        http: Arc<Http>,
+    ) -> Result<Self, String> {
+        let mut url = parse_base_url(base_url).map_err(|problem| format!("baseUrl: {problem}"))?;
+        protocol.wire().route(&mut url, &model);
+
+        let key = credentials.api_key.as_deref().map(|key| protocol.wire().key_header(key));
+        let configured = credentials.headers.iter().map(|(name, value)| (name.as_str(), value.clone()));
+        let mut headers = HeaderMap::new();
+        for (name, value) in key.into_iter().chain(configured) {
+            let (Ok(name), Ok(mut value)) = (HeaderName::try_from(name), HeaderValue::try_from(value)) else {
+                return Err(format!("the header {name:?} has a character that HTTP does not allow"));
+            };
+            value.set_sensitive(true);
+            headers.insert(name, value);
+        }
+        let compat = Compat::parse(&model.compat).map_err(|problem| format!("compat.{problem}"))?;
+        let vendor = Vendor::of(&model, url.host_str().unwrap_or_default());
+        Ok(Self { protocol, model, compat, vendor, url, headers, http })
+    }
+
+    pub async fn send(&self, request: Request<'_>) -> Result<Box<dyn Reply>, ModelError> {
+        let wire = self.protocol.wire();
+        let outgoing = wire.write(self, request, &history::repair(request.messages, &self.model, wire.rules(self)))?;
+        let session = request.session_id.into_iter();
+        let affinity = session.flat_map(|id| self.affinity_headers().iter().map(|name| (*name, id.to_owned())));
+        let mut headers = self.headers.clone();
+        for (name, value) in outgoing.headers.into_iter().chain(affinity) {
+            if let Ok(value) = HeaderValue::try_from(value) {
+                headers.entry(name).or_insert(value);
+            }
+        }
+        let response = self.http.post(&self.url, headers, outgoing.body).await;
+        let response = response.map_err(|error| error.blaming(&self.model))?;
+        Ok(Box::new(StreamedReply::new(response, wire.decoder(self), Builder::new(self.model.clone(), request))))
+    }
+
+    /// The headers whose session id keeps a thread on the server that has its prefix cached.
+    fn affinity_headers(&self) -> &'static [&'static str] {
+        let by_default = self.vendor == Vendor::OpenRouter || self.protocol == Protocol::Responses;
+        let usual = if self.vendor == Vendor::OpenRouter { AffinityFormat::Openrouter } else { AffinityFormat::Openai };
+        match (self.compat.session_affinity_format.unwrap_or(usual), self.protocol) {
+            _ if self.vendor == Vendor::OpenCode => &["x-opencode-session"],
+            _ if self.vendor == Vendor::Mistral => &["x-affinity"],
+            _ if !self.compat.send_session_affinity_headers.unwrap_or(by_default) => &[],
+            (AffinityFormat::Openrouter, _) => &["x-session-id"],
+            (_, Protocol::Anthropic | Protocol::Google) => &["x-session-affinity"],
+            (AffinityFormat::Openai, Protocol::Responses) => &["session-id", "x-client-request-id"],
+            (AffinityFormat::OpenaiNosession, Protocol::Responses) => &["x-client-request-id"],
+            (AffinityFormat::Openai, _) => &["session_id", "x-client-request-id", "x-session-affinity"],
+            (AffinityFormat::OpenaiNosession, _) => &["x-client-request-id", "x-session-affinity"],
+        }
+    }
+
+    /// The model's `samplingParams`, without those that would change the conversation or lift its token limit.
+    fn sampling_params(&self, request: Request) -> Map<String, Value> {
+        const RESERVED: [&str; 9] = [
+            "model",
+            "messages",
+            "input",
+            "tools",
+            "stream",
+            "n",
+            "max_tokens",
+            "max_completion_tokens",
+            "max_output_tokens",
+        ];
+        let of_level = self.model.sampling_params_by_thinking_level.get(request.thinking.name());
+        let params = self.model.sampling_params.iter().chain(of_level.and_then(Value::as_object).into_iter().flatten());
+        params
+            .filter(|(name, _)| !RESERVED.contains(&name.as_str()))
+            .map(|(name, value)| (name.clone(), value.clone()))
+            .collect()
+    }
+}
+
+fn extend_path(url: &mut Url, path: &str) {
+    url.set_path(&format!("{}/{path}", url.path().trim_end_matches('/')));
+}
+
+/// OpenAI's cache keys have at most 64 characters.
+fn prompt_cache_key(session_id: &str) -> &str {
+    &session_id[..session_id.floor_char_boundary(64)]
+}

@@ -1,0 +1,82 @@
+use std::time::Duration;
+
+use async_trait::async_trait;
+use reqwest::Response;
+
+use super::builder::Builder;
+use super::sse::Sse;
+use super::{Decoder, Flow, http};
+use crate::{AssistantMessage, ModelError, ModelErrorKind, Reply, StreamEvent};
+
+/// Several times the longest reply that any model can write, framing included.
+const LARGEST_STREAM: usize = 512 << 20;
+/// How long to wait for the body to end after its last event. Only then can the connection be reused.
+const LINGER: Duration = Duration::from_millis(50);
+
+/// A reply that arrives as server-sent events.
+pub(super) struct StreamedReply {
+    response: Response,
+    sse: Sse,
+    decoder: Box<dyn Decoder>,
+    builder: Builder,
+    received: usize,
+    /// Reported once the events before it have been read.
+    outcome: Option<Result<(), ModelError>>,
+}
+
+impl StreamedReply {
+    pub fn new(response: Response, decoder: Box<dyn Decoder>, builder: Builder) -> Self {
+        Self { response, sse: Sse::default(), decoder, builder, received: 0, outcome: None }
+    }
+
+    async fn read(&mut self) -> Result<Flow, ModelError> {
+        let chunk = self.response.chunk().await.map_err(|error| http::broken(&error))?;
+        // At the end, a last event counts even without its blank line.
+        let bytes = chunk.as_deref().unwrap_or(b"\n\n\n");
+        self.received += bytes.len();
+        if self.received > LARGEST_STREAM {
+            let message = format!("the reply is larger than {} MiB", LARGEST_STREAM >> 20);
+            return Err(ModelError::new(ModelErrorKind::Rejected, message));
+        }
+        let flow = self.sse.feed(bytes, |data| self.decoder.event(data, &mut self.builder))?;
+        if flow == Flow::More && chunk.is_some() {
+            return Ok(Flow::More);
+        }
+        self.decoder.end(&mut self.builder);
+        self.builder.finish().map_err(|error| self.stray_error().unwrap_or(error))?;
+        Ok(Flow::Done)
+    }
+
+    fn stray_error(&self) -> Option<ModelError> {
+        let stray = Some(self.sse.stray()).filter(|stray| !stray.is_empty())?;
+        let error = ModelError::from_body(None, &String::from_utf8_lossy(stray));
+        Some(ModelError { message: format!("expected a stream of events, but got: {}", error.message), ..error })
+    }
+}
+
+#[async_trait]
+impl Reply for StreamedReply {
+    async fn next(&mut self) -> Result<Option<StreamEvent>, ModelError> {
+        loop {
+            if let Some(event) = self.builder.next_event() {
+                return Ok(Some(event));
+            }
+            if let Some(outcome) = &self.outcome {
+                return outcome.clone().map(|()| None);
+            }
+            match self.read().await {
+                Ok(Flow::More) => {}
+                Ok(Flow::Done) => {
+                    self.outcome = Some(Ok(()));
+                    let rest = async { while let Ok(Some(_)) = self.response.chunk().await {} };
+                    let _ = tokio::time::timeout(LINGER, rest).await;
+                }
+                Err(error) => self.outcome = Some(Err(error.blaming(self.builder.model()))),
+            }
+        }
+    }
+
+    fn message(&self) -> &AssistantMessage {
+        self.builder.message()
+    }
+}

@@ -1,0 +1,41 @@
+//! `openai-responses`, used without storage: every request carries the whole thread.
+//!
+//! Signatures are as in Pi: a thinking block's is its whole reasoning item, and a text's is a [`TextSignature`].
+
+mod request;
+mod stream;
+
+use reqwest::Url;
+use serde::{Deserialize, Serialize};
+
+use super::{Decoder, Endpoint, Outgoing, Wire, extend_path};
+use crate::history::{Rules, Turn};
+use crate::{Model, ModelError, Request};
+
+pub(super) struct Responses;
+
+#[derive(Serialize, Deserialize)]
+struct TextSignature<'a> {
+    v: u8,
+    id: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    phase: Option<&'a str>,
+}
+
+impl Wire for Responses {
+    fn route(&self, url: &mut Url, _: &Model) {
+        extend_path(url, "responses");
+    }
+
+    fn rules(&self, _: &Endpoint) -> Rules {
+        Rules::COMMON
+    }
+
+    fn write(&self, endpoint: &Endpoint, request: Request, turns: &[Turn]) -> Result<Outgoing, ModelError> {
+        request::write(endpoint, request, turns)
+    }
+
+    fn decoder(&self, _: &Endpoint) -> Box<dyn Decoder> {
+        Box::<stream::Stream>::default()
+    }
+}
