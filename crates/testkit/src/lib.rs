@@ -1,1 +1,15 @@
-//! Scripted stand-ins for model providers.
+//! A scripted stand-in for model providers, for tests and benchmarks.
+//!
+//! It speaks the four built-in APIs on loopback, and refuses what their providers are known to refuse.
+
+mod answer;
+mod http;
+mod rules;
+mod seen;
+mod server;
+mod wire;
+
+pub use answer::Answer;
+pub use seen::{Call, Seen, SeenTool, Turn};
+pub use server::ScriptedModel;
+pub use wire::Wire;
