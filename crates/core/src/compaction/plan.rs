@@ -51,11 +51,11 @@ impl Plan {
                 first_kept = Some(at);
             }
         }
-        // Ahead of the limit, a summary that frees little would be written again at every turn.
+        // A summary that frees little loses detail for nothing, so it is only a last resort.
         let worth_it = |first: &usize| {
             let is_new = |at: &usize| !matches!(*context[*at].message, Message::CompactionSummary(_));
             let freed: u64 = (0..*first).filter(is_new).map(|at| sizes[at]).sum();
-            freed > if reason == CompactionReason::Overflow || !clips.is_empty() { 0 } else { limit / 10 }
+            freed > if reason == CompactionReason::Overflow && clips.is_empty() { 0 } else { room / 10 }
         };
         Self { first_kept: first_kept.filter(worth_it), clips }
     }

@@ -44,11 +44,11 @@ fn earlier_note(summary: &str) -> String {
     format!("[earlier note]\n{summary}")
 }
 
-/// Keeps about `len` bytes of `text`, half from each end, and says how much is missing.
+/// Keeps about `len` bytes of `text`, half from each end.
 pub(super) fn clip(text: &str, len: usize) -> String {
     if text.len() <= len {
         return text.to_owned();
     }
     let (head, tail) = (text.floor_char_boundary(len / 2), text.ceil_char_boundary(text.len() - len / 2));
-    format!("{}\n[{} bytes left out to fit the context window]\n{}", &text[..head], tail - head, &text[tail..])
+    format!("{}\n[The middle is left out, to fit the context window.]\n{}", &text[..head], &text[tail..])
 }

@@ -9,8 +9,9 @@ use serde_json::json;
 use super::Run;
 use crate::{CompactionReason, EntryBody, Event, Fault, Replacement};
 
-/// Each compaction after an overflow at least halves what is kept.
-const OVERFLOW_LIMIT: u32 = 3;
+/// Each compaction after an overflow about halves what is kept, and a local server's real window
+/// can be a hundredth of the one that it was declared with.
+const OVERFLOW_LIMIT: u32 = 10;
 /// A provider that asks for a longer wait is out of quota, not busy.
 const LONGEST_REQUESTED_WAIT: Duration = Duration::from_secs(600);
 

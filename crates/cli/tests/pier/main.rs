@@ -1,0 +1,10 @@
+//! The real `pier` binary, used as a person would, against the strict scripted model.
+#![allow(clippy::unwrap_used, reason = "test helpers fail by panicking")]
+
+mod crashes;
+mod errors;
+mod extensions;
+mod home;
+mod output;
+mod secrets;
+mod threads;
