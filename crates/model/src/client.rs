@@ -1,3 +1,4 @@
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -75,6 +76,8 @@ impl Reply for CheckedReply {
 
 /// `None` if the message repeats no call.
 fn without_repeats(message: &AssistantMessage) -> Option<AssistantMessage> {
+    let mut ids = HashSet::new();
+    message.tool_calls().find(|call| !ids.insert(history::provider_id(&call.id)))?;
     let blocks = &message.content;
     let is_repeat = |index: &usize| {
         let Block::ToolCall(call) = &blocks[*index] else { return false };

@@ -16,6 +16,10 @@ pub(super) fn encode(body: &impl Serialize) -> Result<Vec<u8>, ModelError> {
 
 pub(super) fn decode<'a, T: Deserialize<'a>>(data: &'a [u8]) -> Result<T, ModelError> {
     serde_json::from_slice(data).map_err(|error| {
+        // A gateway's errors have shapes of their own.
+        if error.is_data() && memchr::memmem::find(data, br#""error""#).is_some() {
+            return reported(data);
+        }
         ModelError::new(ModelErrorKind::Transient, format!("cannot read an event of the reply: {error}"))
     })
 }

@@ -13,6 +13,7 @@ use serde_json::{Map, Value, json};
 const REFUSED_AT_ROOT: [&str; 7] = ["anyOf", "oneOf", "allOf", "$ref", "enum", "const", "not"];
 /// Keywords whose values are data, not schemas.
 const LITERALS: [&str; 4] = ["default", "examples", "const", "enum"];
+const NAME_MAPS: [&str; 4] = ["properties", "patternProperties", "$defs", "definitions"];
 
 pub(super) struct ToolSchema<'a> {
     root: Cow<'a, Value>,
@@ -35,7 +36,7 @@ impl<'a> ToolSchema<'a> {
 
 impl Serialize for ToolSchema<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        Node { value: &self.root, const_as_enum: self.const_as_enum }.serialize(serializer)
+        Node { value: &self.root, const_as_enum: self.const_as_enum, holds_names: false }.serialize(serializer)
     }
 }
 
@@ -43,6 +44,8 @@ impl Serialize for ToolSchema<'_> {
 struct Node<'a> {
     value: &'a Value,
     const_as_enum: bool,
+    /// Its keys are names that the tool chose, not keywords.
+    holds_names: bool,
 }
 
 impl Serialize for Node<'_> {
@@ -57,10 +60,11 @@ impl Serialize for Node<'_> {
             let is_constant = key == "const" && (value.is_string() || value.is_number());
             if self.const_as_enum && is_constant && !fields.contains_key("enum") {
                 map.serialize_entry("enum", &[value])?;
-            } else if LITERALS.contains(&key.as_str()) {
+            } else if !self.holds_names && LITERALS.contains(&key.as_str()) {
                 map.serialize_entry(key, value)?;
             } else {
-                map.serialize_entry(key, &Node { value, ..*self })?;
+                let holds_names = !self.holds_names && NAME_MAPS.contains(&key.as_str());
+                map.serialize_entry(key, &Node { value, holds_names, ..*self })?;
             }
         }
         // OpenAI and Gemini refuse an array that does not say what it holds.

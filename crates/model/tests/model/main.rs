@@ -1,0 +1,14 @@
+#![cfg(test)]
+
+mod catalog;
+mod completions;
+mod failures;
+mod history;
+mod keys;
+mod plugins;
+mod properties;
+mod registry;
+mod replies;
+mod requests;
+mod sdk;
+mod support;
