@@ -191,10 +191,13 @@ impl Registry {
     }
 
     fn unknown_model(&self, name: &str) -> RegistryError {
-        let candidate = |model: Model| {
+        let candidate = |model: &Model| {
             (format!("{}/{}", model.provider, model.id), self.keys(self.provider(&model.provider)).are_ready())
         };
-        let suggestions = suggest::closest(name, self.models().into_iter().map(candidate));
+        // A provider's ids ascend, and among equal matches the later version is the likelier wish.
+        let models = self.models();
+        let latest_first = models.chunk_by(|a, b| a.provider == b.provider).flat_map(|models| models.iter().rev());
+        let suggestions = suggest::closest(name, latest_first.map(candidate));
         RegistryError::UnknownModel { name: name.to_owned(), suggestions }
     }
 }

@@ -18,10 +18,11 @@ pub(super) fn closest(typed: &str, candidates: impl Iterator<Item = (String, boo
     scored.into_iter().take(MOST_SUGGESTIONS).map(|(_, name)| name).collect()
 }
 
-/// From 0 to 1. The provider may be left out, and a part of a name is a fair match.
+/// From 0 to 1. The provider may be left out, and a part of a name, however punctuated, is a fair match.
 fn likeness(typed: &str, name: &str) -> f64 {
     let id = name.split_once('/').map_or(name, |(_, id)| id);
     let spelling = strsim::normalized_levenshtein(typed, name).max(strsim::normalized_levenshtein(typed, id) - 0.05);
-    let is_part = typed.split('/').all(|part| name.contains(part));
+    let letters = |text: &str| text.replace(['-', '.', '_', ' '], "");
+    let is_part = typed.split('/').all(|part| letters(name).contains(&letters(part)));
     if is_part { spelling.max(0.75) } else { spelling }
 }

@@ -41,7 +41,13 @@ impl Http {
             Ok(response) => Err(refusal(response).await),
             Err(error) if error.is_connect() => {
                 let message = format!("cannot reach {}: {}", url.origin().ascii_serialization(), cause(&error));
-                Err(ModelError { may_be_billed: false, ..ModelError::new(ModelErrorKind::Transient, message) })
+                // No wait mends a certificate, and the TLS library's error arrives only as text.
+                let kind = if message.contains("peer certificate") {
+                    ModelErrorKind::Rejected
+                } else {
+                    ModelErrorKind::Transient
+                };
+                Err(ModelError { kind, ..ModelError::unsent(message) })
             }
             Err(error) => Err(broken(&error)),
         }

@@ -7,6 +7,7 @@ mod completions;
 mod google;
 mod http;
 mod json;
+mod openai;
 mod reply;
 mod responses;
 mod schema;
@@ -183,9 +184,4 @@ impl Endpoint {
 
 fn extend_path(url: &mut Url, path: &str) {
     url.set_path(&format!("{}/{path}", url.path().trim_end_matches('/')));
-}
-
-/// OpenAI's cache keys have at most 64 characters.
-fn prompt_cache_key(session_id: &str) -> &str {
-    &session_id[..session_id.floor_char_boundary(64)]
 }

@@ -26,7 +26,9 @@ fn a_bare_id_needs_one_provider_or_one_with_a_key() {
 fn an_unknown_model_or_provider_gets_suggestions() {
     let registry = Home::new().load();
     let id = &registry.default_model(Some("anthropic")).unwrap().id;
-    for typed in [format!("antropic/{id}"), format!("anthropic/{id}x"), id.replace("claude", "cluade")] {
+    for typed in
+        [format!("antropic/{id}"), format!("anthropic/{id}x"), id.replace("claude", "cluade"), id.replace('-', "")]
+    {
         let Err(RegistryError::UnknownModel { suggestions, .. }) = registry.find(&typed) else { panic!("{typed}") };
         assert!(suggestions.len() <= 5 && suggestions.contains(&format!("anthropic/{id}")), "{typed}: {suggestions:?}");
     }

@@ -3,7 +3,8 @@
 use serde_json::{Map, Value, json};
 
 use crate::compat::{CacheKeyMode, MaxTokensField, ThinkingFormat, Vendor};
-use crate::wire::{Endpoint, prompt_cache_key};
+use crate::wire::Endpoint;
+use crate::wire::openai::prompt_cache_key;
 use crate::{Request, ThinkingLevel};
 
 /// Fields that are set only when they have a value.

@@ -7,8 +7,9 @@ use super::{REASONING_FIELDS, REASONING_IN_CONTENT};
 use crate::compat::Vendor;
 use crate::wire::builder::{Builder, Slot};
 use crate::wire::json::{Str, decode, decode_raw, reported};
+use crate::wire::openai::CachedTokens;
 use crate::wire::{Decoder, Endpoint, Flow};
-use crate::{ModelError, ModelErrorKind, StopReason, Usage};
+use crate::{ModelError, ModelErrorKind, StopReason};
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
@@ -60,12 +61,6 @@ struct Tokens {
     cached_tokens: Option<u64>,
     cost: Option<Value>,
     is_byok: Option<bool>,
-}
-
-#[derive(Default, Deserialize)]
-struct CachedTokens {
-    cached_tokens: Option<u64>,
-    cache_write_tokens: Option<u64>,
 }
 
 #[derive(Default)]
@@ -189,15 +184,11 @@ impl Stream {
     }
 
     fn count(&self, tokens: Tokens, reply: &mut Builder) {
-        let details = tokens.prompt_tokens_details.unwrap_or_default();
-        let cache_read = details.cached_tokens.or(tokens.prompt_cache_hit_tokens).or(tokens.cached_tokens).unwrap_or(0);
-        let cache_write = details.cache_write_tokens.unwrap_or(0);
-        let prompt = tokens.prompt_tokens.unwrap_or(0);
+        let mut cached = tokens.prompt_tokens_details.unwrap_or_default();
+        cached.cached_tokens = cached.cached_tokens.or(tokens.prompt_cache_hit_tokens).or(tokens.cached_tokens);
         // Some servers leave reasoning out of the completion's count, but not out of the total.
         let rest = tokens.total_tokens.zip(tokens.prompt_tokens).map(|(total, prompt)| total.saturating_sub(prompt));
-        let output = tokens.completion_tokens.max(rest).unwrap_or(0);
-        let input = prompt.saturating_sub(cache_read).saturating_sub(cache_write);
-        reply.count(Usage { input, output, cache_read, cache_write, ..Usage::default() });
+        reply.count(cached.usage(tokens.prompt_tokens, tokens.completion_tokens.max(rest)));
         // With the user's own upstream key, OpenRouter's figure is only its fee.
         let charged = tokens.cost.as_ref().and_then(Value::as_f64).filter(|cost| *cost >= 0.0);
         if let Some(dollars) = charged.filter(|_| self.reports_cost && tokens.is_byok != Some(true)) {

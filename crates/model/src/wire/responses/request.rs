@@ -9,8 +9,9 @@ use super::TextSignature;
 use crate::compat::{CacheKeyMode, Vendor};
 use crate::history::{Call, Piece, Said, Step, Turn, is_blank, legal_tool_name};
 use crate::wire::json::{DataUrl, Lines, Stringified, encode};
+use crate::wire::openai::prompt_cache_key;
 use crate::wire::schema::ToolSchema;
-use crate::wire::{Endpoint, Outgoing, prompt_cache_key};
+use crate::wire::{Endpoint, Outgoing};
 use crate::{ModelError, Request, ThinkingLevel};
 
 const FEWEST_OUTPUT_TOKENS: u64 = 16;

@@ -7,8 +7,9 @@ use serde_json::value::RawValue;
 use super::TextSignature;
 use crate::wire::builder::{Builder, Slot};
 use crate::wire::json::{Str, decode, decode_raw, reported};
+use crate::wire::openai::CachedTokens;
 use crate::wire::{Decoder, Flow};
-use crate::{ModelError, ModelErrorKind, StopReason, Usage};
+use crate::{ModelError, ModelErrorKind, StopReason};
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
@@ -67,12 +68,6 @@ struct Tokens {
     input_tokens_details: Option<CachedTokens>,
 }
 
-#[derive(Default, Deserialize)]
-struct CachedTokens {
-    cached_tokens: Option<u64>,
-    cache_write_tokens: Option<u64>,
-}
-
 #[derive(Default)]
 pub(super) struct Stream {
     open: HashMap<u64, Slot>,
@@ -86,7 +81,9 @@ impl Decoder for Stream {
         let slot = self.open.get(&event.output_index).copied();
         reply.identify(&event.response.id, &event.response.model);
         if let Some(tokens) = &event.response.usage {
-            count(tokens, reply);
+            reply.count(
+                tokens.input_tokens_details.unwrap_or_default().usage(tokens.input_tokens, tokens.output_tokens),
+            );
         }
         match (event.r#type.strip_prefix("response.").unwrap_or(&event.r#type), slot, event.item) {
             ("output_item.added", _, Some(item)) => {
@@ -176,18 +173,4 @@ fn open(item: &Item, reply: &mut Builder) -> Option<Slot> {
         "function_call" => Some(reply.open_call(&format!("{}|{}", &*item.call_id, &*item.id), &item.name)),
         _ => None,
     }
-}
-
-fn count(tokens: &Tokens, reply: &mut Builder) {
-    let cached =
-        |part: fn(&CachedTokens) -> Option<u64>| tokens.input_tokens_details.as_ref().and_then(part).unwrap_or(0);
-    let (cache_read, cache_write) = (cached(|tokens| tokens.cached_tokens), cached(|tokens| tokens.cache_write_tokens));
-    let input = tokens.input_tokens.unwrap_or(0).saturating_sub(cache_read).saturating_sub(cache_write);
-    reply.count(Usage {
-        input,
-        output: tokens.output_tokens.unwrap_or(0),
-        cache_read,
-        cache_write,
-        ..Usage::default()
-    });
 }
