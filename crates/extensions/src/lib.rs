@@ -1,35 +1,64 @@
-//! The host side of JavaScript plugins.
+//! The host side of JavaScript plugins: Pi extensions, run in a guest process, behind the `Plugin` trait.
+
+mod files;
+mod guest;
+mod history;
+mod instance;
+mod launcher;
+mod thread;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use async_trait::async_trait;
 use pier_config::{Env, Secrets};
 use pier_core::{Host, Instance, Plugin, PluginError};
 
+use instance::ExtensionsInstance;
+use launcher::Launcher;
+use thread::Thread;
+
 pub struct ExtensionOptions {
+    /// Absolute, in load order. Each is a file, or a folder with an index file or a `pi.extensions` list in its
+    /// `package.json`.
     pub paths: Vec<PathBuf>,
+    /// The program and the arguments that start a guest.
     pub guest_command: (PathBuf, Vec<OsString>),
     pub cwd: PathBuf,
+    /// Where compiled files are kept. It need not exist, nor be writable.
     pub cache_dir: PathBuf,
+    /// What extensions see as `process.env`.
     pub env: Arc<Env>,
+    /// Removed from what extensions log, and from their errors.
     pub secrets: Secrets,
+    /// How long a tool or the handlers of one event may take, and how long a provider may be silent.
     pub tool_timeout: Duration,
+    /// Those of `paths` that are reported and skipped if they fail to load or take a tool name that is in use.
+    /// Any other extension's failure fails `attach`.
     pub optional: Vec<PathBuf>,
 }
 
-pub struct Extensions;
+/// All the listed extensions, in one guest that every thread shares. An event takes one round trip.
+pub struct Extensions {
+    launcher: Arc<Launcher>,
+}
 
 impl Extensions {
-    pub fn start(_options: ExtensionOptions) -> Result<Self, PluginError> {
-        Ok(Self)
+    /// Starts the guest, which compiles the extensions while the caller gets on. Call it inside a tokio runtime.
+    /// The guest is killed once this and every instance have been dropped.
+    pub fn start(options: ExtensionOptions) -> Result<Self, PluginError> {
+        let launcher = Arc::new(Launcher::new(options));
+        launcher.guest()?;
+        Ok(Self { launcher })
     }
 }
 
-#[async_trait::async_trait]
+#[async_trait]
 impl Plugin for Extensions {
-    async fn attach(&self, _host: Arc<dyn Host>) -> Result<Arc<dyn Instance>, PluginError> {
-        Err(PluginError("This build cannot run extensions.".into()))
+    async fn attach(&self, host: Arc<dyn Host>) -> Result<Arc<dyn Instance>, PluginError> {
+        let thread = Thread::attach(self.launcher.clone(), host).await?;
+        Ok(Arc::new(ExtensionsInstance(Arc::new(thread))))
     }
 }

@@ -1,0 +1,75 @@
+//! The frames of `docs/guest-protocol.md`.
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use super::CallError;
+
+/// In bytes: three for each of the characters that a guest allows itself.
+pub const LARGEST_FRAME: usize = 192 << 20;
+
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum Outgoing<'a, T> {
+    /// Without an id, a notification.
+    Request {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        id: Option<u64>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        thread: Option<u64>,
+        method: &'a str,
+        value: T,
+    },
+    Reply {
+        reply: u64,
+        value: T,
+    },
+    Failure {
+        reply: u64,
+        error: T,
+    },
+    Cancel {
+        cancel: u64,
+        value: T,
+    },
+}
+
+impl<T: Serialize> Outgoing<'_, T> {
+    pub fn encode(&self) -> Result<Vec<u8>, CallError> {
+        let mut line = serde_json::to_vec(self).map_err(|error| CallError::Unsendable(error.to_string()))?;
+        if line.len() > LARGEST_FRAME {
+            return Err(CallError::Unsendable(format!("it is larger than {} MiB", LARGEST_FRAME >> 20)));
+        }
+        line.push(b'\n');
+        Ok(line)
+    }
+}
+
+/// Any frame from a guest. Its value is read later, so that a bad one fails its own call and no other.
+#[derive(Deserialize)]
+pub struct Incoming {
+    pub id: Option<u64>,
+    pub thread: Option<u64>,
+    pub method: Option<String>,
+    pub reply: Option<u64>,
+    pub progress: Option<u64>,
+    pub error: Option<String>,
+    #[serde(default)]
+    pub value: Payload,
+}
+
+#[derive(Default, Deserialize)]
+pub struct Payload(Option<Box<RawValue>>);
+
+impl Payload {
+    /// The error names the field that does not fit.
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T, CallError> {
+        let json = self.0.as_deref().map_or("null", RawValue::get);
+        serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json)).map_err(|error| {
+            // Positions in a frame mean nothing to an extension's author.
+            let message = error.to_string();
+            CallError::Invalid(message.rsplit_once(" at line ").map_or(&*message, |(start, _)| start).to_owned())
+        })
+    }
+}

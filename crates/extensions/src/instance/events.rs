@@ -1,0 +1,92 @@
+//! The events of a run's progress.
+
+use std::mem::discriminant;
+use std::sync::Arc;
+
+use pier_core::{Boundary, BoundaryKind, EntryDraft, Event};
+use pier_model::{Message, now_ms};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::guest::CallError;
+use crate::thread::Thread;
+
+pub async fn observe(thread: &Thread, event: &Event) {
+    if let Event::AgentSettled { aborted } = event {
+        thread.end_run(*aborted);
+    }
+    let Some(name) = observed_name(thread, event) else { return };
+    let mut fields = json!(event);
+    if let Value::Object(fields) = &mut fields {
+        fields.shift_remove("type");
+        if let Event::TurnStart { turn_index } = event {
+            fields.extend([("turnIndex".into(), json!(turn_index)), ("timestamp".into(), json!(now_ms()))]);
+        }
+    }
+    thread.attempt::<()>(name, fields).await;
+}
+
+/// Pi's name for the event, if the guest needs to see it.
+fn observed_name(thread: &Thread, event: &Event) -> Option<&'static str> {
+    let name = match event {
+        Event::AgentStart => "agent_start",
+        Event::AgentEnd { .. } => "agent_end",
+        Event::AgentSettled { .. } => "agent_settled",
+        Event::TurnStart { .. } => "turn_start",
+        // The guest builds on this message with each update.
+        Event::MessageStart { message } if message.as_assistant().is_some() && thread.handles("message_update") => {
+            return Some("message_start");
+        }
+        Event::MessageStart { .. } => "message_start",
+        Event::MessageUpdate { .. } => "message_update",
+        Event::ToolExecutionStart { .. } => "tool_execution_start",
+        Event::ToolExecutionUpdate { .. } => "tool_execution_update",
+        Event::ToolExecutionEnd { .. } => "tool_execution_end",
+        // The ends of messages and turns come through hooks. Pi shows extensions none of the rest.
+        _ => return None,
+    };
+    thread.handles(name).then_some(name)
+}
+
+pub async fn finish_message(thread: &Thread, message: &mut Arc<Message>) {
+    if !thread.handles("message_end") {
+        return;
+    }
+    match thread.attempt::<Option<Message>>("message_end", json!({ "message": message })).await.flatten() {
+        Some(edited) if discriminant(&edited) == discriminant(&**message) => *message = Arc::new(edited),
+        Some(_) => thread.report("message_end", &CallError::Invalid("a message of another role".into())),
+        None => {}
+    }
+}
+
+pub async fn at_boundary(thread: &Thread, boundary: &mut Boundary<'_>) {
+    #[derive(Deserialize)]
+    struct Decision {
+        entries: Vec<EntryDraft>,
+        r#continue: bool,
+    }
+
+    let name = match boundary.kind {
+        BoundaryKind::TurnEnd { .. } => "turn_end",
+        BoundaryKind::BeforeSettle => "agent_before_settle",
+    };
+    if !thread.handles(name) {
+        return;
+    }
+    let mut event = match boundary.kind {
+        BoundaryKind::TurnEnd { turn_index, message, message_entry_id, tool_results, tool_result_entry_ids } => json!({
+            "turnIndex": turn_index,
+            "message": message,
+            "messageEntryId": message_entry_id,
+            "toolResults": tool_results,
+            "toolResultEntryIds": tool_result_entry_ids,
+        }),
+        BoundaryKind::BeforeSettle => json!({}),
+    };
+    event["outcome"] = json!(boundary.outcome);
+    event["entries"] = json!(boundary.entries);
+    event["continue"] = json!(boundary.keep_going);
+    if let Some(Some(Decision { entries, r#continue })) = thread.attempt(name, event).await {
+        (boundary.entries, boundary.keep_going) = (entries, r#continue);
+    }
+}

@@ -1,0 +1,90 @@
+//! The hooks that shape what the model reads.
+
+use std::sync::Arc;
+
+use pier_core::{ModelInput, Prompt};
+use pier_model::{Content, CustomMessage, Message, Part, UserMessage};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use crate::guest::CallError;
+use crate::history::{self, Piece};
+use crate::thread::Thread;
+
+pub async fn before_run(thread: &Thread, input: &UserMessage, prompt: &mut Prompt) -> Vec<CustomMessage> {
+    #[derive(Default, Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Changes {
+        messages: Vec<CustomMessage>,
+        system_prompt_options: Option<Prompt>,
+    }
+
+    if !thread.handles("before_agent_start") {
+        return Vec::new();
+    }
+    let mut event = json!({ "messageType": "user", "prompt": input.content.text(), "systemPromptOptions": prompt });
+    if let Content::Parts(parts) = &input.content {
+        let images: Vec<_> = parts.iter().filter(|part| matches!(part, Part::Image(_))).collect();
+        if !images.is_empty() {
+            event["images"] = json!(images);
+        }
+    }
+    let changes: Changes = thread.attempt("before_agent_start", event).await.unwrap_or_default();
+    if let Some(edited) = changes.system_prompt_options {
+        *prompt = edited;
+    }
+    changes.messages
+}
+
+/// Fires `context` and `context_with_system` in one round trip.
+pub async fn before_request(thread: &Thread, input: &mut ModelInput) {
+    let with_system = thread.handles("context_with_system");
+    let event = if thread.handles("context") { "context" } else { "context_with_system" };
+    if thread.handles(event)
+        && let Err(error) = edit_context(thread, input, with_system).await
+    {
+        thread.report(event, &error);
+    }
+}
+
+async fn edit_context(thread: &Thread, input: &mut ModelInput, with_system: bool) -> Result<(), CallError> {
+    #[derive(Serialize)]
+    struct Event {
+        messages: Vec<Piece>,
+    }
+
+    let sent = match with_system {
+        true => history::with_system_message(&input.system, &input.tools, &input.messages),
+        false => input.messages.clone(),
+    };
+    let seat = thread.seat().await?;
+    let call = seat.hook_history.update(sent.clone(), |messages| seat.fire("context", Event { messages }))?;
+    let Some(changes) = call.finish(thread.time_limit()).await? else { return Ok(()) };
+
+    input.messages = history::apply(&sent, changes)?;
+    if with_system {
+        input.system.clear();
+        input.tools.clear();
+    }
+    fold_system_messages(input);
+    Ok(())
+}
+
+/// Takes the system messages out of the list, and replays them onto the prompt and the tools.
+fn fold_system_messages(input: &mut ModelInput) {
+    let mut texts = vec![std::mem::take(&mut input.system)];
+    let mut sections = Map::new();
+    let is_system = |message: &mut Arc<Message>| matches!(**message, Message::System(_));
+    for message in input.messages.extract_if(.., is_system) {
+        let Message::System(change) = &*message else { continue };
+        texts.push(change.content.text());
+        sections.extend(change.sections.clone());
+        input.tools.retain(|tool| !change.tools_removed.iter().any(|removed| removed.name == tool.name));
+        for tool in &change.tools_added {
+            input.tools.retain(|known| known.name != tool.name);
+            input.tools.push(tool.clone());
+        }
+    }
+    let texts = texts.iter().map(String::as_str).chain(sections.values().filter_map(Value::as_str));
+    input.system = texts.filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n\n");
+}

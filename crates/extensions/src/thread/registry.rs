@@ -1,0 +1,77 @@
+//! What a thread's extensions have registered. The guest pushes each change.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use pier_core::{Replay, ToolSpec};
+use pier_model::Tool;
+use serde::Deserialize;
+use serde_json::Value;
+
+#[derive(Default)]
+pub struct Registry {
+    pub tools: Vec<RegisteredTool>,
+    pub providers: Vec<RegisteredProvider>,
+    /// The extensions that handle each event.
+    subscribers: HashMap<String, Vec<String>>,
+}
+
+#[derive(Clone)]
+pub struct RegisteredTool {
+    pub extension: String,
+    pub spec: Arc<ToolSpec>,
+    pub prepares_arguments: bool,
+}
+
+#[derive(Deserialize)]
+pub struct RegisteredProvider {
+    pub extension: String,
+    pub name: String,
+    pub config: Value,
+    /// Whether it has a `streamSimple`.
+    pub streams: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ToolDeclaration {
+    extension: String,
+    #[serde(flatten)]
+    tool: Tool,
+    prompt_snippet: Option<String>,
+    prompt_guidelines: Vec<String>,
+    sequential: bool,
+    replay: Replay,
+    prepares_arguments: bool,
+    offered: bool,
+}
+
+#[derive(Deserialize)]
+pub struct Subscribers {
+    event: String,
+    extensions: Vec<String>,
+}
+
+impl Registry {
+    pub fn declare_tool(&mut self, declaration: ToolDeclaration) {
+        let ToolDeclaration { extension, tool, prompt_snippet, prompt_guidelines, sequential, replay, .. } =
+            declaration;
+        let known = self.tools.iter().position(|known| known.spec.tool.name == tool.name);
+        let spec = Arc::new(ToolSpec { tool: Arc::new(tool), prompt_snippet, prompt_guidelines, sequential, replay });
+        let tool = RegisteredTool { extension, spec, prepares_arguments: declaration.prepares_arguments };
+        let place = known.map_or(self.tools.len()..self.tools.len(), |index| index..index + 1);
+        self.tools.splice(place, declaration.offered.then_some(tool));
+    }
+
+    pub fn tool(&self, name: &str) -> Option<RegisteredTool> {
+        self.tools.iter().find(|tool| tool.spec.tool.name == name).cloned()
+    }
+
+    pub fn subscribe(&mut self, Subscribers { event, extensions }: Subscribers) {
+        self.subscribers.insert(event, extensions);
+    }
+
+    pub fn subscribers(&self, event: &str) -> &[String] {
+        self.subscribers.get(event).map_or(&[], Vec::as_slice)
+    }
+}

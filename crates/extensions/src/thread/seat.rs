@@ -1,0 +1,87 @@
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use pier_core::Host;
+use pier_model::Message;
+use serde::Serialize;
+use serde_json::json;
+
+use super::ThreadState;
+use crate::guest::{Call, CallError, Guest};
+use crate::history::{self, Piece};
+
+const LOAD_LIMIT: Duration = Duration::from_secs(60);
+
+/// One thread in one guest. Dropping it closes the thread there.
+pub struct Seat {
+    pub state: Arc<ThreadState>,
+    pub hook_history: Mirror,
+    pub provider_history: Mirror,
+    guest: Arc<Guest>,
+    thread: u64,
+}
+
+/// The list of messages that the guest was last sent.
+#[derive(Default)]
+pub struct Mirror(Mutex<Vec<Arc<Message>>>);
+
+impl Mirror {
+    /// Has `send` send the way from that list to `messages`.
+    pub fn update(
+        &self,
+        messages: Vec<Arc<Message>>,
+        send: impl FnOnce(Vec<Piece>) -> Result<Call, CallError>,
+    ) -> Result<Call, CallError> {
+        let mut known = self.0.lock();
+        let call = send(history::delta(&known, &messages))?;
+        *known = messages;
+        Ok(call)
+    }
+}
+
+impl Seat {
+    pub fn open(guest: Arc<Guest>, host: Arc<dyn Host>) -> Result<Self, CallError> {
+        let state = Arc::new(ThreadState::new(host));
+        let thread = guest.connection.open_thread(state.host.thread(), state.clone())?;
+        Ok(Self { state, guest, thread, hook_history: Mirror::default(), provider_history: Mirror::default() })
+    }
+
+    /// Runs an extension's factory. It may not register the `reserved` tool names.
+    pub async fn load(&self, file: &str, reserved: &[String]) -> Result<(), CallError> {
+        self.request("load", json!({ "file": file, "reserved": reserved }))?.finish(LOAD_LIMIT).await
+    }
+
+    pub fn is_alive(&self) -> bool {
+        self.guest.connection.is_alive()
+    }
+
+    pub fn request(&self, method: &str, value: impl Serialize) -> Result<Call, CallError> {
+        self.guest.connection.request(Some(self.thread), method, value)
+    }
+
+    /// Runs the handlers of an event, which has the `fields` beside its type.
+    pub fn fire(&self, event: &str, fields: impl Serialize) -> Result<Call, CallError> {
+        #[derive(Serialize)]
+        struct Typed<'a, T> {
+            r#type: &'a str,
+            #[serde(flatten)]
+            fields: T,
+        }
+        self.request("event", Typed { r#type: event, fields })
+    }
+
+    pub fn notify(&self, method: &str, value: impl Serialize) {
+        self.guest.connection.notify(self.thread, method, value).ok();
+    }
+
+    pub fn close(&self) {
+        self.guest.connection.close_thread(self.thread);
+    }
+}
+
+impl Drop for Seat {
+    fn drop(&mut self) {
+        self.close();
+    }
+}

@@ -1,0 +1,58 @@
+//! QuickJS, and the bundle that runs on it.
+
+use rquickjs::{CatchResultExt, Context, Ctx, Exception, Function, Module, Object, Runtime};
+use rustix::process::{Resource, getrlimit};
+
+use crate::native;
+use crate::pipe::Pipe;
+
+const MEMORY_LIMIT: usize = 1 << 30;
+const LARGEST_STACK: u64 = 8 << 20;
+/// Collecting sooner only slows the start. QuickJS moves the threshold after each collection.
+const FIRST_COLLECTION: usize = 4 << 20;
+
+static CHUNKS: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/chunks.rs"));
+
+#[derive(Debug, thiserror::Error)]
+pub enum EngineError {
+    #[error("cannot start QuickJS: {0}")]
+    Start(#[from] rquickjs::Error),
+    #[error("{0}")]
+    Uncaught(String),
+}
+
+/// Runs the bundle, whose event loop ends only by failing.
+pub fn run(pipe: Pipe) -> Result<(), EngineError> {
+    let runtime = Runtime::new()?;
+    runtime.set_memory_limit(MEMORY_LIMIT);
+    runtime.set_gc_threshold(FIRST_COLLECTION);
+    // The other half is for the compiler, which a deep call may still reach.
+    let stack = getrlimit(Resource::Stack).current.unwrap_or(LARGEST_STACK).min(LARGEST_STACK);
+    runtime.set_max_stack_size(stack as usize / 2);
+    runtime.set_host_promise_rejection_tracker(Some(Box::new(native::track_rejection)));
+
+    Context::full(&runtime)?.with(|ctx| {
+        let start = || {
+            let natives = native::module(&ctx, pipe)?;
+            let require = Function::new(ctx.clone(), move || natives.clone())?;
+            load_chunk(ctx.clone(), "main".into())?.call((require,))
+        };
+        start().catch(&ctx).map_err(|error| EngineError::Uncaught(error.to_string()))
+    })
+}
+
+/// The function that evaluates a chunk of the bundle.
+pub fn load_chunk(ctx: Ctx<'_>, name: String) -> rquickjs::Result<Function<'_>> {
+    let Some((_, bytecode)) = CHUNKS.iter().find(|(known, _)| *known == name) else {
+        return Err(Exception::throw_message(&ctx, &format!("The bundle has no chunk {name}")));
+    };
+    // SAFETY: the build script wrote these bytes with the same QuickJS.
+    #[expect(unsafe_code, reason = "QuickJS does not verify bytecode")]
+    let module = unsafe { Module::load(ctx, bytecode) }?;
+    exports(module)?.get("default")
+}
+
+/// Evaluates a module that does no more than export constants and functions.
+pub fn exports(module: Module<'_>) -> rquickjs::Result<Object<'_>> {
+    module.eval()?.0.namespace()
+}

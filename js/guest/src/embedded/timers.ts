@@ -1,0 +1,137 @@
+// Node's timers, each with an owner.
+
+import type { FaultListener } from "../runtime/platform.ts";
+
+type Callback = (...args: unknown[]) => void;
+
+export interface TimerOwner {
+  readonly timers: Set<Timer>;
+  readonly closed: boolean;
+  readonly onFault: FaultListener;
+  run(code: () => void): void;
+}
+
+const LONGEST_DELAY = 2 ** 31 - 1;
+const now = performance.now.bind(performance);
+
+/** The next timer is last, and of two that are due together, the one that was set first is later. */
+const queue: { due: number; id: number; fire(): void }[] = [];
+const scheduled = new Map<number, Timer>();
+let lastId = 0;
+
+/** The index of the first entry that is due no later than `due`. */
+function positionOf(due: number): number {
+  let [low, high] = [0, queue.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if ((queue[middle]?.due ?? 0) > due) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+export class Timer {
+  readonly #id = ++lastId;
+  readonly #owner: TimerOwner;
+  readonly #task: () => void;
+  readonly #delay: number;
+  readonly #repeats: boolean;
+  #due = 0;
+  #closed = false;
+  #referenced = true;
+
+  constructor(owner: TimerOwner, task: () => void, delay: number, repeats: boolean) {
+    this.#owner = owner;
+    this.#task = task;
+    this.#delay = delay;
+    this.#repeats = repeats;
+    this.refresh();
+  }
+
+  refresh(): this {
+    this.#unschedule();
+    if (this.#closed || this.#owner.closed) return this;
+    this.#due = now() + this.#delay;
+    queue.splice(positionOf(this.#due), 0, { due: this.#due, id: this.#id, fire: () => this.#fire() });
+    scheduled.set(this.#id, this);
+    this.#owner.timers.add(this);
+    return this;
+  }
+
+  close(): this {
+    this.#closed = true;
+    this.#unschedule();
+    return this;
+  }
+
+  // No timer keeps the guest alive, so these only keep the flag.
+  ref(): this {
+    this.#referenced = true;
+    return this;
+  }
+
+  unref(): this {
+    this.#referenced = false;
+    return this;
+  }
+
+  hasRef(): boolean {
+    return this.#referenced;
+  }
+
+  [Symbol.toPrimitive](): number {
+    return this.#id;
+  }
+
+  #fire(): void {
+    if (this.#repeats) this.refresh();
+    else this.#unschedule();
+    this.#task();
+  }
+
+  #unschedule(): void {
+    if (!scheduled.delete(this.#id)) return;
+    this.#owner.timers.delete(this);
+    let index = positionOf(this.#due);
+    while (queue[index]?.id !== this.#id) index++;
+    queue.splice(index, 1);
+  }
+}
+
+export function untilNextTimer(): number | undefined {
+  const next = queue.at(-1);
+  return next && Math.max(0, next.due - now());
+}
+
+export function dueTimer(): (() => void) | undefined {
+  return untilNextTimer() === 0 ? queue.at(-1)?.fire : undefined;
+}
+
+export function clearTimer(timer: unknown): void {
+  (timer instanceof Timer ? timer : scheduled.get(Number(timer)))?.close();
+}
+
+export function createTimers(owner: TimerOwner) {
+  const task = (activity: string, callback: Callback, args: unknown[]) => {
+    if (typeof callback !== "function") throw new TypeError("The callback must be a function");
+    return () => {
+      try {
+        owner.run(() => callback(...args));
+      } catch (error) {
+        owner.onFault(activity, error);
+      }
+    };
+  };
+  const timer =
+    (repeats: boolean) =>
+    (callback: Callback, delay = 1, ...args: unknown[]) => {
+      const milliseconds = delay >= 1 && delay <= LONGEST_DELAY ? Number(delay) : 1;
+      return new Timer(owner, task("timer", callback, args), milliseconds, repeats);
+    };
+  return {
+    setTimeout: timer(false),
+    setInterval: timer(true),
+    setImmediate: (callback: Callback, ...args: unknown[]) => new Timer(owner, task("timer", callback, args), 0, false),
+    queueMicrotask: (callback: Callback) => void Promise.resolve().then(task("microtask", callback, [])),
+  };
+}

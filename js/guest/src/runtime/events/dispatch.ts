@@ -1,0 +1,31 @@
+import type { Call } from "../peer.ts";
+import type { Thread } from "../thread.ts";
+import { atBoundary } from "./boundary.ts";
+import { observe } from "./hook.ts";
+import { messageEnd, messageStart, messageUpdate } from "./message.ts";
+import { beforeAgentStart, context } from "./request.ts";
+import { toolCall, toolResult } from "./tool.ts";
+
+export interface HostEvent {
+  type: string;
+}
+
+/** Runs every handler of an event, and gives what they changed. */
+type Dispatcher = (thread: Thread, event: never, call: Call) => Promise<unknown>;
+
+const DISPATCHERS: Record<string, Dispatcher> = {
+  agent_before_settle: atBoundary,
+  before_agent_start: beforeAgentStart,
+  context,
+  message_end: messageEnd,
+  message_start: messageStart,
+  message_update: messageUpdate,
+  tool_call: toolCall,
+  tool_result: toolResult,
+  turn_end: atBoundary,
+};
+
+export function dispatch(thread: Thread, event: HostEvent, call: Call): Promise<unknown> {
+  call.onCancel((reason) => reason === "stopped" && thread.abortRunSignal());
+  return (DISPATCHERS[event.type] ?? observe)(thread, event as never, call);
+}

@@ -1,0 +1,65 @@
+// The events that shape what the model reads.
+
+import type { BeforeAgentStartEventResult } from "@earendil-works/pi-coding-agent";
+import { createContext } from "../context.ts";
+import type { Delta, Message } from "../history.ts";
+import { isObject, watch } from "../json.ts";
+import type { Call } from "../peer.ts";
+import type { Thread } from "../thread.ts";
+import { type Hook, hooks } from "./hook.ts";
+
+interface AgentStart {
+  type: string;
+  systemPromptOptions: { forceSystemPrompt?: string };
+}
+
+export async function beforeAgentStart(thread: Thread, trigger: AgentStart, call: Call) {
+  const options = trigger.systemPromptOptions;
+  const ifEdited = watch(options);
+  const getSystemPrompt = () => thread.ask<string>("renderPrompt", options);
+  const context = Object.assign(createContext(thread), { getSystemPrompt });
+  const messages = [];
+  for (const hook of hooks(thread, trigger.type, call)) {
+    const event = {
+      ...trigger,
+      get systemPrompt() {
+        return getSystemPrompt();
+      },
+    };
+    const result = await hook.attempt<BeforeAgentStartEventResult>(event, context);
+    if (result?.message) {
+      const { customType, content, display, details } = result.message;
+      messages.push({ customType, content: content ?? [], display: Boolean(display), details, timestamp: Date.now() });
+    }
+    if (typeof result?.systemPrompt === "string") options.forceSystemPrompt = result.systemPrompt;
+    else if (result?.systemPrompt !== undefined) hook.report("The returned systemPrompt is not a string");
+  }
+  return { messages, systemPromptOptions: ifEdited(options) };
+}
+
+/** Fires `context`, then `context_with_system`. The system message comes along only if the latter has handlers. */
+export function context(thread: Thread, event: { messages: Delta }, call: Call): Promise<Delta | undefined> {
+  return thread.history.hooks.edit(event.messages, async (messages) => {
+    const head = messages.splice(0, messages[0]?.role === "system" ? 1 : 0);
+    for (const hook of hooks(thread, "context", call)) messages = await edit(hook, "context", messages);
+    if (head.length === 0) return messages;
+
+    messages = head.concat(messages);
+    for (const hook of hooks(thread, "context_with_system", call)) {
+      const hadHead = messages[0]?.role === "system";
+      messages = await edit(hook, "context_with_system", messages);
+      if (hadHead && messages[0]?.role !== "system") {
+        hook.report("The handler removed the leading system message, so the request has no prompt and no tools");
+      }
+    }
+    return messages;
+  });
+}
+
+async function edit(hook: Hook, type: string, messages: Message[]): Promise<Message[]> {
+  const lent = messages.slice();
+  const edited = (await hook.attempt<{ messages?: Message[] }>({ type, messages: lent }))?.messages ?? lent;
+  if (Array.isArray(edited) && edited.findIndex((message) => !isObject(message)) < 0) return edited;
+  hook.report("The handler left something other than a list of messages");
+  return messages;
+}

@@ -1,0 +1,48 @@
+// What the runtime needs from the engine that it runs on. Nothing else in this folder knows the engine.
+
+import type * as PiAi from "@earendil-works/pi-ai";
+import type * as PiAgent from "@earendil-works/pi-coding-agent";
+
+/** Carries frames, each one line of JSON. */
+export interface Transport {
+  send(frame: string): void;
+  /** Waits for the next frame, and runs nothing meanwhile. */
+  receiveBlocking(): string;
+}
+
+/** The host's first frame. */
+export interface Setup {
+  env: Record<string, string>;
+  cwd: string;
+  cacheDir: string;
+  /** The files that threads will load. */
+  files: string[];
+}
+
+/** The modules and timers of one extension in one thread. */
+export interface Realm {
+  /** Evaluates a file afresh and gives its default export. */
+  importDefault(file: string): Promise<unknown>;
+  /** Calls the extension's code, so that what the code starts is charged to the extension. */
+  run<T>(code: () => T): T;
+  /** Stops the timers for good. */
+  close(): void;
+}
+
+/** Hears of an error that nothing caught. */
+export type FaultListener = (activity: string, error: unknown) => void;
+
+export interface Libraries {
+  "@earendil-works/pi-ai": typeof PiAi;
+  "@earendil-works/pi-coding-agent": typeof PiAgent;
+}
+
+export interface Platform {
+  /** Called once, before any realm is made. It may compile the files, but must not run them. */
+  prepare(setup: Setup): void;
+  /** The realms of one `thread` share their environment variables. */
+  createRealm(thread: object, onFault: FaultListener): Realm;
+  /** Where in an extension's source `error` arose, as `file:line:column`. */
+  locate(error: unknown): string | undefined;
+  library<S extends keyof Libraries>(specifier: S): Libraries[S];
+}
