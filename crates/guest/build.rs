@@ -19,9 +19,9 @@ fn main() -> Result<()> {
         println!("cargo::rerun-if-changed={}", js.join(input).display());
     }
     let packages = install_packages(&js, &out)?;
-    let chunks = out.join("chunks");
-    run(Command::new("node").arg(js.join("build/bundle.mjs")).arg(packages).arg(&chunks))?;
-    compile_chunks(&chunks, &out.join("chunks.rs"))
+    let bundle = out.join("bundle");
+    run(Command::new("node").arg(js.join("build/bundle.mjs")).arg(packages).arg(&bundle))?;
+    pack_chunks(&bundle.join("chunks"), &out)
 }
 
 /// Installs the packages once for each version of the lockfile, in a folder that all profiles share.
@@ -56,23 +56,36 @@ fn run(command: &mut Command) -> Result<()> {
     if status.success() { Ok(()) } else { Err(format!("{program} failed: {status}").into()) }
 }
 
-/// Writes each chunk's bytecode beside it, and an expression that lists them by name to `index`.
-fn compile_chunks(chunks: &Path, index: &Path) -> Result<()> {
+/// Writes all bytecode to `chunks.bin`, and to `chunks.rs` an expression that lists each chunk's range by name.
+///
+/// With the names apart from the code, looking a chunk up brings no other chunk's pages into memory.
+fn pack_chunks(chunks: &Path, out: &Path) -> Result<()> {
+    let name_of = |file: &Path| file.file_stem().unwrap_or_default().display().to_string();
     let mut files = fs::read_dir(chunks)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
-    files.sort();
-    let context = Context::full(&Runtime::new()?)?;
-    let mut entries = String::new();
+    files.sort_by_key(|file| name_of(file));
+    let cache = out.join("bytecode");
+    fs::create_dir_all(&cache)?;
+    let (mut packed, mut entries) = (Vec::new(), String::new());
     for file in files {
-        let name = file.file_stem().unwrap_or_default().display().to_string();
-        let source = fs::read(&file)?;
-        let bytecode = context.with(|ctx| {
-            let options = WriteOptions { strip_source: true, strip_debug: true, ..WriteOptions::default() };
-            let compiled = Module::declare(ctx.clone(), name.as_str(), source).and_then(|module| module.write(options));
-            compiled.catch(&ctx).map_err(|error| format!("Cannot compile {}: {error}", file.display()))
-        })?;
-        let file = file.with_extension("bin");
-        fs::write(&file, bytecode)?;
-        writeln!(entries, "({name:?}, include_bytes!({file:?})),")?;
+        let (name, start) = (name_of(&file), packed.len());
+        packed.extend(compile_changed(&name, fs::read(&file)?, &cache.join(&name))?);
+        writeln!(entries, "({name:?}, {start}..{}),", packed.len())?;
     }
-    Ok(fs::write(index, format!("&[\n{entries}]"))?)
+    fs::write(out.join("chunks.bin"), packed)?;
+    Ok(fs::write(out.join("chunks.rs"), format!("&[\n{entries}]"))?)
+}
+
+/// `cached` holds the last bytecode, followed by the hash of its source.
+fn compile_changed(name: &str, source: Vec<u8>, cached: &Path) -> Result<Vec<u8>> {
+    let hash = xxhash_rust::xxh3::xxh3_64(&source).to_le_bytes();
+    if let Some(bytecode) = fs::read(cached).unwrap_or_default().strip_suffix(&hash) {
+        return Ok(bytecode.to_vec());
+    }
+    let bytecode = Context::full(&Runtime::new()?)?.with(|ctx| {
+        let options = WriteOptions { strip_source: true, strip_debug: true, ..WriteOptions::default() };
+        let compiled = Module::declare(ctx.clone(), name, source).and_then(|module| module.write(options));
+        compiled.catch(&ctx).map_err(|error| format!("Cannot compile the chunk {name}: {error}"))
+    })?;
+    fs::write(cached, [&bytecode, &hash[..]].concat())?;
+    Ok(bytecode)
 }

@@ -1,5 +1,7 @@
 //! QuickJS, and the bundle that runs on it.
 
+use std::ops::Range;
+
 use rquickjs::{CatchResultExt, Context, Ctx, Exception, Function, Module, Object, Runtime};
 use rustix::process::{Resource, getrlimit};
 
@@ -11,7 +13,9 @@ const LARGEST_STACK: u64 = 8 << 20;
 /// Collecting sooner only slows the start. QuickJS moves the threshold after each collection.
 const FIRST_COLLECTION: usize = 4 << 20;
 
-static CHUNKS: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/chunks.rs"));
+static BYTECODE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/chunks.bin"));
+/// Where each chunk lies in [`BYTECODE`], sorted by name.
+static CHUNKS: &[(&str, Range<usize>)] = include!(concat!(env!("OUT_DIR"), "/chunks.rs"));
 
 #[derive(Debug, thiserror::Error)]
 pub enum EngineError {
@@ -43,9 +47,10 @@ pub fn run(pipe: Pipe) -> Result<(), EngineError> {
 
 /// The function that evaluates a chunk of the bundle.
 pub fn load_chunk(ctx: Ctx<'_>, name: String) -> rquickjs::Result<Function<'_>> {
-    let Some((_, bytecode)) = CHUNKS.iter().find(|(known, _)| *known == name) else {
+    let Ok(index) = CHUNKS.binary_search_by_key(&name.as_str(), |(known, _)| known) else {
         return Err(Exception::throw_message(&ctx, &format!("The bundle has no chunk {name}")));
     };
+    let bytecode = &BYTECODE[CHUNKS[index].1.clone()];
     // SAFETY: the build script wrote these bytes with the same QuickJS.
     #[expect(unsafe_code, reason = "QuickJS does not verify bytecode")]
     let module = unsafe { Module::load(ctx, bytecode) }?;
