@@ -1,0 +1,80 @@
+//! Confines the calling process, and all that it starts, for good.
+
+#[cfg(target_os = "linux")]
+mod files;
+#[cfg(target_os = "linux")]
+mod own_code;
+#[cfg(target_os = "linux")]
+mod process;
+#[cfg(target_os = "linux")]
+mod syscalls;
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::Trust;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ConfineError {
+    #[error("only Linux can confine a plugin")]
+    NotLinux,
+    #[error("confining a plugin takes Linux 6.12 or later with Landlock turned on, and this kernel lacks that")]
+    OldKernel,
+    #[error("a process that has started threads cannot be confined")]
+    Threads,
+    #[error("cannot open the granted path {}: {source}", path.display())]
+    Granted { path: PathBuf, source: io::Error },
+    #[cfg(target_os = "linux")]
+    #[error("cannot limit access to files: {0}")]
+    Landlock(#[from] landlock::RulesetError),
+    #[cfg(target_os = "linux")]
+    #[error("cannot filter system calls: {0}")]
+    Seccomp(#[from] seccompiler::Error),
+    #[error("cannot give up privileges: {0}")]
+    Privileges(#[from] rustix::io::Errno),
+}
+
+/// All that a guest needs to know to confine itself. The host makes it, and every path is absolute.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Confinement {
+    pub trust: Trust,
+    /// The files and package folders that were named as plugins.
+    pub plugins: Vec<PathBuf>,
+    pub scratch: PathBuf,
+    /// The user's, which no plugin owns.
+    pub home: PathBuf,
+    /// Closed, whatever contains them. They need not exist.
+    pub private: Vec<PathBuf>,
+}
+
+#[cfg(target_os = "linux")]
+impl Confinement {
+    /// Fails for what would make [`Self::apply`] fail and can be known beforehand. It confines nothing.
+    pub fn check(&self) -> Result<(), ConfineError> {
+        files::check(self)
+    }
+
+    /// Call it before any plugin code runs and before any thread starts. After an error, run no plugin code.
+    ///
+    /// `imports` are the files that the plugins seem to import: those that are their own code stay readable.
+    /// `engine` is the program that this process is about to become, if any.
+    pub fn apply(&self, imports: &[PathBuf], engine: Option<&Path>) -> Result<(), ConfineError> {
+        process::require_one_thread()?;
+        files::restrict(self, imports, engine)?;
+        process::give_up_privileges()?;
+        Ok(syscalls::restrict(&self.trust, engine.is_some())?)
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+impl Confinement {
+    pub fn check(&self) -> Result<(), ConfineError> {
+        Err(ConfineError::NotLinux)
+    }
+
+    pub fn apply(&self, _imports: &[PathBuf], _engine: Option<&Path>) -> Result<(), ConfineError> {
+        self.check()
+    }
+}

@@ -1,0 +1,31 @@
+use std::os::unix::fs::MetadataExt;
+
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use rustix::thread::{CapabilitySet, CapabilitySets, set_capabilities, set_no_new_privs};
+
+use super::ConfineError;
+
+/// The host ends a guest that uses over 1 GiB. This also binds its children, and an allocation too quick for the
+/// host to see. It counts memory that is merely reserved, of which Node starts with 0.6 GiB.
+const RESERVED_MEMORY: u64 = 2 << 30;
+
+/// Landlock and capabilities bind only the calling thread and those that it starts later.
+pub fn require_one_thread() -> Result<(), ConfineError> {
+    // A folder has two links, and one for each folder in it.
+    let has_more = std::fs::metadata("/proc/self/task").is_ok_and(|threads| threads.nlink() > 3);
+    if has_more { Err(ConfineError::Threads) } else { Ok(()) }
+}
+
+pub fn give_up_privileges() -> rustix::io::Result<()> {
+    lower(Resource::Data, RESERVED_MEMORY)?;
+    lower(Resource::Core, 0)?;
+    // Without this, root would regain its capabilities by running any program.
+    set_no_new_privs(true)?;
+    let none = CapabilitySet::empty();
+    set_capabilities(None, CapabilitySets { effective: none, permitted: none, inheritable: none })
+}
+
+fn lower(resource: Resource, most: u64) -> rustix::io::Result<()> {
+    let limit = Some(getrlimit(resource).current.map_or(most, |current| current.min(most)));
+    setrlimit(resource, Rlimit { current: limit, maximum: limit })
+}
