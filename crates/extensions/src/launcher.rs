@@ -38,7 +38,8 @@ impl Launcher {
             "cacheDir": cache_dir.to_string_lossy(),
             "files": files.collect::<Vec<_>>(),
         });
-        Guest::spawn(&self.options, setup)
-            .map_err(|error| PluginError(format!("Cannot start {} to run extensions: {error}", program.display())))
+        Guest::spawn(&self.options, setup).map_err(|error| {
+            PluginError(format!("Cannot start {} in {} to run extensions: {error}", program.display(), cwd.display()))
+        })
     }
 }

@@ -1,9 +1,13 @@
 //! QuickJS, and the bundle that runs on it.
 
+use std::cell::RefCell;
+use std::convert::Infallible;
 use std::ops::Range;
+use std::rc::Rc;
 
-use rquickjs::{CatchResultExt, Context, Ctx, Exception, Function, Module, Object, Runtime};
+use rquickjs::{CatchResultExt, CaughtError, Context, Ctx, Exception, Function, Module, Object, Runtime};
 use rustix::process::{Resource, getrlimit};
+use serde_json::json;
 
 use crate::native;
 use crate::pipe::Pipe;
@@ -17,16 +21,9 @@ static BYTECODE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/chunks.bin"))
 /// Where each chunk lies in [`BYTECODE`], sorted by name.
 static CHUNKS: &[(&str, Range<usize>)] = include!(concat!(env!("OUT_DIR"), "/chunks.rs"));
 
-#[derive(Debug, thiserror::Error)]
-pub enum EngineError {
-    #[error("cannot start QuickJS: {0}")]
-    Start(#[from] rquickjs::Error),
-    #[error("{0}")]
-    Uncaught(String),
-}
-
-/// Runs the bundle, whose event loop ends only by failing.
-pub fn run(pipe: Pipe) -> Result<(), EngineError> {
+/// Runs the bundle, whose event loop ends only with an error that JavaScript cannot catch, such as a lack of memory.
+/// The host is told of it, and starts another guest.
+pub fn run(pipe: Pipe) -> rquickjs::Result<Infallible> {
     let runtime = Runtime::new()?;
     runtime.set_memory_limit(MEMORY_LIMIT);
     runtime.set_gc_threshold(FIRST_COLLECTION);
@@ -35,13 +32,23 @@ pub fn run(pipe: Pipe) -> Result<(), EngineError> {
     runtime.set_max_stack_size(stack as usize / 2);
     runtime.set_host_promise_rejection_tracker(Some(Box::new(native::track_rejection)));
 
+    let pipe = Rc::new(RefCell::new(pipe));
     Context::full(&runtime)?.with(|ctx| {
         let start = || {
-            let natives = native::module(&ctx, pipe)?;
+            let natives = native::module(&ctx, pipe.clone())?;
             let require = Function::new(ctx.clone(), move || natives.clone())?;
-            load_chunk(ctx.clone(), "main".into())?.call((require,))
+            load_chunk(ctx.clone(), "main".into())?.call::<_, ()>((require,))
         };
-        start().catch(&ctx).map_err(|error| EngineError::Uncaught(error.to_string()))
+        let cause = match start().catch(&ctx) {
+            Err(CaughtError::Exception(exception)) => exception.message(),
+            Err(CaughtError::Error(error)) => Some(error.to_string()),
+            // With no memory left for an error, QuickJS throws null.
+            Err(CaughtError::Value(_)) | Ok(()) => None,
+        };
+        let frame = json!({ "method": "failed", "value": cause.as_deref().unwrap_or("out of memory") });
+        pipe.borrow_mut().send(frame.to_string().as_bytes());
+        // Freeing a full heap would take long.
+        std::process::exit(1)
     })
 }
 

@@ -8,6 +8,7 @@ mod native;
 mod pipe;
 mod resolve;
 
+use std::convert::Infallible;
 use std::error::Error;
 use std::process::ExitCode;
 
@@ -18,16 +19,12 @@ pub const ARGUMENT: &str = "__guest";
 
 /// Serves the host, whose socket is standard input, until the host goes away. Call it on the main thread.
 pub fn main() -> ExitCode {
-    match serve() {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("The extension process failed: {error}");
-            ExitCode::FAILURE
-        }
-    }
+    let Err(error) = serve();
+    eprintln!("The extension process cannot start: {error}");
+    ExitCode::FAILURE
 }
 
-fn serve() -> Result<(), Box<dyn Error>> {
+fn serve() -> Result<Infallible, Box<dyn Error>> {
     // Before the environment arrives, with its secrets.
     #[cfg(target_os = "linux")]
     rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)?;

@@ -17,7 +17,7 @@ use crate::resolve::Resolver;
 /// Node's name for the operating system.
 const PLATFORM: &str = if cfg!(target_os = "macos") { "darwin" } else { std::env::consts::OS };
 
-pub fn module<'js>(ctx: &Ctx<'js>, pipe: Pipe) -> Result<Object<'js>> {
+pub fn module<'js>(ctx: &Ctx<'js>, pipe: Rc<RefCell<Pipe>>) -> Result<Object<'js>> {
     let module = Object::new(ctx.clone())?;
     module.set("platform", PLATFORM)?;
     module.set("runJobs", Func::from(run_jobs))?;
@@ -30,8 +30,7 @@ pub fn module<'js>(ctx: &Ctx<'js>, pipe: Pipe) -> Result<Object<'js>> {
     Ok(module)
 }
 
-fn add_pipe<'js>(module: &Object<'js>, pipe: Pipe) -> Result<()> {
-    let pipe = Rc::new(RefCell::new(pipe));
+fn add_pipe<'js>(module: &Object<'js>, pipe: Rc<RefCell<Pipe>>) -> Result<()> {
     let sender = pipe.clone();
     module.set("send", Func::from(move |frame: CString<'js>| sender.borrow_mut().send(frame.as_bytes())))?;
     let receive = move |milliseconds: Opt<Option<f64>>| -> Result<Option<String>> {

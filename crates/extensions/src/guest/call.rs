@@ -18,7 +18,7 @@ pub enum CallError {
     Invalid(String),
     #[error("could not be sent its input: {0}")]
     Unsendable(String),
-    #[error("did not finish within {} seconds", .0.as_secs_f64())]
+    #[error("did not finish within {} s", .0.as_secs_f64())]
     Deadline(Duration),
     #[error("did not finish: the extension process {0}")]
     Gone(String),

@@ -124,7 +124,12 @@ impl Connection {
 
     pub(super) fn receive(&self, frame: Incoming) {
         if let Some(method) = &frame.method {
-            return self.answer(method, &frame);
+            let text = || frame.value.parse::<String>().unwrap_or_default();
+            return match method.as_str() {
+                "log" => _ = writeln!(std::io::stderr(), "{}", self.secrets.redact(&text())),
+                "failed" => self.end(format!("failed: {}", text())),
+                _ => self.answer(method, &frame),
+            };
         }
         let mut state = self.state.lock();
         if let Some(call) = frame.progress.and_then(|id| state.calls.get(&id)) {
@@ -135,11 +140,6 @@ impl Connection {
     }
 
     fn answer(&self, method: &str, frame: &Incoming) {
-        if method == "log" {
-            let text: String = frame.value.parse().unwrap_or_default();
-            writeln!(std::io::stderr(), "{}", self.secrets.redact(&text)).ok();
-            return;
-        }
         let responder = frame.thread.and_then(|thread| self.state.lock().threads.get(&thread).cloned());
         let result = match &responder {
             Some(responder) => responder.respond(method, &frame.value),

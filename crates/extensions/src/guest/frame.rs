@@ -9,6 +9,9 @@ use super::CallError;
 /// In bytes: three for each of the characters that a guest allows itself.
 pub const LARGEST_FRAME: usize = 192 << 20;
 
+/// serde_json reads 128 levels. A value must stay readable inside the entry or the request that it becomes part of.
+const DEEPEST_VALUE: usize = 100;
+
 #[derive(Serialize)]
 #[serde(untagged)]
 pub enum Outgoing<'a, T> {
@@ -66,10 +69,31 @@ impl Payload {
     /// The error names the field that does not fit.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, CallError> {
         let json = self.0.as_deref().map_or("null", RawValue::get);
+        if is_too_deep(json) {
+            return Err(CallError::Invalid(format!("it is nested more than {DEEPEST_VALUE} levels deep")));
+        }
         serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json)).map_err(|error| {
             // Positions in a frame mean nothing to an extension's author.
             let message = error.to_string();
             CallError::Invalid(message.rsplit_once(" at line ").map_or(&*message, |(start, _)| start).to_owned())
         })
     }
+}
+
+fn is_too_deep(json: &str) -> bool {
+    let (mut depth, mut in_string) = (0_usize, false);
+    let mut bytes = json.bytes();
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'"' => in_string = !in_string,
+            b'\\' => _ = bytes.next(),
+            b'[' | b'{' if !in_string => depth += 1,
+            b']' | b'}' if !in_string => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        if depth > DEEPEST_VALUE {
+            return true;
+        }
+    }
+    false
 }

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use pier_model::{
-    Api, AssistantMessage, Block, Credentials, Model, ModelError, Reply, Request, StopReason, StreamEvent, Text,
-    Thinking, ThinkingLevel, ToolCall,
+    Api, AssistantMessage, Block, Credentials, Model, ModelError, Prices, Reply, Request, StopReason, StreamEvent,
+    Text, Thinking, ThinkingLevel, ToolCall,
 };
 use serde_json::json;
 
@@ -56,7 +56,12 @@ impl Api for GuestApi {
         request: Request<'_>,
     ) -> Result<Box<dyn Reply>, ModelError> {
         let call = self.request(model, credentials, request).await.map_err(|error| self.error(&error))?;
-        Ok(Box::new(GuestReply { api: self.clone(), call: Some(call), message: AssistantMessage::pending(model) }))
+        Ok(Box::new(GuestReply {
+            api: self.clone(),
+            call: Some(call),
+            message: AssistantMessage::pending(model),
+            prices: model.cost.clone(),
+        }))
     }
 }
 
@@ -65,6 +70,7 @@ struct GuestReply {
     /// `None` once the reply has ended.
     call: Option<Call>,
     message: AssistantMessage,
+    prices: Prices,
 }
 
 #[async_trait]
@@ -99,10 +105,14 @@ impl GuestReply {
     fn finish(&mut self, message: &Payload) -> Result<(), CallError> {
         let AssistantMessage { api, provider, model, timestamp, .. } = self.message.clone();
         self.message = AssistantMessage { api, provider, model, timestamp, ..message.parse()? };
+        // Budgets must see the cost even if the provider did not work it out.
+        if self.message.usage.cost.total == 0.0 {
+            self.message.usage = self.message.usage.priced(&self.prices);
+        }
         if !self.message.is_broken() {
             return Ok(());
         }
-        // The caller words the failure, and stores its own copy.
+        // The error carries these words on, without secrets.
         let error = self.message.error_message.take();
         let what = if self.message.stop_reason == StopReason::Aborted { "aborted the request" } else { "failed" };
         Err(CallError::Thrown(error.unwrap_or_else(|| format!("Provider \"{}\" {what}", self.api.provider))))

@@ -4,6 +4,7 @@ import { copy, unchanged } from "./json.ts";
 
 export interface Message {
   role: string;
+  content?: unknown;
 }
 
 /** A list of messages in terms of an earlier list: new messages, and runs of the earlier ones. */
@@ -30,13 +31,19 @@ interface Slot {
   lent: Message;
 }
 
+function lend(original: Message): Slot {
+  return { original, lent: copy(original) };
+}
+
 /** For hooks, which may edit messages in place. */
 export class EditableHistory {
   #slots: Slot[] = [];
 
   /** Lends the messages to `edit`, and gives its result as a delta, or nothing if it changed nothing. */
   async edit(delta: Delta, edit: (messages: Message[]) => Promise<Message[]>): Promise<Delta | undefined> {
-    const slots = apply(this.#slots, delta, (original) => ({ original, lent: copy(original) }));
+    let slots = apply(this.#slots, delta, lend);
+    // A message that is listed twice must not be edited twice.
+    if (new Set(slots).size < slots.length) slots = slots.map((slot) => lend(slot.original));
     this.#slots = slots;
     const result = await edit(slots.map((slot) => slot.lent));
 
@@ -46,12 +53,20 @@ export class EditableHistory {
       else slot.lent = copy(slot.original);
     });
 
+    // A hook may return copies of messages that it did not change. A shallow one still has its message's content.
+    let byContent: Map<unknown, number> | undefined;
+    const findCopied = (message: Message, likely: number) => {
+      if (unchanged(slots[likely]?.original, message)) return likely;
+      byContent ??= new Map(slots.map((slot, index) => [slot.lent.content, index]));
+      const index = byContent.get(message.content);
+      return index !== undefined && unchanged(slots[index]?.original, message) ? index : undefined;
+    };
+
     const changes: Delta = [];
     let run: Run | undefined;
     let expected = 0;
     for (const message of result) {
-      // A hook that copies every message has changed none.
-      const index = intact.get(message) ?? (unchanged(slots[expected]?.original, message) ? expected : undefined);
+      const index = intact.get(message) ?? findCopied(message, expected);
       if (index === undefined) {
         run = undefined;
         changes.push(message);

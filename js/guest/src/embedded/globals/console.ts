@@ -5,6 +5,14 @@ import { sourceFrames } from "../stack.ts";
 
 /** Every level goes to `write`, which takes one message without its line break. */
 export function createConsole(write: (text: string) => void) {
+  // Node's formatter shows a nested error by its stack alone, which in QuickJS lacks the message.
+  Object.defineProperty(Error.prototype, Symbol.for("nodejs.util.inspect.custom"), {
+    writable: true,
+    configurable: true,
+    value(this: Error) {
+      return describeError(this);
+    },
+  });
   const log = (...values: unknown[]) => write(format(values));
   return {
     ...unsupportedMethods("console", ["count", "countReset", "time", "timeEnd", "timeLog"]),

@@ -8,7 +8,7 @@ import { AbortController, AbortSignal } from "./abort.ts";
 import { createConsole } from "./console.ts";
 
 /** The globals of each file in `lazy/`. */
-const LAZY = { clone: ["structuredClone"], text: ["TextEncoder", "TextDecoder"] };
+const LAZY = { clone: ["structuredClone"], text: ["TextEncoder", "TextDecoder"], url: ["URL", "URLSearchParams"] };
 
 export function installGlobals(log: (text: string) => void): void {
   const values = {
@@ -22,7 +22,13 @@ export function installGlobals(log: (text: string) => void): void {
   };
   for (const [name, value] of Object.entries(values)) define(name, value);
   for (const [file, names] of Object.entries(LAZY)) {
-    for (const name of names) defineGetter(name, () => chunk(file)[name]);
+    const load = () => {
+      // A library may look for the globals that it is about to provide.
+      for (const name of names) define(name, undefined);
+      for (const name of names) define(name, chunk(file)[name]);
+      return chunk(file);
+    };
+    for (const name of names) defineGetter(name, () => load()[name]);
   }
   for (const name of OWNED_GLOBALS) {
     if (name === "process") defineGetter(name, () => currentRealm().globals.process);
