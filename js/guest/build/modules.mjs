@@ -1,45 +1,34 @@
-// Bundles the modules that Pi's loader supplies.
+// Bundles the modules that Pi's loader supplies, as src/modules/table.mjs describes them.
 
-import { basename } from "node:path";
-import { modules } from "../src/modules/table.mjs";
-import { esbuild, installed, jsonModule, packages, shared, source, writeChunk } from "./chunks.mjs";
+import { entries, nodeOnly } from "../src/modules/table.mjs";
+import { installed, jsonModule, source, writeOutput } from "./chunks.mjs";
+import { Emitter } from "./modules/emit.mjs";
+import { Graph } from "./modules/graph.mjs";
 
-function memoize(compute) {
-  const results = new Map();
-  return (key) => results.get(key) ?? results.set(key, compute(key)).get(key);
-}
-
-const exportsOf = memoize(async (file) => {
-  const options = { entryPoints: [installed(file)], format: "esm", packages: "external", loader: { ".json": "empty" } };
-  const { metafile } = await esbuild.build({ ...shared, ...options });
-  return Object.values(metafile.outputs)[0].exports;
-});
-
-let parts = 0;
-const bundlePart = memoize(async (part) => {
-  const [file, ...listed] = part;
-  const chunk = `${basename(file).split(".")[0]}-${parts++}`;
-  const names = listed.length > 0 ? listed : await exportsOf(file);
-  const contents = `export { ${names.join(", ")} } from ${JSON.stringify(installed(file))};`;
-  await writeChunk(chunk, { stdin: { contents, resolveDir: packages }, inject: [source("modules/buffer.ts")] });
-  return { chunk, names };
-});
-
-async function describeModule({ entry, parts = [], namespaces = {} }) {
-  const spaced = (names) => ` ${names.join(" ")} `;
-  const [names, ...chunks] = await Promise.all([exportsOf(entry), ...parts.map(bundlePart)]);
-  return {
-    names: spaced([...new Set([...names, ...Object.keys(namespaces)])]),
-    chunks: chunks.map(({ chunk, names }) => [chunk, spaced(names)]),
-    namespaces,
-  };
-}
-
-/** Writes the chunks, and gives the plugin that supplies `pier:catalog`. */
+/** Writes the chunks and `supplied.json`, and gives the plugin that supplies `pier:catalog`. */
 export async function bundleModules() {
-  const table = Object.entries(modules);
-  const described = await Promise.all(table.map(async ([id, module]) => [id, await describeModule(module)]));
-  const specifiers = table.flatMap(([id, module]) => (module.specifiers ?? []).map((specifier) => [specifier, id]));
-  const catalog = { modules: Object.fromEntries(described), specifiers: Object.fromEntries(specifiers) };
-  return jsonModule("pier:catalog", catalog);
+  const graph = await Graph.create();
+  const modules = Object.entries(entries).map(([specifier, file]) => [specifier, graph.supply(installed(file))]);
+  const internals = ["pier:pi-internals", graph.supply(source("modules/internals.ts"))];
+  const emitter = new Emitter(graph);
+  await emitter.write();
+
+  const needsNode = usersOf(graph, ({ origin, name }) => nodeOnly.includes(origin) || nodeOnly.includes(name));
+  const forNode = ({ uses }) => [...uses.keys()].filter((name) => needsNode.has(uses.get(name)));
+  writeOutput("supplied.json", JSON.stringify(mapValues(modules, forNode)));
+  const chunks = mapValues([...modules, internals], (namespace) => emitter.idOf(namespace));
+  return jsonModule("pier:catalog", { chunks });
+}
+
+/** The bindings that pass `test`, and those that use them, however indirectly. */
+function usersOf(graph, test) {
+  const users = new Map(graph.reached.map((binding) => [binding, []]));
+  for (const binding of graph.reached) for (const used of binding.uses.values()) users.get(used).push(binding);
+  const found = new Set(graph.reached.filter(test));
+  for (const binding of found) for (const user of users.get(binding)) found.add(user);
+  return found;
+}
+
+function mapValues(pairs, map) {
+  return Object.fromEntries(pairs.map(([key, value]) => [key, map(value)]));
 }

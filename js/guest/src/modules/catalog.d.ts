@@ -1,15 +1,11 @@
 /** What the build makes of `table.mjs`. */
 declare module "pier:catalog" {
-  /** Names between spaces, as in `" a b "`: one string loads much faster than hundreds. */
-  type Names = string;
+  /** The number of the chunk that defines each specifier's namespace. */
+  export const chunks: Record<string, number>;
+}
 
-  export interface CatalogModule {
-    /** Everything that the module exports in Pi. */
-    names: Names;
-    chunks: [chunk: string, names: Names][];
-    namespaces: Record<string, string>;
-  }
-
-  export const specifiers: Record<string, string>;
-  export const modules: Record<string, CatalogModule>;
+/** What the replacements get from the guest's `Linker`. */
+declare module "pier:linker" {
+  /** The thread whose extension is running. */
+  export function currentThread(): import("../runtime/thread.ts").Thread;
 }

@@ -1,70 +1,87 @@
-// The modules that Pi's loader supplies, and which of their exports Pier has. The build reads this file.
-//
-// A module has:
-// - `specifiers`: what extensions import.
-// - `entry`: the file that Pi supplies. Its other exports throw when used.
-// - `parts`: `[file, ...names]`. Each becomes a chunk that is evaluated when one of its names is first used.
-//   Without names, it has all that the file exports. An earlier part wins.
-// - `namespaces`: exports that are another module of this table.
+// The modules that Pi's loader supplies, and where Pier departs from their code. The build reads this file, and bundles
+// the declarations that the entries' exports reach. Paths are those of the pinned packages.
 
-const ai = "@earendil-works/pi-ai/dist";
 const agent = "@earendil-works/pi-coding-agent/dist";
+const ai = "@earendil-works/pi-ai/dist";
+const core = "@earendil-works/pi-agent-core/dist";
+const tui = "@earendil-works/pi-tui/dist";
 
-const typebox = (path) => [`typebox${path}`, `@sinclair/typebox${path}`];
-const pi = (...paths) => paths.flatMap((path) => [`@earendil-works/${path}`, `@mariozechner/${path}`]);
+const typebox = (path) =>
+  ["", "@sinclair/"].map((scope) => [`${scope}typebox${path}`, `typebox/build${path}/index.mjs`]);
+const pi = (path, file) => ["@earendil-works", "@mariozechner"].map((scope) => [`${scope}/${path}`, file]);
+const tools = (...names) => names.map((name) => `${agent}/core/tools/${name}.js`);
 
-const commonBuilders = [
-  "typebox/build/typebox.mjs",
-  ...["Any", "Array", "Boolean", "Enum", "Integer", "Literal", "Null", "Number"],
-  ...["Object", "Optional", "String", "Union", "Unknown", "Unsafe"],
+const wireApis = [
+  ...["anthropic-messages", "azure-openai-responses", "bedrock-converse-stream", "google-generative-ai"],
+  ...["google-interactions", "google-vertex", "mistral-conversations", "openai-codex-responses"],
+  ...["openai-completions", "openai-responses", "pi-messages"],
 ];
-const allOfTypebox = ["typebox/build/index.mjs"];
-const modelHelpers = [`${ai}/models.js`, "calculateCost", "clampThinkingLevel", "getSupportedThinkingLevels"];
 
-export const modules = {
-  Type: { entry: "typebox/build/typebox.mjs", parts: [commonBuilders, ["typebox/build/typebox.mjs"]] },
-  typebox: {
-    specifiers: typebox(""),
-    entry: "typebox/build/index.mjs",
-    namespaces: { Type: "Type", default: "Type" },
-    parts: [commonBuilders, allOfTypebox],
-  },
-  compile: {
-    specifiers: typebox("/compile"),
-    entry: "typebox/build/compile/index.mjs",
-    parts: [["typebox/build/compile/index.mjs"]],
-  },
-  value: {
-    specifiers: typebox("/value"),
-    entry: "typebox/build/value/index.mjs",
-    parts: [["typebox/build/value/index.mjs"]],
-  },
-  ai: {
-    specifiers: pi("pi-ai", "pi-ai/compat"),
-    entry: `${ai}/compat.js`,
-    namespaces: { Type: "Type" },
-    parts: [
-      [`${agent}/core/extensions/pi-ai-extension-view.js`, "StringEnum"],
-      [`${ai}/utils/event-stream.js`],
-      [`${ai}/utils/json-parse.js`],
-      [`${ai}/utils/overflow.js`],
-      [`${ai}/utils/text.js`],
-      [`${ai}/utils/transcript.js`],
-      modelHelpers,
-    ],
-  },
-  models: { specifiers: pi("pi-ai/models"), entry: `${ai}/models.js`, parts: [modelHelpers] },
-  oauth: { specifiers: pi("pi-ai/oauth"), entry: `${ai}/oauth.js` },
-  providers: { specifiers: pi("pi-ai/providers/all"), entry: `${ai}/providers/all.js` },
-  agent: {
-    specifiers: pi("pi-coding-agent"),
-    entry: `${agent}/index.js`,
-    parts: [
-      [`${agent}/core/extensions/types.js`],
-      [`${agent}/core/messages.js`, "convertToLlm"],
-      [`${agent}/core/tools/truncate.js`],
-    ],
-  },
-  core: { specifiers: pi("pi-agent-core"), entry: "@earendil-works/pi-agent-core/dist/index.js" },
-  tui: { specifiers: pi("pi-tui"), entry: "@earendil-works/pi-tui/dist/index.js" },
+/** The file behind each specifier. */
+export const entries = Object.fromEntries([
+  ...typebox(""),
+  ...typebox("/value"),
+  ...typebox("/compile"),
+  ...pi("pi-tui", `${tui}/index.js`),
+  ...pi("pi-ai", `${agent}/core/extensions/pi-ai-extension-view.js`),
+  ...pi("pi-ai/compat", `${agent}/core/extensions/pi-ai-extension-view.js`),
+  ...pi("pi-ai/models", `${ai}/models.js`),
+  ...pi("pi-ai/oauth", `${ai}/oauth.js`),
+  ...pi("pi-ai/providers/all", `${ai}/providers/all.js`),
+  ...pi("pi-agent-core", `${core}/index.js`),
+  ...pi("pi-coding-agent", `${agent}/index.js`),
+]);
+
+/**
+ * Each export of a file in `replacements/` takes the place of the top-level name, declared or imported, that the listed
+ * files have. The replacement itself can still import the original.
+ */
+export const replacements = {
+  "agent.ts": [`${core}/stream-fn.js`],
+  "apis.ts": wireApis.map((api) => `${ai}/api/${api}.lazy.js`),
+  "catalog.ts": [`${ai}/providers/all.js`, `${ai}/env-api-keys.js`],
+  "compat.ts": [`${ai}/compat.js`],
+  "extension-loader.ts": [`${agent}/core/extensions/loader.js`],
+  "imports.ts": [`${ai}/auth/context.js`, `${tui}/native-platform.js`],
+  "model-runtime.ts": [`${agent}/core/model-runtime.js`],
+  "tool-files.ts": tools("read", "write", "edit", "grep"),
+  "tool-processes.ts": [`${agent}/utils/shell.js`, ...tools("bash", "grep", "find")],
+  "config.ts": [`${agent}/config.js`],
+  "downloads.ts": [`${agent}/utils/tools-manager.js`],
+  "images.ts": [`${agent}/utils/photon.js`, `${agent}/utils/image-resize.js`],
+  "theme.ts": [`${agent}/modes/interactive/theme/theme.js`],
 };
+
+/** Top-level names and re-exports that throw when they are called or constructed. */
+export const unavailable = {
+  [`${agent}/index.js`]: [
+    ...["main", "InteractiveMode", "RpcClient", "runPrintMode", "runRpcMode"],
+    ...["createCodemodeExtension", "createMcpExtension"],
+  ],
+  [`${ai}/providers/all.js`]: [
+    ...["getBuiltinImageModel", "getBuiltinImageModels", "getBuiltinClassifierModel", "getBuiltinClassifierModels"],
+    ...["getAllBuiltinModels", "googleAiUltraProvider", "radiusProvider", "getBuiltinModelDataGeneratedAt"],
+  ],
+  [`${ai}/image-models.js`]: ["getImageModel", "getImageModels", "getImageProviders"],
+  [`${ai}/images.js`]: ["generateImages"],
+  [`${ai}/providers/images/register-builtins.js`]: [
+    ...["generateChatImagesOpenRouter", "generateImagesOpenRouter", "registerBuiltInImagesApiProviders"],
+  ],
+  [`${ai}/providers/classifiers/register-builtins.js`]: ["registerBuiltInClassifierApiProviders"],
+  [`${ai}/api/bedrock-converse-stream.lazy.js`]: ["setBedrockProviderLoader", "setBedrockProviderModule"],
+  // The original `ModelRuntime.create` uses these.
+  [`${agent}/core/model-runtime.js`]: [
+    ...["FileModelsStore", "personalizeOpenRouterCatalog", "withPersonalizedCatalog", "withRemoteCatalog"],
+  ],
+  // Only Windows uses it.
+  [`${agent}/utils/child-process.js`]: ["crossSpawn"],
+};
+
+/** Files whose top-level statements, other than declarations, are left out. */
+export const inert = [`${agent}/config.js`, `${agent}/core/sdk.js`, `${ai}/compat.js`, `${ai}/env-api-keys.js`];
+
+/** Packages that the other bundled packages import, and what they get instead. */
+export const aliases = { "graceful-fs": "node:fs", "signal-exit": "signal-exit.cjs" };
+
+/** Built-ins and declarations that call for the Node engine, as does every export that reaches one. */
+export const nodeOnly = ["node:http", "node:net", "node:worker_threads", "node:zlib"];

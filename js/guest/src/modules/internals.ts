@@ -1,0 +1,22 @@
+// `pier:pi-internals`: what the runtime takes from Pi beyond the exports that extensions get.
+
+export { prepareCompaction } from "@earendil-works/pi-coding-agent/dist/core/compaction/compaction.js";
+export {
+  createFileOps,
+  extractFileOpsFromMessage,
+} from "@earendil-works/pi-coding-agent/dist/core/compaction/utils.js";
+export { execCommand } from "@earendil-works/pi-coding-agent/dist/core/exec.js";
+export { validateMcpServerConfig } from "@earendil-works/pi-coding-agent/dist/core/mcp-servers.js";
+export {
+  expandPromptTemplate,
+  loadPromptTemplates,
+} from "@earendil-works/pi-coding-agent/dist/core/prompt-templates.js";
+export {
+  buildContextEntries,
+  buildSessionProjection,
+  migrateSessionEntries,
+  parseSessionEntries,
+} from "@earendil-works/pi-coding-agent/dist/core/session-manager.js";
+export { loadSkills } from "@earendil-works/pi-coding-agent/dist/core/skills.js";
+export { theme } from "@earendil-works/pi-coding-agent/dist/modes/interactive/theme/theme.js";
+export { stripFrontmatter } from "@earendil-works/pi-coding-agent/dist/utils/frontmatter.js";
