@@ -1,0 +1,73 @@
+// Bundles the Node engine, and lists what the embedded engine lacks. It reads what the other parts have written.
+
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import { esbuild, out, pinnedPackages, shared, source, writeOutput } from "./chunks.mjs";
+
+const read = (path) => readFileSync(join(out, path), "utf8");
+
+/** `catalog` is the plugin that `bundleModules` returns. */
+export async function bundleNode(catalog) {
+  const [boot, main] = await Promise.all([
+    bundle("node/boot.ts", { target: "node12", minify: true }),
+    bundle("node/main.ts", { target: "node20", plugins: [scriptsOfBoot, catalog, pinnedPackages] }),
+  ]);
+  writeOutput("node/boot.js", `(() => { ${boot} })()`);
+  const modules = readdirSync(join(out, "chunks")).filter((file) => file.startsWith("m-"));
+  writeChunks([
+    ["node", `(require) => { var module = {};\n${main}return module.exports; }`],
+    ...modules.map((file) => [basename(file, ".js"), read(`chunks/${file}`).replace("export default ", "")]),
+  ]);
+  writeOutput("abilities.txt", `\n${[...abilities()].join("\n")}\n`);
+}
+
+async function bundle(entry, options) {
+  const built = await esbuild.build({ ...shared, ...options, entryPoints: [source(entry)], platform: "node" });
+  return built.outputFiles[0].text;
+}
+
+const scriptsOfBoot = {
+  name: "scripts-of-boot",
+  setup: (build) => build.onResolve({ filter: /^\.\/scripts\.ts$/ }, () => ({ path: "pier:scripts", external: true })),
+};
+
+function writeChunks(chunks) {
+  const scripts = chunks.map(([, code]) => `"use strict"; ${code}\n`);
+  let end = 0;
+  const places = chunks.map(([name], index) => {
+    const start = end;
+    end += Buffer.byteLength(scripts[index]);
+    return `\n${name} ${start} ${end}`;
+  });
+  writeOutput("node/chunks.js", scripts.join(""));
+  writeOutput("node/chunks.txt", places.join(""));
+}
+
+/** Objects that can also be reached as a member of a module: the module, the member, and the object's own name. */
+const ALIASES = [
+  ["fs", "promises", "fs/promises"],
+  ["path", "posix", "path"],
+  ["crypto", "webcrypto", "globalThis.crypto"],
+  ["crypto", "subtle", "globalThis.crypto.subtle"],
+  ["crypto", "webcrypto.subtle", "globalThis.crypto.subtle"],
+];
+
+/**
+ * The lines by which `auto` chooses an engine: `supplied SPECIFIER` for Pi's modules, `builtin NAME` for those of
+ * Node's that the embedded engine has, and `lacks MODULE PATH` for a member that only Node has.
+ */
+function* abilities() {
+  for (const [specifier, names] of Object.entries(JSON.parse(read("supplied.json")))) {
+    yield `supplied ${specifier}`;
+    yield* names.map((name) => `lacks ${specifier} ${name}`);
+  }
+  if (!existsSync(join(out, "provided.json"))) return;
+  const { modules, globals, members } = JSON.parse(read("provided.json"));
+  const lacks = (module, prefix, object) => object?.lacks.map((name) => `lacks ${module} ${prefix}${name}`) ?? [];
+  for (const [name, module] of Object.entries(modules)) yield* [`builtin ${name}`, ...lacks(name, "", module)];
+  yield* lacks("globalThis", "", globals);
+  for (const [name, object] of Object.entries(members)) yield* lacks("globalThis", `${name}.`, object);
+  for (const [module, member, name] of ALIASES) {
+    yield* lacks(module, `${member}.`, modules[name] ?? members[name.replace("globalThis.", "")]);
+  }
+}

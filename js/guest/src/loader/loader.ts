@@ -1,0 +1,193 @@
+// Evaluates a set of modules, such as those of one extension in one thread.
+
+import { messageOf } from "../runtime/errors.ts";
+import { type Exports, Module } from "./module.ts";
+import { fileUrl, folderOf, isTypeScript, pathOf } from "./paths.ts";
+import type { Body, Compiled, Scope } from "./scope.ts";
+
+/** Where an engine gets modules from. */
+export interface Sources {
+  /** A module that has no file: one of Node's, or one that Pi's loader supplies. */
+  provided(specifier: string): Module | undefined;
+  /** The real path of the file that `specifier` names. */
+  resolve(folder: string, specifier: string, commonJs: boolean): string;
+  readText(file: string): string;
+  /** A file's code, or its module if something else evaluates it. */
+  load(file: string): Compiled | Module;
+  /** Whether JavaScript files import by Node's rules. TypeScript always has Pi's. See {@link Module.namespace}. */
+  strict?: boolean;
+}
+
+/** A provided module, or the path of a file. */
+type Target = Module | string;
+type Step = IteratorResult<unknown> | Promise<IteratorResult<unknown>>;
+
+interface StaticImport {
+  target: Target;
+  lenient: boolean;
+  names?: string[];
+}
+
+export class ModuleLoader {
+  readonly #sources: Sources;
+  readonly #globals: object;
+  readonly #modules = new Map<string, Module>();
+
+  constructor(sources: Sources, ownedGlobals: object) {
+    this.#sources = sources;
+    this.#globals = ownedGlobals;
+  }
+
+  has(file: string): boolean {
+    return this.#modules.has(file);
+  }
+
+  async import(folder: string, specifier: string, lenient = true): Promise<Exports> {
+    const module = this.start(this.#resolve(folder, specifier, false));
+    await module.pending;
+    return module.namespace(lenient);
+  }
+
+  /** A path that ends in a slash is a folder. */
+  createRequire(file: string) {
+    const folder = folderOf(file);
+    const require = (specifier: string): unknown => {
+      const module = this.start(this.#resolve(folder, specifier, true));
+      if (module.pending && !module.importing)
+        throw new Error(`Cannot require "${specifier}": it uses top-level await`);
+      return module.isNamespace ? module.namespace(!this.#sources.strict) : module.exports;
+    };
+    require.resolve = (specifier: string, options?: { paths?: string[] }) =>
+      this.#locate(options?.paths?.[0] ?? folder, specifier, true);
+    require.cache = {};
+    return require;
+  }
+
+  /** Evaluates a module as far as it goes without waiting, unless that has begun already. */
+  start(target: Target, importer?: Module): Module {
+    if (typeof target !== "string") return target;
+    const known = this.#modules.get(target);
+    const source = known ?? (target.endsWith(".json") ? this.#readJson(target) : this.#sources.load(target));
+    const module = source instanceof Module ? source : new Module();
+    if (module.failure) throw module.failure.error;
+    this.#modules.set(target, module);
+    if (importer && !module.waitsFor(importer)) importer.importing = module;
+    if (source instanceof Module) return module;
+
+    const fail = (error: unknown) => {
+      module.failure = { error };
+      throw error;
+    };
+    const finish = () => {
+      module.pending = undefined;
+    };
+    try {
+      module.pending = this.#evaluate(module, target, source)?.then(finish, fail);
+    } catch (error) {
+      fail(error);
+    }
+    return module;
+  }
+
+  #evaluate(module: Module, file: string, compiled: Compiled): Promise<void> | undefined {
+    module.isNamespace = compiled.isModule;
+    if (compiled.isModule) Object.defineProperty(module.exports, "__esModule", { value: true });
+    const body = compiled.default(this.#scope(module, file)).call(compiled.isModule ? undefined : module.exports);
+    return this.#advance(module, body, body.next());
+  }
+
+  /** Gives a module's body each import that it yields. Returns a promise only if something has to be awaited. */
+  #advance(module: Module, body: Body, step: Step): Promise<void> | undefined {
+    for (;;) {
+      if (step instanceof Promise) return step.then((settled) => this.#advance(module, body, settled));
+      if (step.done) return undefined;
+      const { target, lenient, names } = step.value as StaticImport;
+      const imported = this.start(target, module);
+      const resume = () => {
+        module.importing = undefined;
+        return body.next(imported.namespace(lenient, names));
+      };
+      // In a cycle, `importing` is not set, and the module goes on with what the other has exported so far.
+      step = module.importing && imported.pending ? imported.pending.then<IteratorResult<unknown>>(resume) : resume();
+    }
+  }
+
+  #scope(module: Module, file: string): Partial<Scope> {
+    const folder = folderOf(file);
+    const exports = module.exports as Exports;
+    const require = this.createRequire(file);
+    const lenient = !this.#sources.strict || isTypeScript(file);
+    const urlOf = (place: string) => (place.startsWith("/") ? fileUrl(place) : place);
+    return {
+      ...this.#globals,
+      require,
+      exports,
+      module: {
+        id: file,
+        filename: file,
+        path: folder,
+        require,
+        get exports() {
+          return module.exports;
+        },
+        set exports(value) {
+          module.exports = value;
+          module.isNamespace = false;
+        },
+      },
+      __dirname: folder,
+      __filename: file,
+      __vite_ssr_exports__: exports,
+      __vite_ssr_exportAll__: (source: Exports) => exportAll(source, exports),
+      __vite_ssr_import__: (specifier: string, metadata?: { importedNames?: string[] }): StaticImport => ({
+        target: this.#resolve(folder, specifier, false),
+        lenient,
+        names: metadata?.importedNames,
+      }),
+      __vite_ssr_dynamic_import__: (specifier: unknown) => this.import(folder, String(specifier), lenient),
+      __vite_ssr_import_meta__: {
+        get url() {
+          return fileUrl(file);
+        },
+        dirname: folder,
+        filename: file,
+        resolve: (specifier: string) => urlOf(this.#locate(folder, specifier, false)),
+      },
+    };
+  }
+
+  #resolve(folder: string, specifier: string, commonJs: boolean): Target {
+    return this.#sources.provided(specifier) ?? this.#resolveFile(folder, specifier, commonJs);
+  }
+
+  /** Node's own modules have no place but their name. */
+  #locate(folder: string, specifier: string, commonJs: boolean): string {
+    const isBuiltin = this.#sources.provided(specifier)?.isNamespace === false;
+    return isBuiltin ? specifier : this.#resolveFile(folder, specifier, commonJs);
+  }
+
+  #resolveFile(folder: string, specifier: string, commonJs: boolean): string {
+    try {
+      return this.#sources.resolve(folder, pathOf(specifier), commonJs);
+    } catch (cause) {
+      const code = commonJs ? "MODULE_NOT_FOUND" : "ERR_MODULE_NOT_FOUND";
+      throw Object.assign(new Error(`Cannot import "${specifier}": ${messageOf(cause)}`), { code });
+    }
+  }
+
+  #readJson(file: string): Module {
+    const text = this.#sources.readText(file);
+    try {
+      return new Module(JSON.parse(text));
+    } catch (error) {
+      throw Object.assign(new SyntaxError(messageOf(error)), { location: file });
+    }
+  }
+}
+
+function exportAll(source: Exports, exports: Exports): void {
+  for (const name of Object.keys(source)) {
+    if (name === "default" || Object.hasOwn(exports, name)) continue;
+    Object.defineProperty(exports, name, { enumerable: true, configurable: true, get: () => source[name] });
+  }
+}

@@ -1,0 +1,86 @@
+// Who owns what, so that a fault is charged to one extension and a closed thread leaves no timer behind.
+
+import { AsyncLocalStorage } from "node:async_hooks";
+import type { FaultListener, Realm } from "../runtime/platform.ts";
+import type { Modules } from "./modules.ts";
+
+type Callback = (...args: unknown[]) => void;
+type Timer = NodeJS.Timeout | NodeJS.Immediate;
+
+/** Timers that are over are forgotten in batches of at least this many. */
+const SWEEP_INTERVAL = 64;
+
+const running = new AsyncLocalStorage<NodeRealm>();
+
+/** The realm that started the code now running. */
+export function currentRealm(): NodeRealm | undefined {
+  return running.getStore();
+}
+
+export class NodeRealm implements Realm {
+  readonly thread: object;
+  readonly onFault: FaultListener;
+  file = "";
+  readonly #modules: Modules;
+  readonly #timers = new Map<Timer, () => void>();
+  #nextSweep = SWEEP_INTERVAL;
+  #closed = false;
+
+  constructor(modules: Modules, thread: object, onFault: FaultListener) {
+    this.#modules = modules;
+    this.thread = thread;
+    this.onFault = onFault;
+  }
+
+  async importDefault(file: string): Promise<unknown> {
+    this.file = file;
+    const loader = this.#modules.createLoader(file, {
+      setTimeout: this.#own(setTimeout, clearTimeout),
+      setInterval: this.#own(setInterval, clearInterval),
+      setImmediate: this.#own(setImmediate, clearImmediate),
+      queueMicrotask: (callback: Callback) => queueMicrotask(this.#guard("microtask", callback)),
+      process,
+    });
+    return (await this.run(() => loader.import("/", file))).default;
+  }
+
+  run<T>(code: () => T): T {
+    return running.run(this, code);
+  }
+
+  close(): void {
+    this.#closed = true;
+    for (const clear of this.#timers.values()) clear();
+    this.#timers.clear();
+  }
+
+  /** The result keeps the properties of `set`, by which `util.promisify` knows it. */
+  #own<T extends Timer>(set: (callback: Callback, ...args: never[]) => T, clear: (timer: T) => void) {
+    const owned = (callback: Callback, ...args: never[]) => {
+      const timer = set(this.#guard("timer", callback), ...args);
+      if (this.#closed) clear(timer);
+      else if (this.#timers.set(timer, () => clear(timer)).size > this.#nextSweep) this.#sweep();
+      return timer;
+    };
+    return Object.setPrototypeOf(owned, set);
+  }
+
+  #sweep(): void {
+    for (const timer of this.#timers.keys())
+      if ((timer as { _destroyed?: boolean })._destroyed) this.#timers.delete(timer);
+    this.#nextSweep = 2 * this.#timers.size + SWEEP_INTERVAL;
+  }
+
+  #guard(activity: string, callback: Callback): Callback {
+    // Node words the error for anything else.
+    if (typeof callback !== "function") return callback;
+    const realm = this;
+    return function (this: unknown, ...args) {
+      try {
+        if (!realm.#closed) callback.apply(this, args);
+      } catch (error) {
+        realm.onFault(activity, error);
+      }
+    };
+  }
+}
