@@ -3,7 +3,6 @@
 import * as nodeModule from "node:module";
 import { sourceFrames } from "../loader/stack.ts";
 import { SuppliedModules } from "../modules/index.ts";
-import { createFetch } from "../runtime/fetch.ts";
 import type { Libraries, Platform, Setup } from "../runtime/platform.ts";
 import { serve } from "../runtime/serve.ts";
 import { locate } from "./compiler.ts";
@@ -26,7 +25,6 @@ export function start(socket: number): void {
       setEnvironment(env);
       caches = !confinement;
       if (caches) enableCompileCache?.(`${cacheDir}/node`);
-      if (confinement) globalThis.fetch = createFetch(peer);
     },
     createRealm: (thread, onFault) => new NodeRealm(modules, thread, onFault),
     locate: (error) => sourceFrames(error, locate).next().value?.location,
