@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use pier_config::{Env, Paths, Secrets};
 use pier_model::Registry;
 
@@ -51,7 +51,18 @@ fn main() -> ExitCode {
     if std::env::args_os().nth(1).is_some_and(|first| first == pier_guest::ARGUMENT) {
         return pier_guest::main();
     }
-    execute(Cli::parse()).map_or_else(Failure::report, |()| ExitCode::SUCCESS)
+    execute(parse()).map_or_else(Failure::report, |()| ExitCode::SUCCESS)
+}
+
+fn parse() -> Cli {
+    let (mut words, mut grammar): (Vec<_>, _) = (std::env::args_os().collect(), Cli::command());
+    grammar.build();
+    let flags = grammar.find_subcommand("run").map(|run| run::take_flags(run, &mut words));
+    let mut cli = Cli::parse_from(words);
+    if let Command::Run(arguments) = &mut cli.command {
+        arguments.flags = flags.unwrap_or_default();
+    }
+    cli
 }
 
 fn execute(cli: Cli) -> Result<(), Failure> {

@@ -1,6 +1,8 @@
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 use crate::{ConfigError, Paths, read_json};
 
@@ -15,9 +17,12 @@ pub struct PiSettings {
     pub shell_command_prefix: Option<String>,
     pub compaction: CompactionSettings,
     pub retry: RetrySettings,
+    /// The whole file, for extensions.
+    #[serde(skip)]
+    pub all: Arc<Map<String, Value>>,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct CompactionSettings {
     pub enabled: bool,
@@ -38,7 +43,10 @@ pub struct RetrySettings {
 
 impl PiSettings {
     pub fn load(paths: &Paths) -> Result<Self, ConfigError> {
-        Ok(read_json(&Self::path(paths))?.unwrap_or_default())
+        let path = Self::path(paths);
+        let all: Map<String, Value> = read_json(&path)?.unwrap_or_default();
+        let known = serde_path_to_error::deserialize(&all).map_err(|error| ConfigError::file(&path, error))?;
+        Ok(Self { all: Arc::new(all), ..known })
     }
 
     pub fn path(paths: &Paths) -> PathBuf {

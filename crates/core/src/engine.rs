@@ -1,6 +1,9 @@
+use std::sync::Arc;
+
 use pier_config::{CompactionSettings, ConfigError, Env, PiSettings, RetrySettings, Secrets};
 use pier_model::Registry;
 use pier_store::{Budget, Micros, Store};
+use serde_json::{Map, Value};
 
 const MICROS_PER_DOLLAR: f64 = 1e6;
 const SMALLEST_CONTEXT_CAP: u64 = 1_000;
@@ -12,6 +15,8 @@ pub struct Engine {
     pub models: Registry,
     pub secrets: Secrets,
     pub policy: Policy,
+    /// Pi's `settings.json`, for plugins to read.
+    pub settings: Arc<Map<String, Value>>,
 }
 
 /// The limits that runs work within.

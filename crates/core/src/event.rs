@@ -1,10 +1,10 @@
 use std::sync::Arc;
 
-use pier_model::{Message, StreamEvent, Usage};
+use pier_model::{Message, StreamEvent, ThinkingLevel, Usage};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::ToolOutput;
+use crate::{Entry, ToolOutput};
 
 /// Receives a session's events, in order. The run waits for it.
 pub type Listener = Arc<dyn Fn(&Event) + Send + Sync>;
@@ -19,7 +19,7 @@ pub enum Event {
         messages: Vec<Arc<Message>>,
         will_retry: bool,
     },
-    /// The run is over.
+    /// The agent has stopped working. A plugin may still give it more.
     AgentSettled {
         aborted: bool,
     },
@@ -44,19 +44,19 @@ pub enum Event {
         message: Arc<Message>,
     },
     ToolExecutionStart {
-        tool_call_id: String,
-        tool_name: String,
+        #[serde(flatten)]
+        call: CallLabel,
         args: Value,
     },
     ToolExecutionUpdate {
-        tool_call_id: String,
-        tool_name: String,
+        #[serde(flatten)]
+        call: CallLabel,
         args: Value,
         partial_result: ToolOutput,
     },
     ToolExecutionEnd {
-        tool_call_id: String,
-        tool_name: String,
+        #[serde(flatten)]
+        call: CallLabel,
         result: ToolOutput,
         is_error: bool,
         #[serde(skip_serializing_if = "Option::is_none")]
@@ -90,6 +90,16 @@ pub enum Event {
         #[serde(skip_serializing_if = "Option::is_none")]
         final_error: Option<String>,
     },
+    EntryAppended {
+        entry: Arc<Entry>,
+    },
+    SessionInfoChanged {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        name: Option<String>,
+    },
+    ThinkingLevelChanged {
+        level: ThinkingLevel,
+    },
     /// Goes to the user only: plugins do not observe it.
     ExtensionError(Problem),
 }
@@ -97,6 +107,7 @@ pub enum Event {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum CompactionReason {
+    Manual,
     Threshold,
     Overflow,
 }
@@ -108,7 +119,20 @@ pub struct CompactionResult {
     pub first_kept_entry_id: String,
     pub tokens_before: u64,
     pub estimated_tokens_after: u64,
-    pub usage: Usage,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Usage>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub details: Option<Value>,
+}
+
+/// Which call an event is about.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CallLabel {
+    pub tool_call_id: String,
+    pub tool_name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent_tool_call_id: Option<String>,
 }
 
 /// A plugin's failure that does not stop the run.

@@ -18,6 +18,7 @@ pub struct Fault {
 pub enum FaultCode {
     InputInvalid,
     PluginFailed,
+    ExtensionHookFailed,
     ModelUnknown,
     ModelKeyMissing,
     ModelKeyRefused,
@@ -33,6 +34,17 @@ pub enum FaultCode {
     Superseded,
     CrashLoop,
     StorageFailed,
+}
+
+impl FaultCode {
+    /// Whether a run whose agent stopped with this fault may still take up other input.
+    pub(crate) fn leaves_room_for_more(self) -> bool {
+        use FaultCode::*;
+        matches!(
+            self,
+            ModelKeyRefused | ModelRejected | ModelUnavailable | ContextOverflow | AnswerTruncated | Cancelled
+        )
+    }
 }
 
 impl Fault {
@@ -68,7 +80,7 @@ impl From<PluginError> for Fault {
 
 impl From<RegistryError> for Fault {
     fn from(error: RegistryError) -> Self {
-        let missing_key = matches!(error, RegistryError::MissingKey { .. });
+        let missing_key = matches!(error, RegistryError::MissingKey { .. } | RegistryError::NoModel);
         Self::new(if missing_key { FaultCode::ModelKeyMissing } else { FaultCode::ModelUnknown }, error)
     }
 }

@@ -47,6 +47,7 @@ pub struct ContextFile {
 }
 
 const PREAMBLE: &str = include_str!("../prompts/preamble.md");
+const SKILLS: &str = include_str!("../prompts/skills.md");
 const RULES: &str = include_str!("../prompts/rules.md");
 
 impl Prompt {
@@ -59,11 +60,9 @@ impl Prompt {
         sections.values().filter_map(Value::as_str).collect::<Vec<_>>().join("\n\n")
     }
 
-    /// Selects these tools. Text that a hook has given for one of them stays.
-    pub(crate) fn select<'a>(&mut self, tools: impl Iterator<Item = &'a ToolSpec>) {
-        self.selected_tools.clear();
+    /// Adds the tools' snippets and rules. Text that a hook has given for one of them stays.
+    pub(crate) fn describe<'a>(&mut self, tools: impl Iterator<Item = &'a ToolSpec>) {
         for ToolSpec { tool, prompt_snippet, prompt_guidelines, .. } in tools {
-            self.selected_tools.push(tool.name.clone());
             if let Some(snippet) = prompt_snippet {
                 self.tool_snippets.entry(&tool.name).or_insert_with(|| snippet.as_str().into());
             }
@@ -96,6 +95,7 @@ impl Prompt {
             format!("<project_instructions path={path:?}>\n{content}\n</project_instructions>")
         });
         add("project_context", &instructions.collect::<Vec<_>>().join("\n\n"));
+        add("skills", &self.skill_list());
         if let Some(PromptModel { id, name, provider }) = &self.model {
             add("model", &format!("Your model is {name} ({provider}/{id})."));
         }
@@ -106,13 +106,29 @@ impl Prompt {
         sections
     }
 
-    pub(crate) fn offered_tools(&self) -> impl Iterator<Item = &String> {
+    fn offered_tools(&self) -> impl Iterator<Item = &String> {
         self.selected_tools.iter().filter(|name| !self.hidden_tools.contains(name))
     }
 
     fn tool_list(&self) -> String {
         let line = |name| Some(format!("- {name}: {}", self.tool_snippets.get(name)?.as_str()?));
         self.offered_tools().filter_map(line).collect::<Vec<_>>().join("\n")
+    }
+
+    /// Skills are of use only to a model that can open their files.
+    fn skill_list(&self) -> String {
+        let field =
+            |skill: &Value, name| skill[name].as_str().unwrap_or_default().replace('&', "&amp;").replace('<', "&lt;");
+        let item = |skill| {
+            let [name, description, location] = ["name", "description", "filePath"].map(|name| field(skill, name));
+            format!(
+                "<skill>\n<name>{name}</name>\n<description>{description}</description>\n<location>{location}</location>\n</skill>"
+            )
+        };
+        let items: Vec<_> =
+            self.skills.iter().filter(|skill| skill["disableModelInvocation"] != true).map(item).collect();
+        let can_read = self.selected_tools.iter().any(|name| name == "read" || name == "bash");
+        if items.is_empty() || !can_read { String::new() } else { format!("{SKILLS}{}", items.join("\n")) }
     }
 
     fn rules(&self) -> String {

@@ -5,6 +5,7 @@ mod guest;
 mod history;
 mod instance;
 mod launcher;
+mod models;
 mod thread;
 
 use std::ffi::OsString;

@@ -37,14 +37,14 @@ CREATE TABLE runs (
     state TEXT NOT NULL CHECK (state IN ('queued', 'running', 'suspended', 'finished')),
     -- What it takes to go on with the run in another process.
     setup TEXT NOT NULL,
+    -- The model and thinking level, which plugins may change as the run goes.
+    selection TEXT NOT NULL,
     -- The process that admitted the run or last claimed it.
     owner TEXT NOT NULL,
     -- Raised by every claim and every commit. A commit that expects another value is refused.
     fence BIGINT NOT NULL DEFAULT 0,
     -- Crashes since the run last made progress.
     crashes BIGINT NOT NULL DEFAULT 0,
-    -- How many of the run's inputs have joined the thread.
-    delivered BIGINT NOT NULL DEFAULT 0,
     outcome TEXT,
     created_at BIGINT NOT NULL,
     finished_at BIGINT,
@@ -56,11 +56,12 @@ CREATE TABLE runs (
 CREATE UNIQUE INDEX runs_by_request ON runs (workspace_id, request_id) WHERE request_id IS NOT NULL;
 CREATE INDEX unfinished_runs ON runs (workspace_id, thread_id, seq) WHERE finished_at IS NULL;
 
--- A run's prompt, then the messages that steer it.
+-- A run's prompt, then the messages that its user and its plugins send while it lasts.
 CREATE TABLE inputs (
     workspace_id TEXT NOT NULL,
     run_id TEXT NOT NULL,
     seq BIGINT NOT NULL,
+    stage TEXT NOT NULL CHECK (stage IN ('waiting', 'active', 'done')),
     body TEXT NOT NULL,
     PRIMARY KEY (workspace_id, run_id, seq)
 );

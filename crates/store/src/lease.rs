@@ -11,23 +11,67 @@ use crate::{Durability, Grant, Micros, Reservation, Store, StoreError, Tx, now_m
 #[derive(Debug)]
 pub enum Change {
     /// The thread's entry number `seq`, counting from zero.
-    Entry { seq: u32, body: String },
-    /// One more input for the run.
-    Input(String),
-    /// The oldest waiting input has joined the thread.
-    InputDelivered,
+    Entry {
+        seq: u32,
+        body: String,
+    },
+    /// The run's input number `seq`. A new one is waiting.
+    Input {
+        seq: u32,
+        body: String,
+    },
+    InputStage {
+        seq: u32,
+        stage: Stage,
+    },
+    /// The run's model and thinking level from now on.
+    Selection(String),
     /// Without a result, the call is about to run.
-    Call { step: u32, position: u32, result: Option<String> },
+    Call {
+        step: u32,
+        position: u32,
+        result: Option<String>,
+    },
     /// The results of the step's calls have all joined the thread.
-    StepClosed { step: u32 },
+    StepClosed {
+        step: u32,
+    },
     /// The real cost of a model request.
-    Settled { request: u32, cost: Micros, usage: String },
+    Settled {
+        request: u32,
+        cost: Micros,
+        usage: String,
+    },
     /// The run got somewhere, so its crashes so far are forgiven.
     Progress,
     /// The run is put down on purpose, for anyone to pick up. Requests in flight count at their reservations.
     Suspended,
     /// The run is over. Requests in flight count at their reservations.
-    Finished { outcome: String },
+    Finished {
+        outcome: String,
+    },
+}
+
+/// How far a run has got with one of its inputs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    Waiting,
+    Active,
+    Done,
+}
+
+impl Stage {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Waiting => "waiting",
+            Self::Active => "active",
+            Self::Done => "done",
+        }
+    }
+
+    pub(crate) fn named(name: &str) -> Self {
+        [Self::Waiting, Self::Active].into_iter().find(|stage| stage.name() == name).unwrap_or(Self::Done)
+    }
 }
 
 pub(crate) struct RunKey {
@@ -113,8 +157,9 @@ fn apply(tx: &Tx, run: &RunKey, change: &Change) -> Result<(), StoreError> {
     }
     match change {
         Change::Entry { seq, body } => tx.execute(sql::ADD_ENTRY, &[workspace, thread_id, seq, id, body]),
-        Change::Input(body) => tx.execute(sql::ADD_INPUT, &[workspace, id, body]),
-        Change::InputDelivered => tx.execute(sql::DELIVER_INPUT, &[workspace, id]),
+        Change::Input { seq, body } => tx.execute(sql::PUT_INPUT, &[workspace, id, seq, body]),
+        Change::InputStage { seq, stage } => tx.execute(sql::MOVE_INPUT, &[workspace, id, seq, &stage.name()]),
+        Change::Selection(selection) => tx.execute(sql::SELECT_MODEL, &[workspace, id, selection]),
         Change::Call { step, position, result } => {
             tx.execute(sql::RECORD_CALL, &[workspace, id, step, position, result])
         }

@@ -15,7 +15,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub use error::StoreError;
-pub use lease::{Change, Lease};
+pub use lease::{Change, Lease, Stage};
 pub use runs::{Claim, ClaimedRun, NewRun, RecordedCall, RunRecord};
 pub use spending::{Budget, Grant, Micros, Reservation};
 pub use sqlite::Durability;

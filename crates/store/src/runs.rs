@@ -4,7 +4,7 @@ use crate::lease::RunKey;
 use crate::owners::Owners;
 use crate::sqlite::Row;
 use crate::statements as sql;
-use crate::{Durability, Lease, Store, StoreError, Tx, new_id, now_ms};
+use crate::{Durability, Lease, Stage, Store, StoreError, Tx, new_id, now_ms};
 
 pub struct NewRun {
     pub workspace: String,
@@ -15,12 +15,15 @@ pub struct NewRun {
     pub input: String,
     /// What it takes to go on with the run in another process.
     pub setup: String,
+    /// The model and thinking level.
+    pub selection: String,
 }
 
 #[derive(Debug, PartialEq)]
 pub struct RunRecord {
     pub id: String,
     pub setup: String,
+    pub selection: String,
     /// `None` until the run has finished.
     pub outcome: Option<String>,
 }
@@ -40,14 +43,14 @@ pub struct ClaimedRun {
     pub lease: Lease,
     /// The thread's entries, after those that the caller knows.
     pub entries: Vec<String>,
-    pub inputs: Vec<String>,
-    /// How many inputs have joined the thread.
-    pub delivered: usize,
+    pub inputs: Vec<(Stage, String)>,
     pub calls: Vec<RecordedCall>,
     /// Of each model request whose outcome is known.
     pub usage: Vec<String>,
     /// Crashes since the run last made progress.
     pub crashes: u32,
+    /// Whether another lease came before this one.
+    pub resumed: bool,
 }
 
 #[derive(Debug, PartialEq)]
@@ -94,13 +97,15 @@ impl Store {
         thread: &str,
     ) -> Result<Vec<RunRecord>, StoreError> {
         let (workspace, thread) = (workspace.to_owned(), thread.to_owned());
-        let read = |row: &Row| Ok(RunRecord { id: row.get(0)?, setup: row.get(1)?, outcome: row.get(2)? });
+        let read = |row: &Row| {
+            Ok(RunRecord { id: row.get(0)?, setup: row.get(1)?, selection: row.get(2)?, outcome: row.get(3)? })
+        };
         self.database.transact(Durability::Written, move |tx| tx.all(sql, &[&workspace, &thread], read)).await
     }
 }
 
 fn admit(tx: &Tx, run: &NewRun, owner: &str) -> Result<String, StoreError> {
-    let NewRun { workspace, thread, request_id, input, setup } = run;
+    let NewRun { workspace, thread, request_id, input, setup, selection } = run;
     if let Some(request_id) = request_id
         && let Some(id) = tx.one(sql::RUN_OF_REQUEST, &[workspace, request_id], |row| row.get(0))?
     {
@@ -111,8 +116,8 @@ fn admit(tx: &Tx, run: &NewRun, owner: &str) -> Result<String, StoreError> {
         Ok((row.get::<String>(0)?, row.get::<i64>(1)?))
     })?;
     let (thread_id, seq) = place.ok_or_else(|| StoreError::NoSuchRun(id.clone()))?;
-    tx.execute(sql::ADD_RUN, &[workspace, &id, &thread_id, &seq, request_id, setup, &owner, &now])?;
-    tx.execute(sql::ADD_INPUT, &[workspace, &id, input])?;
+    tx.execute(sql::ADD_RUN, &[workspace, &id, &thread_id, &seq, request_id, setup, selection, &owner, &now])?;
+    tx.execute(sql::PUT_INPUT, &[workspace, &id, &0, input])?;
     Ok(id)
 }
 
@@ -147,12 +152,13 @@ fn claim(tx: &Tx, store: Store, workspace: String, wanted: String, known_entries
         return Ok(Claim::Busy);
     }
 
-    let read = |row: &Row| Ok((row.get(0)?, row.get(1)?, row.get::<u32>(2)?));
+    let read = |row: &Row| Ok((row.get(0)?, row.get(1)?));
     let claimed = tx.one(sql::CLAIM_RUN, &[&workspace, &next.id, &store.owners.me], read)?;
-    let (fence, crashes, delivered) = claimed.ok_or_else(missing)?;
+    let (fence, crashes) = claimed.ok_or_else(missing)?;
     let text = |row: &Row| row.get(0);
     let (mut calls, mut usage) = (Vec::new(), Vec::new());
-    if next.state != "queued" {
+    let resumed = next.state != "queued";
+    if resumed {
         tx.execute(sql::ABANDON_REQUESTS, &[&workspace, &next.id])?;
         let read = |row: &Row| Ok(RecordedCall { step: row.get(0)?, position: row.get(1)?, result: row.get(2)? });
         calls = tx.all(sql::CALLS, &[&workspace, &next.id], read)?;
@@ -160,8 +166,9 @@ fn claim(tx: &Tx, store: Store, workspace: String, wanted: String, known_entries
     }
     Ok(Claim::Claimed(Box::new(ClaimedRun {
         entries: tx.all(sql::ENTRIES_FROM, &[&workspace, &thread_id, &known_entries], text)?,
-        inputs: tx.all(sql::INPUTS, &[&workspace, &next.id], text)?,
-        delivered: delivered as usize,
+        inputs: tx
+            .all(sql::INPUTS, &[&workspace, &next.id], |row| Ok((Stage::named(&row.get::<String>(0)?), row.get(1)?)))?,
+        resumed,
         calls,
         usage,
         crashes,

@@ -17,32 +17,33 @@ statements! {
     ADD_ENTRY = "INSERT INTO entries (workspace_id, thread_id, seq, run_id, body) VALUES ($1, $2, $3, $4, $5)";
     ENTRIES_FROM = "SELECT body FROM entries WHERE workspace_id = $1 AND thread_id = $2 AND seq >= $3 ORDER BY seq";
 
-    ADD_RUN = "INSERT INTO runs (workspace_id, id, thread_id, seq, request_id, state, setup, owner, created_at)
-        VALUES ($1, $2, $3, $4, $5, 'queued', $6, $7, $8)";
+    ADD_RUN = "INSERT INTO runs (workspace_id, id, thread_id, seq, request_id, state, setup, selection, owner, created_at)
+        VALUES ($1, $2, $3, $4, $5, 'queued', $6, $7, $8, $9)";
     RUN_OF_REQUEST = "SELECT id FROM runs WHERE workspace_id = $1 AND request_id = $2";
     RUN = "SELECT thread_id, outcome FROM runs WHERE workspace_id = $1 AND id = $2";
-    LATEST_RUN = "SELECT r.id, r.setup, r.outcome FROM threads t
+    LATEST_RUN = "SELECT r.id, r.setup, r.selection, r.outcome FROM threads t
         JOIN runs r ON r.workspace_id = t.workspace_id AND r.thread_id = t.id AND r.seq = t.runs
         WHERE t.workspace_id = $1 AND t.name = $2";
-    UNFINISHED_RUNS = "SELECT r.id, r.setup, r.outcome FROM threads t
+    UNFINISHED_RUNS = "SELECT r.id, r.setup, r.selection, r.outcome FROM threads t
         JOIN runs r ON r.workspace_id = t.workspace_id AND r.thread_id = t.id
         WHERE t.workspace_id = $1 AND t.name = $2 AND r.finished_at IS NULL ORDER BY r.seq";
     NEXT_RUN = "SELECT id, state, owner FROM runs
         WHERE workspace_id = $1 AND thread_id = $2 AND finished_at IS NULL ORDER BY seq LIMIT 1";
     CLAIM_RUN = "UPDATE runs SET owner = $3, fence = fence + 1, state = 'running',
         crashes = crashes + CASE WHEN state = 'running' THEN 1 ELSE 0 END
-        WHERE workspace_id = $1 AND id = $2 RETURNING fence, crashes, delivered";
+        WHERE workspace_id = $1 AND id = $2 RETURNING fence, crashes";
     PASS_FENCE = "UPDATE runs SET fence = fence + 1 WHERE workspace_id = $1 AND id = $2 AND owner = $3 AND fence = $4";
     RESET_CRASHES = "UPDATE runs SET crashes = 0 WHERE workspace_id = $1 AND id = $2";
-    DELIVER_INPUT = "UPDATE runs SET delivered = delivered + 1 WHERE workspace_id = $1 AND id = $2";
+    SELECT_MODEL = "UPDATE runs SET selection = $3 WHERE workspace_id = $1 AND id = $2";
     SUSPEND_RUN = "UPDATE runs SET state = 'suspended' WHERE workspace_id = $1 AND id = $2";
     FINISH_RUN = "UPDATE runs SET state = 'finished', outcome = $3, finished_at = $4 WHERE workspace_id = $1 AND id = $2";
     WITHDRAW_RUN = "UPDATE runs SET state = 'finished', outcome = $4, finished_at = $5
         WHERE workspace_id = $1 AND id = $2 AND owner = $3 AND state = 'queued'";
 
-    ADD_INPUT = "INSERT INTO inputs (workspace_id, run_id, seq, body)
-        SELECT $1, $2, COUNT(*), $3 FROM inputs WHERE workspace_id = $1 AND run_id = $2";
-    INPUTS = "SELECT body FROM inputs WHERE workspace_id = $1 AND run_id = $2 ORDER BY seq";
+    PUT_INPUT = "INSERT INTO inputs (workspace_id, run_id, seq, stage, body) VALUES ($1, $2, $3, 'waiting', $4)
+        ON CONFLICT (workspace_id, run_id, seq) DO UPDATE SET body = excluded.body";
+    MOVE_INPUT = "UPDATE inputs SET stage = $4 WHERE workspace_id = $1 AND run_id = $2 AND seq = $3";
+    INPUTS = "SELECT stage, body FROM inputs WHERE workspace_id = $1 AND run_id = $2 ORDER BY seq";
 
     RECORD_CALL = "INSERT INTO tool_calls (workspace_id, run_id, step, position, result) VALUES ($1, $2, $3, $4, $5)
         ON CONFLICT (workspace_id, run_id, step, position) DO UPDATE SET result = excluded.result";

@@ -10,6 +10,14 @@ pub struct Arguments {
     /// What to ask. Piped input goes before it, and `-` stands for standard input alone
     pub prompt: Option<String>,
 
+    /// Give this prompt once the one before is answered, to the same extensions
+    #[arg(long, value_name = "PROMPT", requires = "prompt")]
+    pub then: Vec<String>,
+
+    /// The options that are not Pier's, for extensions to define.
+    #[arg(skip)]
+    pub flags: serde_json::Map<String, serde_json::Value>,
+
     /// Load a Pi extension: a file or a package folder
     #[arg(short, long = "extension", value_name = "PATH")]
     pub extensions: Vec<PathBuf>,

@@ -1,25 +1,30 @@
 //! `pier run`
 
 mod arguments;
+mod flags;
 mod input;
 mod output;
+mod selection;
 mod setup;
 mod signals;
 
 use std::sync::Arc;
 
 use pier_config::PiSettings;
-use pier_core::{Engine, Fault, Mode, ModelChoice, Plugin, Policy, RunReport, Session, SessionOptions, ThreadInfo};
+use pier_core::{
+    Engine, Fault, Mode, ModelChoice, Plugin, Policy, RunReport, Selection, Session, SessionOptions, ThreadInfo,
+};
 use pier_model::ThinkingLevel;
 use pier_store::{DEFAULT_WORKSPACE, Store};
 
 pub use arguments::Arguments;
+pub use flags::take_flags;
 
 use crate::Context;
 use crate::failure::{Failure, say};
 use arguments::OutputMode;
 use output::Output;
-use setup::{Setup, Workbench};
+use setup::Workbench;
 use signals::Signals;
 
 pub fn main(context: &Context, arguments: Arguments) -> Result<(), Failure> {
@@ -64,16 +69,23 @@ impl Command<'_> {
             Some(thread) => engine.store.latest_run(DEFAULT_WORKSPACE, thread).await?,
             None => None,
         };
-        let last = last.as_ref().map(Setup::of_run).transpose()?;
-        let model = setup::choose_model(context, arguments, last.as_ref(), settings);
-        let thinking = setup::choose_thinking(context, arguments, last.as_ref(), settings)?;
+        let last = last.map(|run| stored::<Selection>(&run.selection)).transpose()?;
+        let model = selection::choose_model(context, arguments, last.as_ref(), settings);
+        let thinking = selection::choose_thinking(context, arguments, last.as_ref(), settings)?;
         let session = self.open(&engine, &workbench, plugins, model, thinking).await?;
 
         let work = async {
-            let setup = serde_json::to_string(&Setup { workbench, model: full_name(session.model()), thinking })?;
-            let signals = Signals::listen()?;
-            let run_id = session.submit(prompt, None, setup).await?;
-            self.execute(&session, &run_id, &signals).await
+            let (setup, signals) = (serde_json::to_string(&workbench)?, Signals::listen()?);
+            for (prompt, number) in std::iter::once(prompt).chain(arguments.then.iter().map(String::as_str)).zip(0..) {
+                if let std::borrow::Cow::Owned(_) = context.secrets.redact(prompt) {
+                    say(
+                        "the prompt holds a value that Pier knows as a secret, so the model sees [redacted] in its place",
+                    );
+                }
+                let run_id = session.submit(prompt, None, setup.clone()).await?;
+                self.execute(&session, &run_id, &signals, number == arguments.then.len()).await?;
+            }
+            Ok(())
         };
         let done = work.await;
         session.close().await;
@@ -96,19 +108,21 @@ impl Command<'_> {
 
         let signals = Signals::listen()?;
         for run in runs {
-            let Setup { workbench, model, thinking } = Setup::of_run(&run)?;
+            let (workbench, Selection { model, thinking }): (Workbench, _) =
+                (stored(&run.setup)?, stored(&run.selection)?);
             if !arguments.extensions.is_empty()
                 && Workbench::new(context, arguments)?.extensions != workbench.extensions
             {
                 say("ignoring -e: an interrupted run goes on with the extensions that it began with");
             }
             let plugins = workbench.start_plugins(context, settings)?;
-            let model = ModelChoice::Named(arguments.model.clone().unwrap_or(model));
+            let model =
+                arguments.model.clone().or(model).map_or(ModelChoice::Default { provider: None }, ModelChoice::Named);
             let session = tokio::select! {
                 session = self.open(&engine, &workbench, plugins, model, arguments.thinking.unwrap_or(thinking)) => session?,
                 _ = signals.stopper.stopped() => return Err(Failure { status: signals.status().unwrap_or(1), ..Failure::new("stopped before the run was resumed") }),
             };
-            let done = self.execute(&session, &run.id, &signals).await;
+            let done = self.execute(&session, &run.id, &signals, true).await;
             session.close().await;
             done?;
         }
@@ -118,7 +132,13 @@ impl Command<'_> {
     fn engine(&self) -> Result<Engine, Failure> {
         let Context { env, paths, secrets } = self.context;
         let (models, policy) = (self.context.models()?, Policy::new(env, &self.settings)?);
-        Ok(Engine { store: Store::open(&paths.data)?, models, secrets: secrets.clone(), policy })
+        Ok(Engine {
+            store: Store::open(&paths.data)?,
+            models,
+            secrets: secrets.clone(),
+            policy,
+            settings: self.settings.all.clone(),
+        })
     }
 
     async fn open(
@@ -135,14 +155,19 @@ impl Command<'_> {
             name: self.thread.clone(),
             cwd: workbench.cwd.clone(),
             mode,
+            flags: workbench.flags.clone(),
         };
         let (context_files, listener) = (workbench.instructions(self.context)?, self.output.listener(&thread));
-        Ok(Session::open(engine, SessionOptions { thread, plugins, model, thinking, context_files, listener }).await?)
+        Ok(Session::open(
+            engine,
+            SessionOptions { thread, plugins, model, thinking, context_files, listener, dialogs: None },
+        )
+        .await?)
     }
 
     /// Executes the run, steering it with whatever is typed meanwhile.
-    async fn execute(&self, session: &Session, run_id: &str, signals: &Signals) -> Result<(), Failure> {
-        self.output.begin(&full_name(session.model()));
+    async fn execute(&self, session: &Session, run_id: &str, signals: &Signals, is_last: bool) -> Result<(), Failure> {
+        self.output.begin(session.selection().model.as_deref().unwrap_or("no model"));
         let steer = async {
             let mut lines = input::typed_lines();
             while let Some(line) = lines.recv().await {
@@ -155,7 +180,8 @@ impl Command<'_> {
             std::future::pending().await
         };
         let ended = tokio::select! {
-            ended = session.execute(run_id, &signals.stopper) => ended,
+            ended = session.execute_last(run_id, &signals.stopper), if is_last => ended,
+            ended = session.execute(run_id, &signals.stopper), if !is_last => ended,
             never = steer => never,
         };
         self.present(ended, signals.status())
@@ -180,6 +206,6 @@ fn shell_word(text: &str) -> String {
     shlex::try_quote(text).map_or_else(|_| format!("{text:?}"), String::from)
 }
 
-fn full_name(model: &pier_model::Model) -> String {
-    format!("{}/{}", model.provider, model.id)
+fn stored<T: serde::de::DeserializeOwned>(json: &str) -> Result<T, Failure> {
+    serde_json::from_str(json).map_err(|error| Failure::new(format!("a stored run is unreadable: {error}")))
 }

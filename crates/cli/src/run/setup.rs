@@ -5,10 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use pier_config::{ConfigError, PiSettings, read_text};
-use pier_core::{ContextFile, ModelChoice, Plugin};
+use pier_core::{ContextFile, Plugin};
 use pier_extensions::{ExtensionOptions, Extensions};
-use pier_model::ThinkingLevel;
-use pier_store::RunRecord;
 use pier_tools::{CoreTools, Shell};
 use serde::{Deserialize, Serialize};
 
@@ -19,32 +17,18 @@ use crate::failure::{Failure, say};
 /// In bytes.
 const LARGEST_INSTRUCTIONS: u64 = 1 << 20;
 
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Setup {
-    #[serde(flatten)]
-    pub workbench: Workbench,
-    /// `provider/id`.
-    pub model: String,
-    pub thinking: ThinkingLevel,
-}
-
 /// The folder and the plugins.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Workbench {
     pub cwd: PathBuf,
     builtin_tools: bool,
+    /// For the extensions.
+    pub flags: serde_json::Map<String, serde_json::Value>,
     /// From `-e`: the run fails without them.
     pub extensions: Vec<PathBuf>,
     /// From `PI_PLUGINS`: the run goes on without them.
     optional_extensions: Vec<PathBuf>,
-}
-
-impl Setup {
-    pub fn of_run(run: &RunRecord) -> Result<Self, Failure> {
-        serde_json::from_str(&run.setup).map_err(|error| Failure::new(format!("run {} is unreadable: {error}", run.id)))
-    }
 }
 
 impl Workbench {
@@ -75,7 +59,7 @@ impl Workbench {
             }
         }
         let (cwd, builtin_tools) = (context.paths.workdir.clone(), !arguments.no_builtin_tools);
-        Ok(Self { cwd, builtin_tools, extensions, optional_extensions })
+        Ok(Self { cwd, builtin_tools, flags: arguments.flags.clone(), extensions, optional_extensions })
     }
 
     /// Starts the guest, if there are extensions, so that it warms up while the caller goes on.
@@ -86,7 +70,8 @@ impl Workbench {
         }
         let mut plugins: Vec<Arc<dyn Plugin>> = Vec::new();
         if self.builtin_tools {
-            let path = settings.shell_path.as_deref().map(|typed| paths.expand_home(typed));
+            let path =
+                settings.shell_path.as_deref().filter(|typed| !typed.is_empty()).map(|typed| paths.expand_home(typed));
             let shell = Shell { path, command_prefix: settings.shell_command_prefix.clone() };
             plugins.push(Arc::new(CoreTools::new(paths, env.clone(), secrets.clone(), shell)));
         }
@@ -125,38 +110,4 @@ impl Workbench {
         let content = text.map(|text| text.trim().replace("\r\n", "\n")).filter(|text| !text.is_empty());
         Ok(content.map(|content| ContextFile { path: path.display().to_string(), content }).into_iter().collect())
     }
-}
-
-/// The flag, else the environment, else the thread's last run, else Pi's settings.
-pub fn choose_model(
-    context: &Context,
-    arguments: &Arguments,
-    last: Option<&Setup>,
-    settings: &PiSettings,
-) -> ModelChoice {
-    let of_pair = |provider: Option<&str>, model: Option<&str>| match (provider, model) {
-        (Some(provider), Some(model)) => Some(ModelChoice::Named(format!("{provider}/{model}"))),
-        (None, Some(model)) => Some(ModelChoice::Named(model.into())),
-        (provider, None) => provider.map(|provider| ModelChoice::Default { provider: Some(provider.into()) }),
-    };
-    of_pair(None, arguments.model.as_deref())
-        .or_else(|| of_pair(context.env.get("PI_PROVIDER"), context.env.get("PI_MODEL")))
-        .or_else(|| of_pair(None, last.map(|setup| setup.model.as_str())))
-        .or_else(|| of_pair(settings.default_provider.as_deref(), settings.default_model.as_deref()))
-        .unwrap_or(ModelChoice::Default { provider: None })
-}
-
-/// In the same order as the model.
-pub fn choose_thinking(
-    context: &Context,
-    arguments: &Arguments,
-    last: Option<&Setup>,
-    settings: &PiSettings,
-) -> Result<ThinkingLevel, ConfigError> {
-    let saved = settings.default_thinking_level.as_deref().map(str::parse).transpose();
-    let saved = saved.map_err(|error| {
-        ConfigError::file(&PiSettings::path(&context.paths), format!("defaultThinkingLevel: {error}"))
-    })?;
-    let chosen = arguments.thinking.or(context.env.parse("PI_THINKING")?).or(last.map(|setup| setup.thinking));
-    Ok(chosen.or(saved).unwrap_or(ThinkingLevel::Medium))
 }

@@ -2,27 +2,24 @@
 //! The thread itself keeps everything. Only what the model reads gets shorter.
 
 mod plan;
+mod summary;
 mod transcript;
 
-use std::sync::Arc;
-
-use pier_model::{Message, ModelErrorKind, StopReason, Usage};
+use pier_model::Message;
 use pier_store::Durability;
 
 use crate::history::ContextItem;
-use crate::run::{Audience, Backoff, Run};
-use crate::tokens::{BYTES_PER_TOKEN, Size};
-use crate::{CompactionReason, CompactionResult, EntryBody, Event, Fault, FaultCode, ModelInput};
+use crate::run::Run;
+use crate::{
+    CompactionPreparation, CompactionReason, CompactionResult, EntryBody, Event, Fault, FaultCode, Notice, Proposal,
+    Summary,
+};
 use plan::Plan;
 
-const INSTRUCTIONS: &str = include_str!("../../prompts/summarise.md");
-/// In bytes. A model that cannot take this much transcript cannot write a summary.
-const SMALLEST_PIECE: usize = 1_000;
-
-impl Run<'_> {
+impl Run {
     pub(crate) async fn compact_if_full(&self) -> Result<(), Fault> {
-        if self.session.engine.policy.compaction.enabled && self.context_tokens() > self.context_limit() {
-            match self.compact(CompactionReason::Threshold).await {
+        if self.state.engine.policy.compaction.enabled && self.state.context_tokens() > self.context_limit() {
+            match self.make_room(CompactionReason::Threshold).await {
                 // The request may fit all the same, and has its own recovery if it does not.
                 Err(fault) if matches!(fault.code, FaultCode::ModelRejected | FaultCode::ModelUnavailable) => {}
                 done => return done.map(drop),
@@ -32,92 +29,118 @@ impl Run<'_> {
     }
 
     /// Returns whether the context got shorter.
-    pub(crate) async fn compact(&self, reason: CompactionReason) -> Result<bool, Fault> {
-        let context = self.session.state.history().context().to_vec();
-        let (tokens_before, limit) = (self.context_tokens(), self.context_limit());
-        let keep_recent = self.session.engine.policy.compaction.keep_recent_tokens;
-        let Plan { first_kept, clips } = Plan::new(&context, limit, keep_recent, reason);
+    pub(crate) async fn make_room(&self, reason: CompactionReason) -> Result<bool, Fault> {
+        let (_, Plan { first_kept, clips }) = self.plan(reason);
         let clipped = !clips.is_empty();
+        let summarised = match first_kept {
+            None => false,
+            Some(_) => match self.compact(reason, None).await {
+                // A plugin cancelled the summary.
+                Err(fault) if fault.code == FaultCode::Cancelled && !self.stopper().is_cancelled() => false,
+                done => done.map(|_| true)?,
+            },
+        };
         for clip in clips {
             self.journal.append(clip);
         }
-        let Some(first_kept) = first_kept else { return Ok(clipped) };
+        Ok(clipped || summarised)
+    }
 
+    /// Replaces all but the latest messages with a summary, by a plugin or else by the model.
+    pub(crate) async fn compact(
+        &self,
+        reason: CompactionReason,
+        instructions: Option<String>,
+    ) -> Result<CompactionResult, Fault> {
         self.tell(&Event::CompactionStart { reason });
-        let result = self.summarise(&context[..first_kept], limit).await.map(|(summary, usage)| {
-            let first_kept_entry_id = context[first_kept].entry.id.clone();
-            self.journal.append(EntryBody::Compaction {
-                summary: summary.clone(),
-                first_kept_entry_id: first_kept_entry_id.clone(),
-                tokens_before,
-                details: None,
-                usage: Some(usage),
-            });
-            self.journal.note_progress();
-            CompactionResult {
-                summary,
-                first_kept_entry_id,
-                tokens_before,
-                estimated_tokens_after: self.context_tokens(),
-                usage,
-            }
-        });
-        self.journal.commit(Durability::Written).await?;
-
-        let fault = result.as_ref().err().cloned();
-        let aborted = fault.as_ref().is_some_and(|fault| fault.code == FaultCode::Cancelled);
+        let mut from_extension = false;
+        let result = self.write_summary(reason, instructions, &mut from_extension).await;
+        let fault = result.as_ref().err();
+        let aborted = fault.is_some_and(|fault| fault.code == FaultCode::Cancelled);
+        let error_message = fault.filter(|_| !aborted).map(|fault| format!("Compaction failed: {fault}"));
+        let will_retry = result.is_ok() && reason == CompactionReason::Overflow;
         self.tell(&Event::CompactionEnd {
             reason,
-            will_retry: result.is_ok() && reason == CompactionReason::Overflow,
-            result: result.ok(),
+            will_retry,
+            result: result.clone().ok(),
             aborted,
-            error_message: fault.as_ref().filter(|_| !aborted).map(ToString::to_string),
+            error_message: error_message.clone(),
         });
-        fault.map_or(Ok(true), Err)
-    }
-
-    /// Feeds the transcript to the model in pieces that fit, each with the summary so far.
-    async fn summarise(&self, items: &[ContextItem], limit: u64) -> Result<(String, Usage), Fault> {
-        let transcript = transcript::write(items);
-        let mut rest = transcript.as_str();
-        let mut piece_len = ((limit * BYTES_PER_TOKEN / 2) as usize).max(SMALLEST_PIECE);
-        let (mut summary, mut usage, mut backoff) = (String::new(), Usage::default(), Backoff::new(self));
-        while !rest.is_empty() {
-            let (piece, after) = rest.split_at(rest.floor_char_boundary(piece_len));
-            let messages = vec![Arc::new(Message::user(transcript::request(&summary, piece)))];
-            let input = ModelInput { system: INSTRUCTIONS.into(), tools: Vec::new(), messages };
-            let (reply, failure) = self.request(&input, Audience::Internal).await?;
-            usage += reply.usage;
-            match failure {
-                Some(error) if backoff.wait(self, &error).await? => {}
-                Some(error) if error.kind == ModelErrorKind::ContextOverflow && piece.len() > SMALLEST_PIECE => {
-                    piece_len = piece.len() / 2;
-                }
-                Some(error) => {
-                    backoff.end(self, Some(&error));
-                    return Err(error.into());
-                }
-                None if reply.stop_reason == StopReason::Aborted => return Err(Fault::cancelled()),
-                None if reply.stop_reason == StopReason::Length || reply.text().trim().is_empty() => {
-                    return Err(Fault::new(FaultCode::ModelRejected, "the model gave no whole summary of the thread"));
-                }
-                None => {
-                    std::mem::replace(&mut backoff, Backoff::new(self)).end(self, None);
-                    (summary, rest) = (reply.text(), after);
-                }
-            }
+        if result.is_err() {
+            self.notify(Notice::SessionCompactFailed { reason, error_message, aborted, will_retry, from_extension })
+                .await;
         }
-        Ok((summary, usage))
+        result
     }
 
-    fn context_tokens(&self) -> u64 {
-        let (loadout, messages) = (self.loadout(), self.session.state.history().messages());
-        Size::of(&loadout.system, &loadout.declarations, &messages).likely()
+    async fn write_summary(
+        &self,
+        reason: CompactionReason,
+        custom_instructions: Option<String>,
+        from_hook: &mut bool,
+    ) -> Result<CompactionResult, Fault> {
+        let (context, Plan { first_kept, .. }) = self.plan(reason);
+        let first_kept =
+            first_kept.ok_or_else(|| Fault::new(FaultCode::InputInvalid, "Nothing to compact (session too small)"))?;
+        let (old, proposed_id, tokens_before) =
+            (&context[..first_kept], &context[first_kept].entry.id, self.state.context_tokens());
+        let mut messages_to_summarize: Vec<_> = old.iter().map(|item| item.message.clone()).collect();
+        let previous_summary = match old[0].message.as_ref() {
+            Message::CompactionSummary(previous) => Some(previous.summary.clone()),
+            _ => None,
+        };
+        messages_to_summarize.drain(..usize::from(previous_summary.is_some()));
+        let (first_kept_entry_id, settings) = (proposed_id.clone(), self.state.engine.policy.compaction);
+        let preparation = CompactionPreparation {
+            first_kept_entry_id,
+            messages_to_summarize,
+            tokens_before,
+            previous_summary,
+            settings,
+        };
+        let will_retry = reason == CompactionReason::Overflow;
+
+        let verdict = self
+            .propose(Proposal::Compact {
+                preparation,
+                custom_instructions: custom_instructions.clone(),
+                reason,
+                will_retry,
+            })
+            .await;
+        *from_hook = verdict.summary.is_some();
+        let Summary { summary, first_kept_entry_id, details, usage } = match verdict.summary {
+            _ if verdict.cancel => return Err(Fault::new(FaultCode::Cancelled, "Compaction cancelled")),
+            Some(summary) => summary,
+            None => self.summarise(old, custom_instructions.as_deref(), false).await?,
+        };
+        let first_kept_entry_id = first_kept_entry_id.unwrap_or_else(|| proposed_id.clone());
+        let compaction_entry = self.journal.append(EntryBody::Compaction {
+            summary: self.state.engine.secrets.redact(&summary).into_owned(),
+            first_kept_entry_id: first_kept_entry_id.clone(),
+            tokens_before,
+            details: details.clone(),
+            usage,
+            from_hook: *from_hook,
+        });
+        self.journal.note_progress();
+        self.journal.commit(Durability::Written).await?;
+        let estimated_tokens_after = self.state.context_tokens();
+        self.notify(Notice::SessionCompact { compaction_entry, from_extension: *from_hook, reason, will_retry }).await;
+        Ok(CompactionResult { summary, first_kept_entry_id, tokens_before, estimated_tokens_after, usage, details })
+    }
+
+    fn plan(&self, reason: CompactionReason) -> (Vec<ContextItem>, Plan) {
+        let context = self.state.history().branch.context().to_vec();
+        let plan =
+            Plan::new(&context, self.context_limit(), self.state.engine.policy.compaction.keep_recent_tokens, reason);
+        (context, plan)
     }
 
     /// The size at which compaction starts. A small window keeps a quarter free.
     fn context_limit(&self) -> u64 {
-        let (policy, window) = (&self.session.engine.policy, self.session.model().context_window);
+        let policy = &self.state.engine.policy;
+        let window = self.state.models.model().map_or(u64::from(u32::MAX), |model| model.context_window);
         let limit = window - policy.compaction.reserve_tokens.min(window / 4);
         policy.context_cap.map_or(limit, |cap| cap.min(limit))
     }

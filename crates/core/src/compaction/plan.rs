@@ -51,6 +51,12 @@ impl Plan {
                 first_kept = Some(at);
             }
         }
+        if reason == CompactionReason::Manual {
+            return Self {
+                first_kept: first_kept.filter(|_| sizes.iter().sum::<u64>() > keep_recent.min(room / 3)),
+                clips,
+            };
+        }
         // A summary that frees little loses detail for nothing, so it is only a last resort.
         let worth_it = |first: &usize| {
             let is_new = |at: &usize| !matches!(*context[*at].message, Message::CompactionSummary(_));

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pier_model::{CompactionSummary, CustomMessage, Message};
+use pier_model::{BranchSummary, CompactionSummary, CustomMessage, Message};
 use serde_json::{Value, json};
 
 use super::{Entry, EntryBody, Replacement};
@@ -23,7 +23,7 @@ impl Context {
         &self.0
     }
 
-    /// `earlier` holds every entry before this one.
+    /// `earlier` holds the branch up to this entry.
     pub fn apply(&mut self, entry: &Arc<Entry>, earlier: &[Arc<Entry>]) {
         let item = |message| ContextItem { seq: earlier.len(), entry: entry.clone(), message };
         let timestamp = entry.timestamp.as_millisecond();
@@ -34,6 +34,9 @@ impl Context {
             EntryBody::CustomMessage { custom_type, content, display, details } => {
                 let message = CustomMessage { custom_type, content, display, details, timestamp };
                 self.0.push(item(Arc::new(Message::Custom(message))));
+            }
+            EntryBody::BranchSummary { from_id, summary, .. } => {
+                self.0.push(item(Arc::new(Message::BranchSummary(BranchSummary { summary, from_id, timestamp }))));
             }
             EntryBody::Compaction { summary, first_kept_entry_id, tokens_before, .. } => {
                 let first_kept = earlier.iter().rposition(|kept| kept.id == first_kept_entry_id);

@@ -38,6 +38,38 @@ pub enum EntryBody {
         details: Option<Value>,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         usage: Option<Usage>,
+        #[serde(default)]
+        from_hook: bool,
+    },
+    /// Stands for the branch that ended at `from_id`.
+    BranchSummary {
+        from_id: Option<String>,
+        summary: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        details: Option<Value>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        usage: Option<Usage>,
+        #[serde(default)]
+        from_hook: bool,
+    },
+    /// Without a label, removes the target's.
+    Label {
+        target_id: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        label: Option<String>,
+    },
+    SessionInfo {
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        name: Option<String>,
+    },
+    /// Spending that a plugin reports.
+    Usage {
+        kind: String,
+        provider: String,
+        model: String,
+        usage: Usage,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        note: Option<String>,
     },
     /// A plugin's state. The model does not see it.
     Custom {
@@ -58,6 +90,19 @@ pub enum EntryBody {
         target_id: String,
         replacement: Option<Replacement>,
     },
+    /// Bookkeeping that is no part of the tree. Plugins neither see nor add it.
+    Marker(Marker),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "marker", rename_all = "snake_case", rename_all_fields = "camelCase")]
+pub enum Marker {
+    /// The thread starts a new tree, where Pi would start a new session file.
+    Session { session_id: String },
+    /// The thread goes on from this entry's parent.
+    Leaf,
+    /// A plugin chose these tools from among those.
+    ActiveTools { active: Vec<String>, among: Vec<String> },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -3,9 +3,10 @@ use std::sync::Arc;
 
 use pier_model::{Message, Model, ThinkingLevel};
 use serde::Serialize;
+use serde_json::{Map, Value};
 
 use super::{EntryDraft, ToolSpec};
-use crate::{Entry, Problem};
+use crate::{Control, Entry, Problem};
 
 /// A message as the model reads it, and the entry that it comes from.
 pub type SourcedMessage = (Arc<Entry>, Arc<Message>);
@@ -16,6 +17,9 @@ pub type SourcedMessage = (Arc<Entry>, Arc<Message>);
 pub trait Host: Send + Sync {
     fn thread(&self) -> &ThreadInfo;
 
+    /// What a plugin may do to its thread. `None` once the session is gone.
+    fn control(&self) -> Option<Control>;
+
     /// `None` until every plugin has attached.
     fn model(&self) -> Option<Arc<Model>>;
 
@@ -23,24 +27,21 @@ pub trait Host: Send + Sync {
 
     fn system_prompt(&self) -> String;
 
-    /// The tools that the model is offered.
+    /// The active tools.
     fn tools(&self) -> Vec<Arc<ToolSpec>>;
-
-    /// The entries from the thread's first to its latest.
-    fn branch(&self) -> Vec<Arc<Entry>>;
 
     /// The messages that the model would read once `drafts` were added. The error says why a draft cannot be added.
     fn context(&self, drafts: &[EntryDraft]) -> Result<Vec<SourcedMessage>, String>;
 
     fn context_usage(&self) -> Option<ContextUsage>;
 
-    /// Whether no run is under way.
+    /// Whether the agent is neither working nor about to.
     fn is_idle(&self) -> bool;
 
     /// Input that waits for the current turn to end.
     fn pending_input(&self) -> Vec<Arc<Message>>;
 
-    /// Cancels the run that is under way.
+    /// Stops the agent's current work. The run goes on only if a plugin gives it more.
     fn abort(&self);
 
     /// Tells the user of a failure that does not stop the run.
@@ -54,6 +55,8 @@ pub struct ThreadInfo {
     pub name: String,
     pub cwd: PathBuf,
     pub mode: Mode,
+    /// Values for the flags that plugins define. A flag given without one is `true`.
+    pub flags: Map<String, Value>,
 }
 
 /// How the thread is shown, in Pi's words.

@@ -1,20 +1,26 @@
 //! The interface between the engine and whatever adds tools, prompt text, providers or hooks to it.
 
 mod boundary;
+mod dialogs;
 mod host;
+mod input;
+mod lifecycle;
 mod tool;
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use pier_model::{CustomMessage, Message, ProviderRegistration, Tool, ToolCall, UserMessage};
+use pier_model::{CustomMessage, Message, Tool};
 use serde_json::Value;
 
 pub use boundary::{Boundary, BoundaryKind, EntryDraft, Outcome};
+pub use dialogs::{Answer, Dialogs, Question};
 pub use host::{ContextUsage, Host, Mode, SourcedMessage, ThreadInfo};
-pub use tool::{Progress, Replay, ToolInvocation, ToolOutput, ToolSpec, Veto};
+pub use input::{Command, Delivery, Input, Source};
+pub use lifecycle::{CompactionPreparation, Notice, Proposal, SessionReason, Summary, TreePreparation, Verdict};
+pub use tool::{CallRef, Exposure, LoadoutChanges, Progress, Replay, ToolInvocation, ToolOutput, ToolSpec, Veto};
 
-use crate::{Event, Prompt};
+use crate::{Event, ModelPlugin, Prompt};
 
 /// A plugin that cannot serve a thread. The message names the plugin and the cause.
 #[derive(Debug, thiserror::Error)]
@@ -49,17 +55,55 @@ pub trait Instance: Send + Sync {
         Vec::new()
     }
 
-    /// Read when the thread's model is resolved.
-    fn providers(&self) -> Vec<ProviderRegistration> {
+    /// What the user can run as `/name`.
+    fn commands(&self) -> Vec<Command> {
         Vec::new()
     }
 
-    /// The thread has its model and its history, and no run has begun. Called at most once.
-    async fn start(&self) {}
-
-    /// Shapes the system prompt for the run that `input` starts, and may add messages after the input.
-    async fn before_run(&self, _input: &UserMessage, _prompt: &mut Prompt) -> Vec<CustomMessage> {
+    /// The names of the flags that it defines.
+    fn flags(&self) -> Vec<String> {
         Vec::new()
+    }
+
+    /// For a plugin that provides models or hooks into their requests.
+    fn models(&self) -> Option<Arc<dyn ModelPlugin>> {
+        None
+    }
+
+    /// Adds to the system prompt that every run starts from.
+    fn extend_prompt(&self, _prompt: &mut Prompt) {}
+
+    /// Whether it might deal with a prompt, or find a model for it, when the thread has no usable model.
+    fn may_intercept_input(&self) -> bool {
+        false
+    }
+
+    /// The thread has its history, and the instance may now use its [`Control`](crate::Control).
+    async fn start(&self, _reason: SessionReason) {}
+
+    /// The instance must let go of the session. After `Quit` there is no further call, and that one is made after
+    /// success, failure and cancellation alike. Any other reason is followed by `start`.
+    async fn stop(&self, _reason: SessionReason) {}
+
+    /// Runs the command at this index of `commands`. It is not run again after a crash.
+    async fn run_command(&self, _index: usize, _arguments: &str) {}
+
+    /// Sees a user's message before it is queued, and may replace it. Returns false to drop it.
+    async fn screen_input(&self, _input: &mut Input) -> bool {
+        true
+    }
+
+    /// Shapes the system prompt for the turns that `trigger` starts, and may add messages after it.
+    async fn before_run(&self, _trigger: &Message, _prompt: &mut Prompt) -> Vec<CustomMessage> {
+        Vec::new()
+    }
+
+    /// Adjusts how the active tools are declared, whenever they have changed.
+    async fn prepare_loadout(&self, _changes: &mut LoadoutChanges) {}
+
+    /// What the model is told when it calls a tool that it was not offered.
+    async fn explain_missing_tool(&self, _name: &str) -> Option<String> {
+        None
     }
 
     /// Edits one model request. The thread does not change.
@@ -76,7 +120,7 @@ pub trait Instance: Send + Sync {
 
     /// Sees every valid call before it runs. It may edit the arguments, which are not validated again.
     /// A hook that breaks must veto the call.
-    async fn before_tool(&self, _call: &ToolCall, _arguments: &mut Value) -> Option<Veto> {
+    async fn before_tool(&self, _call: CallRef<'_>, _arguments: &mut Value) -> Option<Veto> {
         None
     }
 
@@ -86,7 +130,7 @@ pub trait Instance: Send + Sync {
     }
 
     /// Sees the output of every call that ran, and may edit it.
-    async fn after_tool(&self, _call: &ToolCall, _arguments: &Value, _output: &mut ToolOutput) {}
+    async fn after_tool(&self, _call: CallRef<'_>, _arguments: &Value, _output: &mut ToolOutput) {}
 
     /// At the end of a turn or of a run, may add entries and ask for one more model request.
     async fn at_boundary(&self, _boundary: &mut Boundary<'_>) {}
@@ -94,6 +138,16 @@ pub trait Instance: Send + Sync {
     /// Sees every event, in order. It is called for each token, so it must be cheap for events of no interest.
     async fn observe(&self, _event: &Event) {}
 
-    /// The last call, made after success, failure and cancellation alike.
-    async fn close(&self) {}
+    /// Has its say on a change to the session. The first to cancel decides, and otherwise the last to answer.
+    async fn consider(&self, _proposal: &Proposal) -> Option<Verdict> {
+        None
+    }
+
+    /// Whether [`Notice::Broadcast`] is worth sending for its sake.
+    fn hears_broadcasts(&self) -> bool {
+        false
+    }
+
+    /// Hears of something that has happened to the session.
+    async fn notice(&self, _notice: &Notice) {}
 }

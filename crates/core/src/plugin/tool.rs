@@ -1,6 +1,7 @@
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use pier_model::{Part, Tool, Usage};
+use pier_model::{Part, Tool, ToolCall, Usage};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
@@ -15,6 +16,56 @@ pub struct ToolSpec {
     /// A reply that calls this tool has all its calls run one after another.
     pub sequential: bool,
     pub replay: Replay,
+    pub exposure: Exposure,
+    /// Whether it is offered without a plugin having to turn it on.
+    pub default_active: bool,
+}
+
+impl ToolSpec {
+    /// An ordinary tool: offered, run side by side with others, and never run twice.
+    pub fn new(tool: Tool) -> Self {
+        Self {
+            tool: Arc::new(tool),
+            prompt_snippet: None,
+            prompt_guidelines: Vec::new(),
+            sequential: false,
+            replay: Replay::Unsafe,
+            exposure: Exposure::Direct,
+            default_active: true,
+        }
+    }
+}
+
+/// Who may call a tool.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Exposure {
+    /// The model and other tools, while it is active.
+    Direct,
+    /// The model, while it is active.
+    ModelOnly,
+    /// Other tools. The model only if a plugin turns it on.
+    #[serde(alias = "codemode")]
+    Deferred,
+    Hidden,
+}
+
+/// Edits to the declarations of the active tools.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct LoadoutChanges {
+    /// By tool name.
+    pub descriptions: HashMap<String, String>,
+    /// Tools that stay active but that the model is not shown.
+    pub hidden_declarations: Vec<String>,
+}
+
+/// A call, as hooks see it.
+#[derive(Clone, Copy)]
+pub struct CallRef<'a> {
+    pub call: &'a ToolCall,
+    /// The id of the call whose tool made this one.
+    pub parent: Option<&'a str>,
 }
 
 /// What becomes of a call that a crash cut off.

@@ -1,26 +1,19 @@
 //! A reply's tool calls. Each is checked, recorded, run and answered, and none that may have run runs again.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use futures_util::future::try_join_all;
-use pier_model::{Message, Part, StopReason, ToolCall, ToolResultMessage, now_ms};
+use pier_model::{Message, StopReason, ToolCall, ToolResultMessage, now_ms};
 use pier_store::Durability;
 use serde_json::Value;
-use tokio::sync::mpsc;
 
 use super::Run;
+use super::invoke::{Answer, INTERRUPTED, NEVER_STARTED};
 use super::journal::CallRecord;
 use crate::history::Step;
 use crate::session::{Loadout, OfferedTool};
-use crate::{EntryBody, Event, Fault, Replay, ToolInvocation, ToolOutput};
+use crate::{CallRef, EntryBody, Fault, Replay, ToolOutput};
 
-/// How long a tool has to return once its run is cancelled.
-const GRACE: Duration = Duration::from_secs(1);
-
-const INTERRUPTED: &str =
-    "This call was interrupted. It may have had some or all of its effect: check before you repeat it.";
-const NEVER_STARTED: &str = "This call was interrupted before it started, and had no effect.";
 const CUT_OFF: &str = "This call did not run: the reply reached its output limit, so the arguments may be incomplete.";
 
 /// A call and its place in the ledger.
@@ -40,12 +33,7 @@ enum Checked<'a> {
     },
 }
 
-struct Answer {
-    output: ToolOutput,
-    duration_ms: Option<u64>,
-}
-
-impl Run<'_> {
+impl Run {
     /// Gives every call of the step its result. Also returns whether they all ask for the run to end.
     pub(super) async fn run_calls(&self, step: Step) -> Result<(Step, bool), Fault> {
         if !step.has_open_calls() {
@@ -64,7 +52,7 @@ impl Run<'_> {
         let terminates = |call: &Call| matches!(self.journal.call(call.step, call.position), Some(CallRecord::Finished(output)) if output.terminate);
         let terminate = calls.iter().all(terminates);
         self.journal.close_step(step.seq);
-        Ok((self.journal.latest_step().unwrap_or(step), terminate))
+        Ok((self.latest_step().unwrap_or(step), terminate))
     }
 
     /// Gives the step's open calls their results from the ledger alone, for a run that cannot go on.
@@ -85,12 +73,12 @@ impl Run<'_> {
     async fn run_batch(&self, loadout: &Loadout, batch: &[Call<'_>], cut_off: bool) -> Result<(), Fault> {
         let mut checked = Vec::new();
         for &call in batch {
-            let ToolCall { id, name, arguments, .. } = call.call.clone();
-            self.emit(Event::ToolExecutionStart { tool_call_id: id, tool_name: name, args: arguments.into() }).await;
+            let of_model = CallRef { call: call.call, parent: None };
+            self.announce_start(of_model).await;
             let verdict = self.check(loadout, call, cut_off).await;
             if let Checked::Answered(output) = &verdict {
                 self.journal.record_call(call.step, call.position, CallRecord::Finished(output.clone().into()));
-                self.announce_end(call.call, output, None).await;
+                self.announce_end(of_model, output, None).await;
             }
             checked.push((call, verdict));
         }
@@ -125,33 +113,18 @@ impl Run<'_> {
         let refusal = match (self.journal.call(step, position), tool, &call.arguments_error) {
             (Some(CallRecord::Finished(output)), ..) => return Checked::Answered(*output),
             (Some(CallRecord::Started), ..) if !repeatable => INTERRUPTED.into(),
-            _ if self.stopper.is_cancelled() => NEVER_STARTED.into(),
+            _ if self.stopper().is_cancelled() => NEVER_STARTED.into(),
             _ if cut_off => CUT_OFF.into(),
-            (_, None, _) => format!("Tool {} not found", call.name),
+            (_, None, _) => self.explain_missing_tool(&call.name).await,
             (_, _, Some(error)) => format!("Invalid arguments for tool \"{}\": {error}", call.name),
-            (_, Some(tool), None) => match self.vet(tool, call).await {
-                Ok(arguments) => return Checked::Ready { tool, arguments },
-                Err(mut output) => {
-                    self.redact(&mut output);
-                    return Checked::Answered(*output);
-                }
-            },
+            (_, Some(tool), None) => {
+                return match self.vet(tool, CallRef { call, parent: None }).await {
+                    Ok(arguments) => Checked::Ready { tool, arguments },
+                    Err(output) => Checked::Answered(*output),
+                };
+            }
         };
         Checked::Answered(ToolOutput::error(refusal))
-    }
-
-    /// The arguments to run the call with, once its tool, its schema and every hook have had their say.
-    async fn vet(&self, tool: &OfferedTool, call: &ToolCall) -> Result<Value, Box<ToolOutput>> {
-        let prepared = tool.owner.prepare_arguments(&call.name, call.arguments.clone().into()).await;
-        let mut arguments = prepared.and_then(|arguments| tool.validate(arguments)).map_err(ToolOutput::error)?;
-        for instance in &self.session.instances {
-            if let Some(veto) = instance.before_tool(call, &mut arguments).await {
-                let reason = veto.reason.filter(|reason| !reason.is_empty());
-                let output = ToolOutput::error(reason.unwrap_or_else(|| "Tool execution was blocked".into()));
-                return Err(Box::new(ToolOutput { terminate: veto.terminate, ..output }));
-            }
-        }
-        Ok(arguments)
     }
 
     async fn answer(&self, Call { step, position, call }: Call<'_>, checked: Checked<'_>) -> Result<Answer, Fault> {
@@ -159,74 +132,13 @@ impl Run<'_> {
             Checked::Answered(output) => return Ok(Answer { output, duration_ms: None }),
             Checked::Ready { tool, arguments } => (tool, arguments),
         };
-        let began = Instant::now();
-        let mut output = self.invoke(tool, call, arguments.clone()).await;
-        let duration_ms = Some(began.elapsed().as_millis() as u64);
-
-        self.redact(&mut output);
-        for instance in &self.session.instances {
-            instance.after_tool(call, &arguments, &mut output).await;
-        }
-        self.redact(&mut output);
-        self.journal.record_call(step, position, CallRecord::Finished(output.clone().into()));
+        let call = CallRef { call, parent: None };
+        let answer = self.invoke(tool, call, arguments, None).await;
+        self.journal.record_call(step, position, CallRecord::Finished(answer.output.clone().into()));
         self.journal.note_progress();
         self.journal.commit(Durability::Written).await?;
-        self.announce_end(call, &output, duration_ms).await;
-        Ok(Answer { output, duration_ms })
-    }
-
-    /// Runs the tool, passing its progress on.
-    async fn invoke(&self, tool: &OfferedTool, call: &ToolCall, arguments: Value) -> ToolOutput {
-        if self.stopper.is_cancelled() {
-            return ToolOutput::error(NEVER_STARTED);
-        }
-        let (sender, mut updates) = mpsc::unbounded_channel();
-        let running = tool.owner.run_tool(ToolInvocation {
-            id: call.id.clone(),
-            name: call.name.clone(),
-            arguments,
-            cancel: self.stopper.cancel.child_token(),
-            // Updates that come after the result have no reader.
-            progress: Arc::new(move |partial| drop(sender.send(partial))),
-        });
-        let mut running = std::pin::pin!(self.stopper.with_grace(GRACE, running));
-        let returned = loop {
-            tokio::select! {
-                biased;
-                returned = &mut running => break returned,
-                Some(partial) = updates.recv() => self.announce_update(call, partial).await,
-            }
-        };
-        updates.close();
-        while let Ok(partial) = updates.try_recv() {
-            self.announce_update(call, partial).await;
-        }
-
-        let mut output = returned.unwrap_or_default();
-        if self.stopper.is_cancelled() {
-            output.content.insert(0, Part::text(INTERRUPTED));
-            output.is_error = true;
-        }
-        output
-    }
-
-    async fn announce_update(&self, call: &ToolCall, mut partial_result: ToolOutput) {
-        self.redact(&mut partial_result);
-        let (tool_call_id, tool_name, args) = (call.id.clone(), call.name.clone(), call.arguments.clone().into());
-        self.emit(Event::ToolExecutionUpdate { tool_call_id, tool_name, args, partial_result }).await;
-    }
-
-    async fn announce_end(&self, call: &ToolCall, output: &ToolOutput, duration_ms: Option<u64>) {
-        let (tool_call_id, tool_name, is_error) = (call.id.clone(), call.name.clone(), output.is_error);
-        self.emit(Event::ToolExecutionEnd { tool_call_id, tool_name, result: output.clone(), is_error, duration_ms })
-            .await;
-    }
-
-    fn redact(&self, output: &mut ToolOutput) {
-        self.redact_parts(&mut output.content);
-        for value in output.details.iter_mut().chain(&mut output.structured_content) {
-            self.session.engine.secrets.redact_json(value);
-        }
+        self.announce_end(call, &answer.output, answer.duration_ms).await;
+        Ok(answer)
     }
 }
 

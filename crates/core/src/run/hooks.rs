@@ -1,16 +1,20 @@
-//! Where a run lets its plugins watch and intervene, apart from tool calls.
+//! Where a run lets its plugins watch and intervene, apart from tool calls and input.
 
 use std::sync::Arc;
 
-use pier_model::{Content, Message, Part, now_ms};
+use pier_model::{CustomMessage, Message, now_ms};
 
 use super::Run;
 use crate::session::Loadout;
-use crate::{Boundary, BoundaryKind, EntryBody, Event, Host, ModelInput, Outcome, Problem};
+use crate::{
+    Boundary, BoundaryKind, EntryBody, Event, Host, LoadoutChanges, ModelInput, Notice, Outcome, Problem, Prompt,
+    Proposal, Verdict,
+};
 
-impl Run<'_> {
+impl Run {
     pub async fn emit(&self, event: Event) {
-        for instance in &self.session.instances {
+        self.pass_notices().await;
+        for instance in self.state.instances() {
             instance.observe(&event).await;
         }
         self.tell(&event);
@@ -18,72 +22,95 @@ impl Run<'_> {
 
     /// For events that plugins do not observe.
     pub fn tell(&self, event: &Event) {
-        (self.session.state.listener)(event);
+        (self.state.listener)(event);
+    }
+
+    /// Tells the plugins now, after whatever was posted earlier.
+    pub async fn notify(&self, notice: Notice) {
+        self.pass_notices().await;
+        self.pass(&notice).await;
+    }
+
+    pub async fn pass_notices(&self) {
+        while let Some(notice) = self.inbox.next_notice() {
+            self.pass(&notice).await;
+        }
+    }
+
+    async fn pass(&self, notice: &Notice) {
+        for instance in self.state.instances() {
+            instance.notice(notice).await;
+        }
+    }
+
+    pub async fn propose(&self, proposal: Proposal) -> Verdict {
+        let mut verdict = Verdict::default();
+        for instance in self.state.instances() {
+            verdict = instance.consider(&proposal).await.unwrap_or(verdict);
+            if verdict.cancel {
+                break;
+            }
+        }
+        verdict
     }
 
     pub fn loadout(&self) -> Arc<Loadout> {
-        self.loadout.lock().clone()
+        self.state.loadout()
     }
 
-    /// Lets plugins shape the run's prompt, and returns the messages that they add after its input.
-    /// After a crash they shape the prompt again, but their messages are in the thread already.
-    pub(super) async fn prepare(&self) -> Vec<Message> {
-        let Self { session, journal, .. } = self;
-        let changes = session.state.history().selection_changes(session.model(), session.thinking);
-        for change in changes {
-            journal.append(change);
+    /// Lets plugins shape the prompt, and returns the messages that they add after the trigger.
+    pub(super) async fn prepare(&self, trigger: &Message) -> Vec<Message> {
+        let mut prompt = self.state.base_prompt();
+        let selected = prompt.selected_tools.clone();
+        let mut following = Vec::new();
+        for instance in self.state.instances() {
+            following.extend(instance.before_run(trigger, &mut prompt).await);
         }
-
-        let tools = session.state.all_tools();
-        let mut prompt = session.state.base_prompt(&tools);
-        let mut opening = Vec::new();
-        if let Message::User(input) = journal.prompt.as_ref() {
-            for instance in &session.instances {
-                opening.extend(instance.before_run(input, &mut prompt).await);
-            }
+        if prompt.selected_tools != selected {
+            self.choose_tools(&prompt.selected_tools);
         }
-        self.set_loadout(Loadout::new(prompt, tools, &session.engine.secrets));
-        self.refresh_loadout();
-        if journal.has_begun() {
-            opening.clear();
+        self.set_loadout(prompt).await;
+        self.record_selection();
+        if self.latest_step().is_none_or(|step| !step.has_open_calls()) {
+            self.add_asides();
         }
-        opening
-            .into_iter()
-            .map(|message| Message::Custom(pier_model::CustomMessage { timestamp: now_ms(), ..message }))
-            .collect()
+        following.into_iter().map(|message| Message::Custom(CustomMessage { timestamp: now_ms(), ..message })).collect()
     }
 
-    /// Takes up changes to the plugins' tools, and records in the thread what the model is now offered.
+    /// Makes these the active tools, from the next request on and in the thread's later runs.
+    pub fn choose_tools(&self, names: &[String]) {
+        if let Some(choice) = self.state.choose_tools(names) {
+            self.journal.append(EntryBody::Marker(choice));
+        }
+    }
+
+    /// Takes up changes to the tools and the model, and records in the thread what the model is now offered.
     pub(super) async fn announce_loadout(&self) {
-        let loadout = self.refresh_loadout();
-        let change = self.session.state.history().system.change_to(&loadout.sections, &loadout.declarations);
+        let loadout = self.loadout();
+        if !loadout.is_current(&self.state) {
+            self.set_loadout(loadout.prompt.clone()).await;
+        }
+        let loadout = self.loadout();
+        let change = self.state.history().branch.system.change_to(&loadout.sections, &loadout.declarations);
         if let Some(change) = change {
             self.add_message(Message::System(change)).await;
         }
     }
 
-    /// Adds one waiting input to the thread, then `following`.
-    pub(super) async fn deliver_input(&self, following: Vec<Message>) {
-        if let Some(input) = self.journal.next_input() {
-            let is_steering = self.journal.has_begun();
-            self.emit(Event::MessageStart { message: input.clone() }).await;
-            let input = self.finish_message(input).await;
-            self.journal.deliver(input.clone());
-            self.end_message(input).await;
-            if is_steering {
-                self.session.state.announce_queue();
-            }
+    async fn set_loadout(&self, prompt: Prompt) {
+        let mut changes = LoadoutChanges::default();
+        for instance in self.state.instances() {
+            instance.prepare_loadout(&mut changes).await;
         }
-        for mut message in following {
-            if let Message::Custom(custom) = &mut message {
-                self.redact_content(&mut custom.content);
-            }
-            self.add_message(message).await;
+        let loadout = Arc::new(Loadout::new(&self.state, prompt, changes));
+        if let Some(work) = &mut *self.work.lock() {
+            work.loadout = Some(loadout);
         }
     }
 
     pub(super) async fn add_message(&self, message: Message) {
-        let message = Arc::new(message);
+        let mut message = Arc::new(message);
+        self.state.redact_message(&mut message);
         self.emit(Event::MessageStart { message: message.clone() }).await;
         let message = self.finish_message(message).await;
         self.journal.append(EntryBody::of_message(message.clone()));
@@ -91,21 +118,27 @@ impl Run<'_> {
     }
 
     pub(super) async fn finish_message(&self, mut message: Arc<Message>) -> Arc<Message> {
-        for instance in &self.session.instances {
+        for instance in self.state.instances() {
             instance.finish_message(&mut message).await;
         }
         message
     }
 
     pub(super) async fn end_message(&self, message: Arc<Message>) {
-        self.new_messages.lock().push(message.clone());
+        if let Some(work) = &mut *self.work.lock() {
+            work.new_messages.push(message.clone());
+        }
         self.emit(Event::MessageEnd { message }).await;
     }
 
+    pub(super) fn take_new_messages(&self) -> Vec<Arc<Message>> {
+        self.work.lock().as_mut().map(|work| std::mem::take(&mut work.new_messages)).unwrap_or_default()
+    }
+
     pub(super) async fn model_input(&self) -> ModelInput {
-        let (loadout, messages) = (self.loadout(), self.session.state.history().messages());
+        let (loadout, messages) = (self.loadout(), self.state.history().branch.messages());
         let mut input = ModelInput { system: loadout.system.clone(), tools: loadout.declarations.clone(), messages };
-        for instance in &self.session.instances {
+        for instance in self.state.instances() {
             instance.before_request(&mut input).await;
         }
         input
@@ -115,56 +148,31 @@ impl Run<'_> {
     pub(super) async fn at_boundary(&self, kind: BoundaryKind<'_>, outcome: Outcome) -> bool {
         let event = if matches!(kind, BoundaryKind::BeforeSettle) { "agent_before_settle" } else { "turn_end" };
         let mut boundary = Boundary { kind, outcome, entries: Vec::new(), keep_going: false };
-        for instance in &self.session.instances {
+        for instance in self.state.instances() {
             instance.at_boundary(&mut boundary).await;
         }
 
-        let state = &self.session.state;
         let refuse = |error| {
-            state.report(Problem { plugin: "<boundary>".into(), event: event.into(), error });
+            self.state.report(Problem { plugin: "<boundary>".into(), event: event.into(), error });
             false
         };
         if !boundary.entries.is_empty() {
-            let known = state.history().entries().len();
-            let preview = state.history().with_drafts(&boundary.entries);
-            match preview {
-                Ok(preview) => {
-                    preview.entries()[known..].iter().for_each(|entry| drop(self.journal.append(entry.body.clone())))
-                }
+            let preview = self.state.history().with_drafts(&boundary.entries);
+            let entries = match &preview {
+                Ok(preview) => preview.entries(),
                 Err(error) => return refuse(format!("its entries were dropped: {error}")),
+            };
+            for entry in &entries[entries.len() - boundary.entries.len()..] {
+                self.tell(&Event::EntryAppended { entry: self.journal.append(entry.body.clone()) });
             }
         }
-        if boundary.keep_going && !state.history().awaits_reply() && self.journal.steering().is_empty() {
-            return refuse("it asked to continue, but added nothing for the model to answer".into());
+        if boundary.keep_going {
+            self.add_asides();
+            if !self.state.history().branch.awaits_reply() {
+                return !self.inbox.has_queued()
+                    && refuse("it asked to continue, but added nothing for the model to answer".into());
+            }
         }
         boundary.keep_going
-    }
-
-    pub(super) fn redact_parts(&self, parts: &mut [Part]) {
-        for part in parts {
-            if let Part::Text(text) = part {
-                self.session.engine.secrets.redact_in_place(&mut text.text);
-            }
-        }
-    }
-
-    fn redact_content(&self, content: &mut Content) {
-        match content {
-            Content::Text(text) => self.session.engine.secrets.redact_in_place(text),
-            Content::Parts(parts) => self.redact_parts(parts),
-        }
-    }
-
-    fn refresh_loadout(&self) -> Arc<Loadout> {
-        if let Some(updated) = self.loadout().updated(self.session.state.all_tools(), &self.session.engine.secrets) {
-            self.set_loadout(updated);
-        }
-        self.loadout()
-    }
-
-    fn set_loadout(&self, loadout: Loadout) {
-        let loadout = Arc::new(loadout);
-        self.session.state.set_loadout(&loadout);
-        *self.loadout.lock() = loadout;
     }
 }

@@ -2,40 +2,36 @@
 //!
 //! Staged changes go out with the next commit, whoever makes it, so they must make sense at every await.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use pier_model::{Message, Usage};
-use pier_store::{Change, ClaimedRun, Durability, Grant, Lease, Micros, Reservation};
+use pier_model::Usage;
+use pier_store::{Change, ClaimedRun, Durability, Grant, Lease, Micros, Reservation, Stage};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::history::{History, Step};
-use crate::{Entry, EntryBody, Fault, RunReport, ToolOutput};
+use crate::history::History;
+use crate::{Entry, EntryBody, Fault, Input, RunReport, Selection, ToolOutput};
 
 pub(crate) struct Journal {
     lease: Lease,
     history: Arc<Mutex<History>>,
-    pub prompt: Arc<Message>,
     /// Crashes since the run last made progress.
     pub crashes: u32,
+    pub resumed: bool,
     memory: Mutex<Memory>,
 }
 
 #[derive(Default)]
 struct Memory {
-    /// Whether the prompt has joined the thread.
-    begun: bool,
-    /// The step that an earlier process left, until the loop takes it up.
-    unfinished: Option<Step>,
-    steering: VecDeque<Arc<Message>>,
-    inbox_closed: bool,
     /// By step and position.
     calls: HashMap<(u32, u32), CallRecord>,
     usage: Usage,
     /// Why a change could not be staged. It fails the next commit.
     unwritable: Option<Fault>,
+    /// Set by the last commit. A plugin's task may outlive it, and must not change the history.
+    closed: bool,
 }
 
 #[derive(Clone)]
@@ -46,18 +42,12 @@ pub(super) enum CallRecord {
 
 impl Journal {
     pub fn restore(claimed: ClaimedRun, history: Arc<Mutex<History>>) -> Result<Self, Fault> {
-        let ClaimedRun { lease, entries, inputs, delivered, calls, usage, crashes } = claimed;
-        let mut memory = Memory { begun: delivered > 0, ..Memory::default() };
-        {
-            let mut history = history.lock();
-            for entry in entries {
-                history.push(decode(&entry)?);
-            }
-            let is_unfinished = |step: &Step| step.has_open_calls() || !history.awaits_reply();
-            memory.unfinished = history.latest_step().filter(|step| memory.begun && is_unfinished(step));
+        let ClaimedRun { lease, entries, calls, usage, crashes, resumed, .. } = claimed;
+        let mut memory = Memory::default();
+        history.lock().thread_id = Some(lease.thread_id().to_owned());
+        for entry in entries {
+            history.lock().push(decode(&entry)?);
         }
-        let prompt = decode(inputs.first().map_or("", String::as_str))?;
-        memory.steering = inputs.iter().skip(delivered.max(1)).map(|input| decode(input)).collect::<Result<_, _>>()?;
         for call in calls {
             let result = call.result.as_deref().map(decode).transpose()?;
             memory.calls.insert((call.step, call.position), result.map_or(CallRecord::Started, CallRecord::Finished));
@@ -65,7 +55,7 @@ impl Journal {
         for usage in usage {
             memory.usage += decode(&usage)?;
         }
-        Ok(Self { lease, history, prompt, crashes, memory: Mutex::new(memory) })
+        Ok(Self { lease, history, crashes, resumed, memory: Mutex::new(memory) })
     }
 
     pub fn run_id(&self) -> &str {
@@ -84,65 +74,32 @@ impl Journal {
     // The thread
 
     pub fn append(&self, body: EntryBody) -> Arc<Entry> {
+        self.add(|history| history.next_entry(body))
+    }
+
+    /// Adds an entry that has its own id or parent.
+    pub fn add(&self, make: impl FnOnce(&History) -> Entry) -> Arc<Entry> {
         let mut history = self.history.lock();
-        let (seq, entry) = (history.next_seq(), history.append(body));
-        self.lease.stage(Change::Entry { seq, body: self.encode(&entry) });
+        let entry = Arc::new(make(&history));
+        if !self.memory.lock().closed {
+            self.lease.stage(Change::Entry { seq: history.next_seq(), body: self.encode(&entry) });
+            history.push(entry.clone());
+        }
         entry
     }
 
-    /// This run's latest step.
-    pub fn latest_step(&self) -> Option<Step> {
-        self.has_begun().then(|| self.history.lock().latest_step()).flatten()
-    }
-
-    pub fn take_unfinished_step(&self) -> Option<Step> {
-        self.memory.lock().unfinished.take()
+    pub fn select(&self, selection: &Selection) {
+        self.lease.stage(Change::Selection(self.encode(selection)));
     }
 
     // Input
 
-    pub fn has_begun(&self) -> bool {
-        self.memory.lock().begun
+    pub(super) fn put_input(&self, seq: u32, input: &Input) {
+        self.lease.stage(Change::Input { seq, body: self.encode(input) });
     }
 
-    pub fn steering(&self) -> Vec<Arc<Message>> {
-        self.memory.lock().steering.iter().cloned().collect()
-    }
-
-    /// The oldest input that has not joined the thread.
-    pub fn next_input(&self) -> Option<Arc<Message>> {
-        let memory = self.memory.lock();
-        if memory.begun { memory.steering.front().cloned() } else { Some(self.prompt.clone()) }
-    }
-
-    /// Adds the next input to the thread, as the plugins have left it.
-    pub fn deliver(&self, input: Arc<Message>) {
-        self.append(EntryBody::of_message(input));
-        self.lease.stage(Change::InputDelivered);
-        let mut memory = self.memory.lock();
-        if std::mem::replace(&mut memory.begun, true) {
-            memory.steering.pop_front();
-        }
-    }
-
-    /// False if the run is too near its end to take it.
-    pub async fn add_input(&self, message: Message) -> Result<bool, Fault> {
-        let body = self.encode(&message);
-        {
-            let mut memory = self.memory.lock();
-            if memory.inbox_closed {
-                return Ok(false);
-            }
-            memory.steering.push_back(Arc::new(message));
-            self.lease.stage(Change::Input(body));
-        }
-        self.commit(Durability::Synced).await.map(|()| true)
-    }
-
-    pub fn close_inbox_if_empty(&self) -> bool {
-        let mut memory = self.memory.lock();
-        memory.inbox_closed = memory.steering.is_empty();
-        memory.inbox_closed
+    pub(super) fn move_input(&self, seq: u32, stage: Stage) {
+        self.lease.stage(Change::InputStage { seq, stage });
     }
 
     // The ledger of tool calls
@@ -189,19 +146,11 @@ impl Journal {
 
     // The end
 
-    pub async fn suspend(&self) -> Result<(), Fault> {
-        self.memory.lock().inbox_closed = true;
-        self.lease.stage(Change::Suspended);
-        self.commit(Durability::Synced).await
-    }
-
-    /// Input that was acknowledged and never read joins the thread, for the next run to see.
-    pub async fn finish(&self, report: &RunReport) -> Result<(), Fault> {
-        self.memory.lock().inbox_closed = true;
-        while let Some(input) = self.next_input() {
-            self.deliver(input);
-        }
-        self.lease.stage(Change::Finished { outcome: report.to_stored()? });
+    /// With a report the run is finished, and without one it is suspended.
+    pub async fn close(&self, report: Option<&RunReport>) -> Result<(), Fault> {
+        self.memory.lock().closed = true;
+        let outcome = report.map(RunReport::to_stored).transpose()?;
+        self.lease.stage(outcome.map_or(Change::Suspended, |outcome| Change::Finished { outcome }));
         self.commit(Durability::Synced).await
     }
 
@@ -217,6 +166,6 @@ impl Journal {
     }
 }
 
-fn decode<T: DeserializeOwned>(json: &str) -> Result<T, Fault> {
+pub(super) fn decode<T: DeserializeOwned>(json: &str) -> Result<T, Fault> {
     serde_json::from_str(json).map_err(Fault::corrupt)
 }

@@ -1,144 +1,131 @@
-//! The run loop: from one input, through model requests and tool calls, to an answer.
+//! A run: one input, and all that follows from it, through to an answer.
 //!
-//! The loop keeps no position of its own. It reads from the thread what is due next,
-//! so a run that resumes after a crash takes the same path as one that never stopped.
+//! Most inputs set the agent to work once (`turns.rs`). A command may do so never or many times, and plugins may
+//! send further messages. The run lasts until its inbox is empty.
 
-mod allowance;
 mod calls;
 mod hooks;
+mod inbox;
+mod intake;
+mod invoke;
 mod journal;
 mod lifecycle;
 mod recovery;
 mod report;
-mod request;
 mod stopper;
+mod turns;
 
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use pier_model::{Message, ModelError, StopReason};
+use pier_model::Message;
+use pier_store::Stage;
 
+pub use inbox::Hold;
 pub(crate) use journal::Journal;
 pub(crate) use recovery::Backoff;
 pub use report::{RunReport, RunState};
-pub(crate) use request::Audience;
 pub use stopper::Stopper;
 
 use crate::history::Step;
-use crate::session::Loadout;
-use crate::{BoundaryKind, Event, Fault, FaultCode, Outcome, Session};
-use recovery::Recovery;
+use crate::session::{Loadout, ThreadState};
+use crate::{Event, Fault, FaultCode};
+pub(crate) use inbox::Inbox;
+use inbox::{Task, Trigger};
 
-pub(crate) struct Run<'a> {
-    pub session: &'a Session,
+pub(crate) struct Run {
+    pub state: Arc<ThreadState>,
     pub journal: Arc<Journal>,
+    pub inbox: Arc<Inbox>,
+    /// Held by whatever needs the thread to itself: the agent, a compaction, or a move in the tree.
+    pub floor: tokio::sync::Mutex<()>,
+    /// The caller's, which ends the run.
+    outer_stopper: Stopper,
+    /// Set while the agent works.
+    work: Mutex<Option<Work>>,
+    /// Why a plugin ended the run.
+    failure: Mutex<Option<Fault>>,
+}
+
+struct Work {
+    /// Also fires when a plugin stops the agent.
     stopper: Stopper,
-    loadout: Mutex<Arc<Loadout>>,
+    loadout: Option<Arc<Loadout>>,
     /// What has joined the thread since the last `AgentStart`.
-    new_messages: Mutex<Vec<Arc<Message>>>,
+    new_messages: Vec<Arc<Message>>,
 }
 
-/// Why turns stopped short of an answer.
-pub(crate) enum Setback {
-    /// The run may be able to recover from this.
-    Model(ModelError),
-    Fault(Fault),
-}
-
-impl Run<'_> {
-    /// Takes turns until there is an answer, starting over after each setback that can be mended.
-    async fn drive(&self) -> Result<(), Fault> {
-        let mut opening = self.prepare().await;
-        let mut recovery = Recovery::new(self);
-        loop {
-            self.emit(Event::AgentStart).await;
-            let ended = self.take_turns(std::mem::take(&mut opening), &mut recovery).await;
-            let will_retry = matches!(&ended, Err(Setback::Model(error)) if recovery.will_retry(error));
-            let messages = std::mem::take(&mut *self.new_messages.lock());
-            self.emit(Event::AgentEnd { messages, will_retry }).await;
-
-            let ended = match ended {
-                Ok(()) => Ok(()),
-                Err(Setback::Fault(fault)) => return Err(fault),
-                Err(Setback::Model(error)) => match recovery.mend(&error).await? {
-                    true => continue,
-                    false => Err(Fault::from(error)),
-                },
-            };
-            let outcome = if ended.is_ok() { Outcome::Completed } else { Outcome::Error };
-            let keep_going = self.at_boundary(BoundaryKind::BeforeSettle, outcome).await;
-            if !keep_going && (ended.is_err() || self.journal.close_inbox_if_empty()) {
-                return ended;
-            }
-            recovery.start_afresh();
-        }
-    }
-
-    /// A turn is one reply and the results of its calls. `opening` follows the run's prompt.
-    async fn take_turns(&self, mut opening: Vec<Message>, recovery: &mut Recovery<'_>) -> Result<(), Setback> {
-        let mut resumed = self.journal.take_unfinished_step();
-        for turn_index in 0.. {
-            self.emit(Event::TurnStart { turn_index }).await;
-            let (step, failure) = match resumed.take() {
-                Some(step) => (step, None),
-                None => {
-                    self.announce_loadout().await;
-                    self.deliver_input(std::mem::take(&mut opening)).await;
-                    self.compact_if_full().await?;
-                    self.ask_model().await?
+impl Run {
+    /// Deals with every input. The run ends as the agent's last piece of work did.
+    async fn serve(&self) -> Result<(), Fault> {
+        self.state.start().await;
+        let work = async {
+            let mut ended = Ok(());
+            loop {
+                match self.outer_stopper.unless_cancelled(self.inbox.next_task()).await? {
+                    Task::Notices => self.pass_notices().await,
+                    Task::Agent(trigger) => ended = self.set_to_work(trigger).await,
+                    Task::Done => return ended,
                 }
-            };
-            if failure.is_none() {
-                recovery.succeeded();
+                if ended.as_ref().is_err_and(|fault| !fault.code.leaves_room_for_more()) {
+                    return ended;
+                }
             }
-            let (step, terminate) = self.run_calls(step).await?;
-
-            let keep_going = self.end_turn(turn_index, &step).await;
-            if self.stopper.is_cancelled() {
-                return Err(Fault::cancelled().into());
-            }
-            if let Some(error) = failure {
-                return Err(Setback::Model(error));
-            }
-            let has_results = !step.results.is_empty() && !terminate;
-            if !has_results && !keep_going && self.journal.steering().is_empty() {
-                return check_whole(&step);
-            }
+        };
+        tokio::select! {
+            biased;
+            fault = self.take_in() => Err(fault),
+            ended = work => ended,
         }
-        Ok(())
     }
 
-    /// Returns whether a plugin asked for another turn.
-    async fn end_turn(&self, turn_index: usize, step: &Step) -> bool {
-        let outcome = match step.reply.as_assistant().map(|reply| reply.stop_reason) {
-            _ if self.stopper.is_cancelled() => Outcome::Aborted,
-            Some(StopReason::Error) => Outcome::Error,
-            _ => Outcome::Completed,
-        };
-        let kind = BoundaryKind::TurnEnd {
-            turn_index,
-            message: &step.reply,
-            message_entry_id: &step.entry_id,
-            tool_results: &step.results,
-            tool_result_entry_ids: &step.result_ids,
-        };
-        let keep_going = self.at_boundary(kind, outcome).await;
-        self.emit(Event::TurnEnd { message: step.reply.clone(), tool_results: step.results.clone() }).await;
-        keep_going
-    }
-}
+    async fn set_to_work(&self, trigger: Trigger) -> Result<(), Fault> {
+        let floor = self.floor.lock().await;
+        self.state.start().await;
+        let seq = trigger.item.seq;
+        if let Err(fault) = self.state.models.client().await {
+            // A prompt that no model can be asked stays out of the thread.
+            if !self.journal.resumed {
+                self.inbox.move_to(seq, Stage::Done);
+            }
+            return Err(fault);
+        }
 
-/// A cut-off answer must not pass for a whole one.
-fn check_whole(step: &Step) -> Result<(), Setback> {
-    if step.reply.as_assistant().is_some_and(|reply| reply.stop_reason == StopReason::Length) {
-        let cause = "the answer is cut off: it reached the output limit of the model or of the budget";
-        return Err(Fault::new(FaultCode::AnswerTruncated, cause).into());
+        *self.work.lock() = Some(Work { stopper: self.outer_stopper.child(), loadout: None, new_messages: Vec::new() });
+        let ended = self.drive(trigger).await;
+        let aborted = ended.as_ref().is_err_and(|fault| fault.code == FaultCode::Cancelled);
+        if ended.as_ref().is_err_and(|fault| fault.code == FaultCode::StorageFailed) {
+            return ended;
+        }
+        // Work that failed stays active, so that a crash now leads to another try and not to a false success.
+        if ended.is_ok() {
+            self.inbox.move_to(seq, Stage::Done);
+        }
+        *self.work.lock() = None;
+        self.inbox.settle(ended.is_ok());
+        self.add_asides();
+        drop(floor);
+        self.emit(Event::AgentSettled { aborted }).await;
+        ended
     }
-    Ok(())
-}
 
-impl From<Fault> for Setback {
-    fn from(fault: Fault) -> Self {
-        Self::Fault(fault)
+    /// Stops the agent's current work, and leaves the run open.
+    pub fn abort(&self) {
+        if let Some(work) = &*self.work.lock() {
+            work.stopper.cancel();
+        }
+    }
+
+    /// The one for whatever the run is doing now.
+    pub fn stopper(&self) -> Stopper {
+        self.work.lock().as_ref().map_or(&self.outer_stopper, |work| &work.stopper).clone()
+    }
+
+    pub fn current_loadout(&self) -> Option<Arc<Loadout>> {
+        self.work.lock().as_ref()?.loadout.clone()
+    }
+
+    fn latest_step(&self) -> Option<Step> {
+        self.state.history().branch.latest_step()
     }
 }

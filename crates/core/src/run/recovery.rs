@@ -16,7 +16,7 @@ const OVERFLOW_LIMIT: u32 = 10;
 const LONGEST_REQUESTED_WAIT: Duration = Duration::from_secs(600);
 
 pub(super) struct Recovery<'a> {
-    run: &'a Run<'a>,
+    run: &'a Run,
     backoff: Backoff,
     overflows: u32,
 }
@@ -28,7 +28,7 @@ pub(crate) struct Backoff {
 }
 
 impl<'a> Recovery<'a> {
-    pub fn new(run: &'a Run<'a>) -> Self {
+    pub fn new(run: &'a Run) -> Self {
         Self { run, backoff: Backoff::new(run), overflows: 0 }
     }
 
@@ -52,9 +52,9 @@ impl<'a> Recovery<'a> {
             return Ok(true);
         }
         let mended = match error.kind {
-            ModelErrorKind::ContextOverflow if run.session.engine.policy.compaction.enabled => {
+            ModelErrorKind::ContextOverflow if run.state.engine.policy.compaction.enabled => {
                 self.overflows += 1;
-                let shortened = self.overflows <= OVERFLOW_LIMIT && run.compact(CompactionReason::Overflow).await?;
+                let shortened = self.overflows <= OVERFLOW_LIMIT && run.make_room(CompactionReason::Overflow).await?;
                 if !shortened {
                     self.set_aside_unanswered_input();
                 }
@@ -71,7 +71,7 @@ impl<'a> Recovery<'a> {
 
     /// Input that can never fit would fail every later run too. It stays in the thread, out of the model's sight.
     fn set_aside_unanswered_input(&self) {
-        let context = self.run.session.state.history().context().to_vec();
+        let context = self.run.state.history().branch.context().to_vec();
         let inputs =
             context.iter().rev().take_while(|item| matches!(*item.message, Message::User(_) | Message::Custom(_)));
         for item in inputs {
@@ -82,7 +82,7 @@ impl<'a> Recovery<'a> {
     /// Providers do not say in any common way which image they refuse, so all give way to a note.
     fn remove_images(&self, error: &ModelError) -> bool {
         let note = Part::text(format!("[An image was removed here, because the provider said: {error}]"));
-        let context = self.run.session.state.history().context().to_vec();
+        let context = self.run.state.history().branch.context().to_vec();
         let mut removed = false;
         for item in context {
             let parts = match item.message.as_ref() {
@@ -105,11 +105,11 @@ impl<'a> Recovery<'a> {
 
 impl Backoff {
     pub fn new(run: &Run) -> Self {
-        Self { settings: run.session.engine.policy.retry, retries: 0 }
+        Self { settings: run.state.engine.policy.retry, retries: 0 }
     }
 
     /// Waits before the next try, or returns false at once if there is to be none.
-    pub async fn wait(&mut self, run: &Run<'_>, error: &ModelError) -> Result<bool, Fault> {
+    pub async fn wait(&mut self, run: &Run, error: &ModelError) -> Result<bool, Fault> {
         if !self.allows(error) {
             return Ok(false);
         }
@@ -125,7 +125,7 @@ impl Backoff {
             delay_ms: delay.as_millis() as u64,
             error_message: error.message.clone(),
         });
-        run.stopper.unless_cancelled(tokio::time::sleep(delay)).await.map(|()| true)
+        run.stopper().unless_cancelled(tokio::time::sleep(delay)).await.map(|()| true)
     }
 
     /// Reports how the retries turned out, if there were any.

@@ -22,6 +22,11 @@ impl Stopper {
         self.suspend.cancel();
     }
 
+    /// One that stops with this one, and can also be cancelled alone.
+    pub(super) fn child(&self) -> Self {
+        Self { cancel: self.cancel.child_token(), suspend: self.suspend.clone() }
+    }
+
     pub(crate) fn is_cancelled(&self) -> bool {
         self.cancel.is_cancelled()
     }
@@ -35,7 +40,7 @@ impl Stopper {
     }
 
     /// Runs `work` unless the run is cancelled first.
-    pub(super) async fn unless_cancelled<T>(&self, work: impl Future<Output = T>) -> Result<T, Fault> {
+    pub(crate) async fn unless_cancelled<T>(&self, work: impl Future<Output = T>) -> Result<T, Fault> {
         self.cancel.run_until_cancelled(work).await.ok_or_else(Fault::cancelled)
     }
 

@@ -1,65 +1,88 @@
-//! What a session shares with its plugins.
+//! What a session shares with its runs and its plugins.
 
 use std::sync::{Arc, Weak};
 
 use parking_lot::{Mutex, MutexGuard};
-use pier_config::Secrets;
-use pier_model::{Message, Model, ThinkingLevel};
+use pier_model::{Content, Message, Model, Part, ThinkingLevel};
 
-use super::{Loadout, OfferedTool};
-use crate::history::History;
-use crate::run::Journal;
+use super::Loadout;
+use super::tools::ActiveTools;
+use crate::history::{Branch, History};
+use crate::models::ThreadModels;
+use crate::run::Run;
 use crate::tokens::Size;
 use crate::{
-    ContextFile, ContextUsage, Entry, EntryDraft, Event, Host, Instance, Listener, Problem, Prompt, PromptModel,
-    SourcedMessage, Stopper, ThreadInfo, ToolSpec,
+    Command, ContextFile, ContextUsage, Control, Delivery, Dialogs, Engine, EntryDraft, Event, Host, Instance,
+    Listener, LoadoutChanges, Problem, Prompt, PromptModel, SessionOptions, SessionReason, SourcedMessage, ThreadInfo,
+    ToolSpec,
 };
 
 pub(crate) struct ThreadState {
+    pub engine: Engine,
     pub info: ThreadInfo,
     pub listener: Listener,
+    pub dialogs: Option<Arc<dyn Dialogs>>,
+    pub models: ThreadModels,
+    pub(super) active_tools: Mutex<ActiveTools>,
+    /// They hold this state too, so the session lets go of them when it is dropped.
+    pub(super) instances: Mutex<Vec<Arc<dyn Instance>>>,
     context_files: Vec<ContextFile>,
-    secrets: Secrets,
     history: Arc<Mutex<History>>,
-    current: Mutex<Current>,
-}
-
-/// Instances hold this state, so it holds them and their runs weakly.
-#[derive(Default)]
-struct Current {
-    instances: Vec<Weak<dyn Instance>>,
-    model: Option<Arc<Model>>,
-    thinking: ThinkingLevel,
-    journal: Weak<Journal>,
-    stopper: Stopper,
-    loadout: Weak<Loadout>,
+    /// Why the instances last stopped, until they are started.
+    stopped: Mutex<Option<SessionReason>>,
+    run: Mutex<Weak<Run>>,
+    this: Weak<Self>,
 }
 
 impl ThreadState {
-    pub fn new(info: ThreadInfo, context_files: Vec<ContextFile>, listener: Listener, secrets: Secrets) -> Self {
-        Self { info, listener, context_files, secrets, history: Arc::default(), current: Mutex::default() }
+    pub fn new(engine: &Engine, options: &SessionOptions) -> Arc<Self> {
+        Arc::new_cyclic(|this| Self {
+            engine: engine.clone(),
+            info: options.thread.clone(),
+            listener: options.listener.clone(),
+            dialogs: options.dialogs.clone(),
+            models: ThreadModels::default(),
+            active_tools: Mutex::default(),
+            instances: Mutex::default(),
+            context_files: options.context_files.clone(),
+            history: Arc::default(),
+            stopped: Mutex::new(Some(SessionReason::Startup)),
+            run: Mutex::default(),
+            this: this.clone(),
+        })
     }
 
-    pub fn add_instance(&self, instance: &Arc<dyn Instance>) {
-        self.current.lock().instances.push(Arc::downgrade(instance));
+    pub fn instances(&self) -> Vec<Arc<dyn Instance>> {
+        self.instances.lock().clone()
     }
 
-    pub fn select(&self, model: Arc<Model>, thinking: ThinkingLevel) {
-        let mut current = self.current.lock();
-        (current.model, current.thinking) = (Some(model), thinking);
+    /// Starts the instances, unless they are running or have quit.
+    pub async fn start(&self) {
+        let Some(reason) = self.stopped.lock().take_if(|reason| *reason != SessionReason::Quit) else { return };
+        self.restore_tool_choice();
+        for instance in self.instances() {
+            instance.start(reason).await;
+        }
     }
 
-    pub fn enter_run(&self, journal: &Arc<Journal>, stopper: &Stopper) {
-        let mut current = self.current.lock();
-        (current.journal, current.stopper) = (Arc::downgrade(journal), stopper.clone());
+    pub async fn stop(&self, reason: SessionReason) {
+        if self.stopped.lock().replace(reason) != Some(SessionReason::Quit) {
+            for instance in self.instances() {
+                instance.stop(reason).await;
+            }
+        }
+    }
+
+    pub fn enter_run(&self, run: &Arc<Run>) {
+        *self.run.lock() = Arc::downgrade(run);
     }
 
     pub fn leave_run(&self) {
-        self.current.lock().journal = Weak::new();
+        *self.run.lock() = Weak::new();
     }
 
-    pub fn set_loadout(&self, loadout: &Arc<Loadout>) {
-        self.current.lock().loadout = Arc::downgrade(loadout);
+    pub fn run(&self) -> Option<Arc<Run>> {
+        self.run.lock().upgrade()
     }
 
     pub fn history(&self) -> MutexGuard<'_, History> {
@@ -71,44 +94,82 @@ impl ThreadState {
         self.history.clone()
     }
 
-    pub fn journal(&self) -> Option<Arc<Journal>> {
-        self.current.lock().journal.upgrade()
+    /// Each with its owner and its index there. As in Pi, commands that share a name become `name:1`, `name:2`.
+    pub fn commands(&self) -> Vec<(Command, Arc<dyn Instance>, usize)> {
+        let of_instance = |owner: Arc<dyn Instance>| {
+            owner.commands().into_iter().enumerate().map(move |(index, command)| (command, owner.clone(), index))
+        };
+        let mut all: Vec<_> = self.instances().into_iter().flat_map(of_instance).collect();
+        all.sort_by_key(|(command, ..)| !command.runs());
+        let names: Vec<_> =
+            all.iter().filter(|(command, ..)| command.runs()).map(|(command, ..)| command.name.clone()).collect();
+        for (at, name) in names.iter().enumerate() {
+            let count = |names: &[String]| names.iter().filter(|other| *other == name).count();
+            if count(&names) > 1 {
+                all[at].0.name = format!("{name}:{}", count(&names[..=at]));
+            }
+        }
+        all
     }
 
-    pub fn all_tools(&self) -> Vec<OfferedTool> {
-        let instances = self.current.lock().instances.clone();
-        OfferedTool::collect(instances.iter().filter_map(Weak::upgrade))
+    pub fn find_command(&self, name: &str) -> Option<(Arc<dyn Instance>, usize)> {
+        let found = self.commands().into_iter().find(|(command, ..)| command.runs() && command.name == name);
+        found.map(|(_, owner, index)| (owner, index))
     }
 
     /// The prompt before any hook has seen it.
-    pub fn base_prompt(&self, tools: &[OfferedTool]) -> Prompt {
-        let model = self.model().map(|model| PromptModel {
-            id: model.id.clone(),
-            name: model.name.clone(),
-            provider: model.provider.clone(),
-        });
-        let cwd = self.info.cwd.display().to_string();
-        let mut prompt = Prompt { model, cwd, context_files: self.context_files.clone(), ..Prompt::default() };
-        prompt.select(tools.iter().map(|tool| tool.spec.as_ref()));
+    pub fn base_prompt(&self) -> Prompt {
+        let mut prompt = Prompt {
+            selected_tools: self.active_tools().iter().map(|tool| tool.name().to_owned()).collect(),
+            model: self.prompt_model(),
+            cwd: self.info.cwd.display().to_string(),
+            context_files: self.context_files.clone(),
+            ..Prompt::default()
+        };
+        prompt.describe(self.all_tools().iter().map(|tool| tool.spec.as_ref()));
+        self.instances().iter().for_each(|instance| instance.extend_prompt(&mut prompt));
         prompt
     }
 
-    pub fn announce_queue(&self) {
-        let text = |message: &Arc<Message>| match message.as_ref() {
-            Message::User(message) => Some(message.content.text()),
-            _ => None,
-        };
-        let steering = self.pending_input().iter().filter_map(text).collect();
-        (self.listener)(&Event::QueueUpdate { steering, follow_up: Vec::new() });
+    pub(super) fn prompt_model(&self) -> Option<PromptModel> {
+        let model = self.models.model()?;
+        Some(PromptModel { id: model.id.clone(), name: model.name.clone(), provider: model.provider.clone() })
     }
 
-    /// The current run's, or what a run would start with.
-    fn loadout(&self) -> Arc<Loadout> {
-        let of_run = self.current.lock().loadout.upgrade();
-        of_run.unwrap_or_else(|| {
-            let tools = self.all_tools();
-            Arc::new(Loadout::new(self.base_prompt(&tools), tools, &self.secrets))
-        })
+    /// The working agent's, or what it would start with.
+    pub fn loadout(&self) -> Arc<Loadout> {
+        let of_run = self.run().and_then(|run| run.current_loadout());
+        of_run.unwrap_or_else(|| Arc::new(Loadout::new(self, self.base_prompt(), LoadoutChanges::default())))
+    }
+
+    pub fn context_tokens(&self) -> u64 {
+        let (loadout, messages) = (self.loadout(), self.history().branch.messages());
+        Size::of(&loadout.system, &loadout.declarations, &messages).likely()
+    }
+
+    /// For what users and plugins write.
+    pub fn redact_message(&self, message: &mut Arc<Message>) {
+        if matches!(**message, Message::User(_) | Message::Custom(_))
+            && let Message::User(pier_model::UserMessage { content, .. })
+            | Message::Custom(pier_model::CustomMessage { content, .. }) = Arc::make_mut(message)
+        {
+            self.redact_content(content);
+        }
+    }
+
+    pub fn redact_content(&self, content: &mut Content) {
+        match content {
+            Content::Text(text) => self.engine.secrets.redact_in_place(text),
+            Content::Parts(parts) => self.redact_parts(parts),
+        }
+    }
+
+    pub fn redact_parts(&self, parts: &mut [Part]) {
+        for part in parts {
+            if let Part::Text(text) = part {
+                self.engine.secrets.redact_in_place(&mut text.text);
+            }
+        }
     }
 }
 
@@ -117,12 +178,16 @@ impl Host for ThreadState {
         &self.info
     }
 
+    fn control(&self) -> Option<Control> {
+        self.this.upgrade().map(Control::new)
+    }
+
     fn model(&self) -> Option<Arc<Model>> {
-        self.current.lock().model.clone()
+        self.models.model()
     }
 
     fn thinking_level(&self) -> ThinkingLevel {
-        self.current.lock().thinking
+        self.models.thinking()
     }
 
     fn system_prompt(&self) -> String {
@@ -130,41 +195,39 @@ impl Host for ThreadState {
     }
 
     fn tools(&self) -> Vec<Arc<ToolSpec>> {
-        let loadout = self.current.lock().loadout.upgrade().unwrap_or_default();
-        self.all_tools().into_iter().filter(|tool| !loadout.withholds(tool)).map(|tool| tool.spec).collect()
-    }
-
-    fn branch(&self) -> Vec<Arc<Entry>> {
-        self.history().entries().to_vec()
+        self.active_tools().into_iter().map(|tool| tool.spec).collect()
     }
 
     fn context(&self, drafts: &[EntryDraft]) -> Result<Vec<SourcedMessage>, String> {
-        let history = self.history().with_drafts(drafts)?;
-        Ok(history.context().iter().map(|item| (item.entry.clone(), item.message.clone())).collect())
+        let sourced =
+            |branch: &Branch| branch.context().iter().map(|item| (item.entry.clone(), item.message.clone())).collect();
+        let history = self.history();
+        Ok(if drafts.is_empty() { sourced(&history.branch) } else { sourced(&history.with_drafts(drafts)?.branch) })
     }
 
     fn context_usage(&self) -> Option<ContextUsage> {
-        let (context_window, loadout) = (self.model()?.context_window, self.loadout());
-        let tokens = Size::of(&loadout.system, &loadout.declarations, &self.history().messages()).likely();
+        let (context_window, tokens) = (self.model()?.context_window, self.context_tokens());
         Some(ContextUsage { tokens, context_window, percent: 100.0 * tokens as f64 / context_window.max(1) as f64 })
     }
 
     fn is_idle(&self) -> bool {
-        self.journal().is_none()
+        self.run().is_none_or(|run| run.inbox.is_idle())
     }
 
     fn pending_input(&self) -> Vec<Arc<Message>> {
-        self.journal().map(|journal| journal.steering()).unwrap_or_default()
+        let pending =
+            |run: Arc<Run>| [run.inbox.pending(Delivery::Steer), run.inbox.pending(Delivery::FollowUp)].concat();
+        self.run().map(pending).unwrap_or_default()
     }
 
     fn abort(&self) {
-        if !self.is_idle() {
-            self.current.lock().stopper.cancel();
+        if let Some(run) = self.run() {
+            run.abort();
         }
     }
 
     fn report(&self, mut problem: Problem) {
-        self.secrets.redact_in_place(&mut problem.error);
+        self.engine.secrets.redact_in_place(&mut problem.error);
         (self.listener)(&Event::ExtensionError(problem));
     }
 }

@@ -1,8 +1,8 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use pier_core::{Boundary, BoundaryKind, EntryDraft, Instance, ModelInput, Prompt, RunState, Stopper, Veto};
-use pier_model::{Content, CustomMessage, Message, ToolCall, UserMessage};
+use pier_core::{Boundary, BoundaryKind, CallRef, EntryDraft, Instance, ModelInput, Prompt, RunState, Stopper, Veto};
+use pier_model::{Content, CustomMessage, Message};
 use pier_testkit::Answer;
 use serde_json::Value;
 
@@ -17,7 +17,7 @@ async fn a_resumed_run_keeps_its_hook_s_prompt_and_gets_its_message_once() {
     struct Briefing;
     #[async_trait]
     impl Instance for Briefing {
-        async fn before_run(&self, _input: &UserMessage, prompt: &mut Prompt) -> Vec<CustomMessage> {
+        async fn before_run(&self, _trigger: &Message, prompt: &mut Prompt) -> Vec<CustomMessage> {
             prompt.append_system_prompt = "Speak softly.".into();
             prompt.selected_tools.retain(|name| name == "look");
             vec![note("briefing")]
@@ -74,7 +74,7 @@ async fn a_hook_that_never_returns_cannot_hold_up_a_cancelled_run() {
     struct Stuck;
     #[async_trait]
     impl Instance for Stuck {
-        async fn before_tool(&self, _call: &ToolCall, _arguments: &mut Value) -> Option<Veto> {
+        async fn before_tool(&self, _call: CallRef<'_>, _arguments: &mut Value) -> Option<Veto> {
             std::future::pending().await
         }
     }

@@ -51,7 +51,13 @@ impl Rig {
         let env = Arc::new(Env::from_iter([("HOME", home), ("PI_CODING_AGENT_DIR", home)]));
         let (paths, secrets) = (Paths::from_env(&env).unwrap(), Secrets::default());
         let models = Registry::load(&paths, env, secrets.clone()).unwrap();
-        let engine = Engine { store: Store::open(&paths.data).unwrap(), models, secrets, policy: self.policy };
+        let engine = Engine {
+            store: Store::open(&paths.data).unwrap(),
+            models,
+            secrets,
+            policy: self.policy,
+            settings: Arc::default(),
+        };
 
         let instances = std::iter::once(self.tools.clone() as Arc<dyn Instance>).chain(self.hooks.clone());
         let events = self.events.clone();
@@ -61,11 +67,13 @@ impl Rig {
                 name: "t".into(),
                 cwd: home.into(),
                 mode: Mode::Print,
+                flags: Default::default(),
             },
             plugins: instances.map(|instance| Arc::new(Shared(instance)) as Arc<dyn Plugin>).collect(),
             model: ModelChoice::Named(self.wire.model()),
             thinking: ThinkingLevel::Low,
             context_files: Vec::new(),
+            dialogs: None,
             listener: Arc::new(move |event| events.lock().push(json!(event))),
         };
         Session::open(&engine, options).await.unwrap()

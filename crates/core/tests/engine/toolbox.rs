@@ -22,8 +22,8 @@ impl Toolbox {
             let properties =
                 json!({ "name": { "type": "string" }, "hold": { "type": "boolean" }, "size": { "type": "integer" } });
             let parameters = json!({ "type": "object", "properties": properties, "required": ["name"] });
-            let tool = Arc::new(Tool { name: name.into(), description: "For tests".into(), parameters });
-            Arc::new(ToolSpec { tool, prompt_snippet: None, prompt_guidelines: Vec::new(), sequential, replay })
+            let tool = Tool { name: name.into(), description: "For tests".into(), parameters };
+            Arc::new(ToolSpec { sequential, replay, ..ToolSpec::new(tool) })
         };
         let specs = vec![
             spec("act", false, Replay::Unsafe),

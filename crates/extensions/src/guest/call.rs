@@ -69,10 +69,25 @@ impl Call {
     }
 
     /// The result of a request that reports no progress.
-    pub async fn finish<T: DeserializeOwned>(mut self, limit: Duration) -> Result<T, CallError> {
-        match self.next_within(limit).await? {
-            Step::Done(result) => result.parse(),
-            Step::Progress(_) => Err(CallError::Invalid("progress in place of a result".into())),
+    pub async fn finish<T: DeserializeOwned>(self, limit: Duration) -> Result<T, CallError> {
+        self.finish_by(tokio::time::sleep(limit), limit).await
+    }
+
+    /// As `finish`, where `limit` is counted by a clock that can pause.
+    pub async fn finish_by<T: DeserializeOwned>(
+        mut self,
+        deadline: impl Future,
+        limit: Duration,
+    ) -> Result<T, CallError> {
+        let step = tokio::select! {
+            biased;
+            step = self.next() => Some(step?),
+            _ = deadline => None,
+        };
+        match step {
+            Some(Step::Done(result)) => result.parse(),
+            Some(Step::Progress(_)) => Err(CallError::Invalid("progress in place of a result".into())),
+            None => Err(self.expire(limit).await),
         }
     }
 

@@ -8,20 +8,20 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use pier_config::Secrets;
 use serde::Serialize;
-use serde_json::value::RawValue;
 use tokio::runtime::Handle;
 use tokio::sync::mpsc::{self, UnboundedSender};
+use tokio::task::AbortHandle;
 use tokio_util::sync::CancellationToken;
 
-use super::frame::{Incoming, Outgoing, Payload};
-use super::{Call, CallError, Step};
+use super::frame::{Incoming, Outgoing};
+use super::{Call, CallError, Reporter, Request, Response, Step};
 
 /// How long a guest may take to answer a ping.
 const PATIENCE: Duration = Duration::from_secs(2);
 
-/// Answers what a guest asks about one thread. It must not wait, since the guest is blocked meanwhile.
+/// Answers what a guest asks about one thread. It must not wait, since the guest may be blocked meanwhile.
 pub trait Responder: Send + Sync {
-    fn respond(&self, method: &str, value: &Payload) -> Result<Box<RawValue>, String>;
+    fn respond(self: Arc<Self>, request: Request<'_>) -> Result<Response, String>;
 
     /// A notification could not be taken, and the guest does not hear of that.
     fn refused(&self, method: &str, error: String);
@@ -41,6 +41,8 @@ struct State {
     last_id: u64,
     calls: HashMap<u64, UnboundedSender<Result<Step, CallError>>>,
     threads: HashMap<u64, Arc<dyn Responder>>,
+    /// The guest's requests that are being worked on, each with its thread.
+    tasks: HashMap<u64, (Option<u64>, AbortHandle)>,
     /// What became of the process.
     fate: Option<String>,
 }
@@ -64,6 +66,7 @@ impl Connection {
 
     pub fn close_thread(&self, thread: u64) {
         let responder = self.state.lock().threads.remove(&thread);
+        self.state.lock().abort_tasks(|_, of| of == Some(thread));
         if responder.is_some() {
             self.notify(thread, "close", ()).ok();
         }
@@ -115,6 +118,7 @@ impl Connection {
         let mut state = self.state.lock();
         state.fate.get_or_insert(fate);
         state.calls.clear();
+        state.abort_tasks(|_, _| true);
         self.ended.cancel();
     }
 
@@ -122,7 +126,7 @@ impl Connection {
         CallError::Gone(self.state.lock().fate.clone().unwrap_or_else(|| "was stopped".into()))
     }
 
-    pub(super) fn receive(&self, frame: Incoming) {
+    pub(super) fn receive(self: &Arc<Self>, frame: Incoming) {
         if let Some(method) = &frame.method {
             let text = || frame.value.parse::<String>().unwrap_or_default();
             return match method.as_str() {
@@ -132,25 +136,41 @@ impl Connection {
             };
         }
         let mut state = self.state.lock();
-        if let Some(call) = frame.progress.and_then(|id| state.calls.get(&id)) {
+        if let Some(cancelled) = frame.cancel {
+            state.abort_tasks(|id, _| id == cancelled);
+        } else if let Some(call) = frame.progress.and_then(|id| state.calls.get(&id)) {
             call.send(Ok(Step::Progress(frame.value))).ok();
         } else if let Some(call) = frame.reply.and_then(|id| state.calls.remove(&id)) {
             call.send(frame.error.map_or(Ok(Step::Done(frame.value)), |error| Err(CallError::Thrown(error)))).ok();
         }
     }
 
-    fn answer(&self, method: &str, frame: &Incoming) {
+    fn answer(self: &Arc<Self>, method: &str, frame: &Incoming) {
         let responder = frame.thread.and_then(|thread| self.state.lock().threads.get(&thread).cloned());
-        let result = match &responder {
-            Some(responder) => responder.respond(method, &frame.value),
-            None => Err("The extension's thread has closed".into()),
-        };
-        let Some(reply) = frame.id else {
-            if let (Some(responder), Err(error)) = (responder, result) {
-                responder.refused(method, error);
+        let request =
+            Request { method, value: &frame.value, progress: Reporter { connection: self.clone(), id: frame.id } };
+        let response =
+            responder.clone().map_or(Err("The extension's thread has closed".into()), |to| to.respond(request));
+        match (frame.id, response) {
+            (Some(id), Ok(Response::Now(value))) => self.reply(id, Ok(value)),
+            (Some(id), Err(error)) => self.reply(id, Err(error)),
+            (Some(id), Ok(Response::Later(work))) => {
+                let (connection, mut state) = (self.clone(), self.state.lock());
+                let task = self.runtime.spawn(async move {
+                    let result = work.await;
+                    connection.state.lock().tasks.remove(&id);
+                    connection.reply(id, result);
+                });
+                if let Some((_, same_id)) = state.tasks.insert(id, (frame.thread, task.abort_handle())) {
+                    same_id.abort();
+                }
             }
-            return;
-        };
+            (None, Err(error)) => responder.iter().for_each(|responder| responder.refused(method, error.clone())),
+            (None, Ok(_)) => {}
+        }
+    }
+
+    fn reply(&self, reply: u64, result: Result<Box<serde_json::value::RawValue>, String>) {
         let send = |value| self.send(&Outgoing::Reply { reply, value }).map_err(|error| error.about("The extension"));
         if let Err(error) = result.and_then(send) {
             self.send(&Outgoing::Failure { reply, error }).ok();
@@ -159,6 +179,10 @@ impl Connection {
 }
 
 impl State {
+    fn abort_tasks(&mut self, chosen: impl Fn(u64, Option<u64>) -> bool) {
+        self.tasks.extract_if(|id, (thread, _)| chosen(*id, *thread)).for_each(|(_, (_, task))| task.abort());
+    }
+
     fn next_id(&mut self) -> u64 {
         self.last_id += 1;
         self.last_id

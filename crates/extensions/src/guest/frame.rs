@@ -32,6 +32,10 @@ pub enum Outgoing<'a, T> {
         reply: u64,
         error: T,
     },
+    Progress {
+        progress: u64,
+        value: T,
+    },
     Cancel {
         cancel: u64,
         value: T,
@@ -57,6 +61,7 @@ pub struct Incoming {
     pub method: Option<String>,
     pub reply: Option<u64>,
     pub progress: Option<u64>,
+    pub cancel: Option<u64>,
     pub error: Option<String>,
     #[serde(default)]
     pub value: Payload,

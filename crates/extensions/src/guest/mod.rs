@@ -3,6 +3,7 @@
 mod call;
 mod connection;
 mod frame;
+mod request;
 
 use std::io::{self, Write};
 use std::os::fd::OwnedFd;
@@ -20,6 +21,7 @@ pub use call::{Call, CallError, Step};
 pub use connection::{Connection, Responder};
 pub use frame::Payload;
 use frame::{LARGEST_FRAME, Outgoing};
+pub use request::{Reporter, Request, Response};
 
 use crate::ExtensionOptions;
 
@@ -85,7 +87,7 @@ async fn supervise(
 }
 
 /// Returns when the guest's end closes. An error says how the guest broke the protocol.
-async fn read_frames(reader: ReadHalf<'_>, connection: &Connection) -> Result<(), String> {
+async fn read_frames(reader: ReadHalf<'_>, connection: &Arc<Connection>) -> Result<(), String> {
     let mut reader = BufReader::with_capacity(BUFFER, reader);
     loop {
         let mut line = Vec::new();

@@ -3,9 +3,9 @@
 use std::mem::discriminant;
 use std::sync::Arc;
 
-use pier_core::{Boundary, BoundaryKind, EntryDraft, Event};
+use pier_core::{Boundary, BoundaryKind, EntryDraft, Event, Notice, Proposal, Verdict};
 use pier_model::{Message, now_ms};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::guest::CallError;
@@ -46,6 +46,30 @@ fn observed_name(thread: &Thread, event: &Event) -> Option<&'static str> {
         _ => return None,
     };
     thread.handles(name).then_some(name)
+}
+
+pub async fn consider(thread: &Thread, proposal: &Proposal) -> Option<Verdict> {
+    let (name, fields) = split(proposal).filter(|(name, _)| thread.handles(name))?;
+    thread.attempt(&name, fields).await?
+}
+
+pub async fn notice(thread: &Thread, notice: &Notice) {
+    if let Notice::Broadcast { sender, channel, data } = notice {
+        if *sender != thread.state().voice
+            && let Err(error) = thread.ask::<()>("receive", (channel, data)).await
+        {
+            thread.report_for("extensions", &format!("events:{channel}"), &error.about("The handler"));
+        }
+    } else if let Some((name, fields)) = split(notice).filter(|(name, _)| thread.handles(name)) {
+        thread.attempt::<()>(&name, fields).await;
+    }
+}
+
+/// An event's type, and its other fields.
+fn split(event: &impl Serialize) -> Option<(String, Value)> {
+    let mut fields = json!(event);
+    let name = fields.as_object_mut()?.shift_remove("type")?;
+    Some((name.as_str()?.to_owned(), fields))
 }
 
 pub async fn finish_message(thread: &Thread, message: &mut Arc<Message>) {

@@ -1,19 +1,22 @@
 //! The engine's hooks, as Pi's events.
 
 mod events;
-mod provider;
+mod input;
 mod request;
 mod tools;
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use pier_core::{Boundary, Event, Instance, ModelInput, Prompt, ToolInvocation, ToolOutput, ToolSpec, Veto};
-use pier_model::{Api, CustomMessage, Message, ProviderRegistration, ToolCall, UserMessage};
+use pier_core::{
+    Boundary, CallRef, Command, Event, Input, Instance, LoadoutChanges, ModelInput, ModelPlugin, Notice, Prompt,
+    Proposal, SessionReason, ToolInvocation, ToolOutput, ToolSpec, Verdict, Veto,
+};
+use pier_model::{CustomMessage, Message};
 use serde_json::Value;
 
-use crate::thread::{RegisteredProvider, Thread};
-use provider::GuestApi;
+use crate::models::ExtensionModels;
+use crate::thread::Thread;
 
 pub struct ExtensionsInstance(pub Arc<Thread>);
 
@@ -23,21 +26,52 @@ impl Instance for ExtensionsInstance {
         self.0.registry(|registry| registry.tools.iter().map(|tool| tool.spec.clone()).collect())
     }
 
-    fn providers(&self) -> Vec<ProviderRegistration> {
-        let registration = |RegisteredProvider { extension, name, config, streams }: &RegisteredProvider| {
-            let api = GuestApi { thread: self.0.clone(), extension: extension.clone(), provider: name.clone() };
-            let api = streams.then(|| Arc::new(api) as Arc<dyn Api>);
-            ProviderRegistration { name: name.clone(), config: config.clone(), api }
-        };
-        self.0.registry(|registry| registry.providers.iter().map(registration).collect())
+    fn commands(&self) -> Vec<Command> {
+        self.0.registry(|registry| registry.commands.clone())
     }
 
-    async fn start(&self) {
-        self.0.start().await;
+    fn flags(&self) -> Vec<String> {
+        self.0.registry(|registry| registry.flags.clone())
     }
 
-    async fn before_run(&self, input: &UserMessage, prompt: &mut Prompt) -> Vec<CustomMessage> {
-        request::before_run(&self.0, input, prompt).await
+    fn models(&self) -> Option<Arc<dyn ModelPlugin>> {
+        Some(Arc::new(ExtensionModels(self.0.clone())))
+    }
+
+    fn extend_prompt(&self, prompt: &mut Prompt) {
+        self.0.registry(|registry| prompt.skills.extend_from_slice(&registry.skills));
+    }
+
+    fn may_intercept_input(&self) -> bool {
+        !self.commands().is_empty() || self.0.handles("input") || self.0.handles("session_start")
+    }
+
+    async fn start(&self, reason: SessionReason) {
+        self.0.start(reason).await;
+    }
+
+    async fn stop(&self, reason: SessionReason) {
+        self.0.stop(reason).await;
+    }
+
+    async fn run_command(&self, index: usize, arguments: &str) {
+        input::run_command(&self.0, index, arguments).await;
+    }
+
+    async fn screen_input(&self, input: &mut Input) -> bool {
+        input::screen(&self.0, input).await
+    }
+
+    async fn before_run(&self, trigger: &Message, prompt: &mut Prompt) -> Vec<CustomMessage> {
+        request::before_run(&self.0, trigger, prompt).await
+    }
+
+    async fn prepare_loadout(&self, changes: &mut LoadoutChanges) {
+        tools::prepare_loadout(&self.0, changes).await;
+    }
+
+    async fn explain_missing_tool(&self, name: &str) -> Option<String> {
+        tools::explain_missing(&self.0, name).await
     }
 
     async fn before_request(&self, input: &mut ModelInput) {
@@ -52,7 +86,7 @@ impl Instance for ExtensionsInstance {
         tools::prepare_arguments(&self.0, tool, arguments).await
     }
 
-    async fn before_tool(&self, call: &ToolCall, arguments: &mut Value) -> Option<Veto> {
+    async fn before_tool(&self, call: CallRef<'_>, arguments: &mut Value) -> Option<Veto> {
         tools::before(&self.0, call, arguments).await
     }
 
@@ -60,7 +94,7 @@ impl Instance for ExtensionsInstance {
         tools::run(&self.0, call).await
     }
 
-    async fn after_tool(&self, call: &ToolCall, arguments: &Value, output: &mut ToolOutput) {
+    async fn after_tool(&self, call: CallRef<'_>, arguments: &Value, output: &mut ToolOutput) {
         tools::after(&self.0, call, arguments, output).await;
     }
 
@@ -72,7 +106,15 @@ impl Instance for ExtensionsInstance {
         events::observe(&self.0, event).await;
     }
 
-    async fn close(&self) {
-        self.0.close().await;
+    async fn consider(&self, proposal: &Proposal) -> Option<Verdict> {
+        events::consider(&self.0, proposal).await
+    }
+
+    fn hears_broadcasts(&self) -> bool {
+        true
+    }
+
+    async fn notice(&self, notice: &Notice) {
+        events::notice(&self.0, notice).await;
     }
 }

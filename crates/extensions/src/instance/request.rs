@@ -3,15 +3,16 @@
 use std::sync::Arc;
 
 use pier_core::{ModelInput, Prompt};
-use pier_model::{Content, CustomMessage, Message, Part, UserMessage};
+use pier_model::{CustomMessage, Message};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+use super::input::Prompted;
 use crate::guest::CallError;
 use crate::history::{self, Piece};
 use crate::thread::Thread;
 
-pub async fn before_run(thread: &Thread, input: &UserMessage, prompt: &mut Prompt) -> Vec<CustomMessage> {
+pub async fn before_run(thread: &Thread, trigger: &Message, prompt: &mut Prompt) -> Vec<CustomMessage> {
     #[derive(Default, Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Changes {
@@ -22,13 +23,18 @@ pub async fn before_run(thread: &Thread, input: &UserMessage, prompt: &mut Promp
     if !thread.handles("before_agent_start") {
         return Vec::new();
     }
-    let mut event = json!({ "messageType": "user", "prompt": input.content.text(), "systemPromptOptions": prompt });
-    if let Content::Parts(parts) = &input.content {
-        let images: Vec<_> = parts.iter().filter(|part| matches!(part, Part::Image(_))).collect();
-        if !images.is_empty() {
-            event["images"] = json!(images);
+    let mut event = match trigger {
+        Message::User(user) => {
+            let Prompted { text, images } = Prompted::of(&user.content);
+            let mut event = json!({ "messageType": "user", "prompt": text });
+            if !images.is_empty() {
+                event["images"] = json!(images);
+            }
+            event
         }
-    }
+        message => json!({ "messageType": "custom", "message": message }),
+    };
+    event["systemPromptOptions"] = json!(prompt);
     let changes: Changes = thread.attempt("before_agent_start", event).await.unwrap_or_default();
     if let Some(edited) = changes.system_prompt_options {
         *prompt = edited;
@@ -59,7 +65,7 @@ async fn edit_context(thread: &Thread, input: &mut ModelInput, with_system: bool
     };
     let seat = thread.seat().await?;
     let call = seat.hook_history.update(sent.clone(), |messages| seat.fire("context", Event { messages }))?;
-    let Some(changes) = call.finish(thread.time_limit()).await? else { return Ok(()) };
+    let Some(changes) = thread.finish(&seat, call).await? else { return Ok(()) };
 
     input.messages = history::apply(&sent, changes)?;
     if with_system {

@@ -1,7 +1,7 @@
 //! An extension's tools, and the hooks around every tool.
 
-use pier_core::{ToolInvocation, ToolOutput, Veto};
-use pier_model::ToolCall;
+use pier_core::{CallRef, LoadoutChanges, ToolInvocation, ToolOutput, Veto};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
@@ -12,11 +12,27 @@ pub async fn prepare_arguments(thread: &Thread, name: &str, arguments: Value) ->
     if !thread.registry(|registry| registry.tool(name)).is_some_and(|tool| tool.prepares_arguments) {
         return Ok(arguments);
     }
-    let prepare = async {
-        let call = thread.seat().await?.request("prepareArguments", json!({ "name": name, "input": arguments }))?;
-        call.finish(thread.time_limit()).await
-    };
-    prepare.await.map_err(|error| describe(thread, name, &error))
+    let prepared = thread.ask("prepareArguments", json!({ "name": name, "input": arguments })).await;
+    prepared.map_err(|error| describe(thread, name, &error))
+}
+
+pub async fn prepare_loadout(thread: &Thread, changes: &mut LoadoutChanges) {
+    if let Some(LoadoutChanges { descriptions, hidden_declarations }) =
+        about_loadout(thread, "prepareLoadout", ()).await
+    {
+        changes.descriptions.extend(descriptions);
+        changes.hidden_declarations.extend(hidden_declarations);
+    }
+}
+
+pub async fn explain_missing(thread: &Thread, name: &str) -> Option<String> {
+    about_loadout(thread, "directCallError", name).await
+}
+
+async fn about_loadout<T: DeserializeOwned>(thread: &Thread, method: &str, value: impl Serialize) -> Option<T> {
+    let tool = thread.registry(|registry| registry.tools.iter().find(|tool| tool.minds_loadout).cloned())?;
+    let report = |error: CallError| thread.report_for(&tool.extension, method, &error.about("The tool"));
+    thread.ask(method, value).await.map_err(report).ok()?
 }
 
 pub async fn run(thread: &Thread, invocation: ToolInvocation) -> ToolOutput {
@@ -27,8 +43,9 @@ pub async fn run(thread: &Thread, invocation: ToolInvocation) -> ToolOutput {
 async fn execute(thread: &Thread, invocation: &ToolInvocation) -> Result<ToolOutput, CallError> {
     let ToolInvocation { id, name, arguments, cancel, progress } = invocation;
     let request = json!({ "name": name, "toolCallId": id, "input": arguments });
-    let mut call = thread.seat().await?.request("runTool", request)?;
-    let mut deadline = std::pin::pin!(tokio::time::sleep(thread.time_limit()));
+    let seat = thread.seat().await?;
+    let mut call = seat.request("runTool", request)?;
+    let mut deadline = std::pin::pin!(seat.state.clock.after(thread.time_limit()));
     let mut stopping = false;
     loop {
         tokio::select! {
@@ -61,19 +78,21 @@ fn describe(thread: &Thread, name: &str, error: &CallError) -> String {
 struct ToolEvent<'a> {
     tool_name: &'a str,
     tool_call_id: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    parent_tool_call_id: Option<&'a str>,
     input: &'a Value,
     #[serde(flatten)]
     output: Option<&'a ToolOutput>,
 }
 
 impl<'a> ToolEvent<'a> {
-    fn new(call: &'a ToolCall, input: &'a Value, output: Option<&'a ToolOutput>) -> Self {
-        Self { tool_name: &call.name, tool_call_id: &call.id, input, output }
+    fn new(CallRef { call, parent }: CallRef<'a>, input: &'a Value, output: Option<&'a ToolOutput>) -> Self {
+        Self { tool_name: &call.name, tool_call_id: &call.id, parent_tool_call_id: parent, input, output }
     }
 }
 
 /// A guard that cannot answer blocks the call.
-pub async fn before(thread: &Thread, call: &ToolCall, arguments: &mut Value) -> Option<Veto> {
+pub async fn before(thread: &Thread, call: CallRef<'_>, arguments: &mut Value) -> Option<Veto> {
     #[derive(Deserialize)]
     struct Verdict {
         veto: Option<Veto>,
@@ -98,7 +117,7 @@ pub async fn before(thread: &Thread, call: &ToolCall, arguments: &mut Value) -> 
     }
 }
 
-pub async fn after(thread: &Thread, call: &ToolCall, arguments: &Value, output: &mut ToolOutput) {
+pub async fn after(thread: &Thread, call: CallRef<'_>, arguments: &Value, output: &mut ToolOutput) {
     if thread.handles("tool_result")
         && let Some(Some(edited)) = thread.attempt("tool_result", ToolEvent::new(call, arguments, Some(output))).await
     {

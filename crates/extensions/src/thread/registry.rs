@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use pier_core::{Replay, ToolSpec};
+use pier_core::{Command, Exposure, Replay, ToolSpec};
 use pier_model::Tool;
 use serde::Deserialize;
 use serde_json::Value;
@@ -11,7 +11,10 @@ use serde_json::Value;
 #[derive(Default)]
 pub struct Registry {
     pub tools: Vec<RegisteredTool>,
-    pub providers: Vec<RegisteredProvider>,
+    pub commands: Vec<Command>,
+    pub flags: Vec<String>,
+    /// As Pi's prompt options list them.
+    pub skills: Vec<Value>,
     /// The extensions that handle each event.
     subscribers: HashMap<String, Vec<String>>,
 }
@@ -21,15 +24,7 @@ pub struct RegisteredTool {
     pub extension: String,
     pub spec: Arc<ToolSpec>,
     pub prepares_arguments: bool,
-}
-
-#[derive(Deserialize)]
-pub struct RegisteredProvider {
-    pub extension: String,
-    pub name: String,
-    pub config: Value,
-    /// Whether it has a `streamSimple`.
-    pub streams: bool,
+    pub minds_loadout: bool,
 }
 
 #[derive(Deserialize)]
@@ -43,7 +38,10 @@ pub struct ToolDeclaration {
     sequential: bool,
     replay: Replay,
     prepares_arguments: bool,
-    offered: bool,
+    /// Whether it has a `prepareLoadout` or a `directCallError`.
+    minds_loadout: bool,
+    exposure: Exposure,
+    default_active: bool,
 }
 
 #[derive(Deserialize)]
@@ -54,13 +52,30 @@ pub struct Subscribers {
 
 impl Registry {
     pub fn declare_tool(&mut self, declaration: ToolDeclaration) {
-        let ToolDeclaration { extension, tool, prompt_snippet, prompt_guidelines, sequential, replay, .. } =
-            declaration;
+        let ToolDeclaration {
+            extension,
+            tool,
+            prompt_snippet,
+            prompt_guidelines,
+            sequential,
+            replay,
+            exposure,
+            default_active,
+            prepares_arguments,
+            minds_loadout,
+        } = declaration;
         let known = self.tools.iter().position(|known| known.spec.tool.name == tool.name);
-        let spec = Arc::new(ToolSpec { tool: Arc::new(tool), prompt_snippet, prompt_guidelines, sequential, replay });
-        let tool = RegisteredTool { extension, spec, prepares_arguments: declaration.prepares_arguments };
+        let spec = Arc::new(ToolSpec {
+            tool: Arc::new(tool),
+            prompt_snippet,
+            prompt_guidelines,
+            sequential,
+            replay,
+            exposure,
+            default_active,
+        });
         let place = known.map_or(self.tools.len()..self.tools.len(), |index| index..index + 1);
-        self.tools.splice(place, declaration.offered.then_some(tool));
+        self.tools.splice(place, [RegisteredTool { extension, spec, prepares_arguments, minds_loadout }]);
     }
 
     pub fn tool(&self, name: &str) -> Option<RegisteredTool> {
@@ -69,6 +84,11 @@ impl Registry {
 
     pub fn subscribe(&mut self, Subscribers { event, extensions }: Subscribers) {
         self.subscribers.insert(event, extensions);
+    }
+
+    /// The events that have a handler.
+    pub fn events(&self) -> impl Iterator<Item = &str> {
+        self.subscribers.iter().filter(|(_, extensions)| !extensions.is_empty()).map(|(event, _)| event.as_str())
     }
 
     pub fn subscribers(&self, event: &str) -> &[String] {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use pier_core::{ModelInput, Prompt};
-use pier_model::{Content, Message, UserMessage};
+use pier_model::{Content, Message};
 
 use crate::harness::{Project, Thread};
 use crate::host::{read_tool, user};
@@ -24,12 +24,12 @@ async fn before_agent_start_chains_the_prompt_and_collects_messages() {
     ]);
     let thread = project.attach().await;
     let mut prompt = Prompt { custom_prompt: Some("Base.".into()), ..Prompt::default() };
-    let input = UserMessage { content: Content::Text("hi".into()), timestamp: 1 };
+    let input = user("hi");
     let added = thread.instance.before_run(&input, &mut prompt).await;
     assert_eq!(prompt.render(), "Base.\n\n<mood>\ncalm\n</mood> One. Two.");
     assert_eq!(
         added.iter().map(|note| (&*note.custom_type, &note.content)).collect::<Vec<_>>(),
-        [("note", &input.content)]
+        [("note", &Content::Text("hi".into()))]
     );
 }
 

@@ -18,13 +18,13 @@ async fn observers_get_pis_events_until_they_unsubscribe() {
         const off = pi.on('turn_start', ({ turnIndex }) => { seen.push(turnIndex); off() });
         pi.on('session_shutdown', async ({ reason }) => { await new Promise(setImmediate); throw reason })"]);
     let thread = project.attach().await;
-    thread.instance.start().await;
-    let (tool_call_id, tool_name, result) = ("c1".into(), "t".into(), ToolOutput::default());
+    thread.instance.start(pier_core::SessionReason::Startup).await;
+    let call = pier_core::CallLabel { tool_call_id: "c1".into(), tool_name: "t".into(), parent_tool_call_id: None };
     for event in [
         Event::AgentStart,
         Event::TurnStart { turn_index: 4 },
         Event::TurnStart { turn_index: 5 },
-        Event::ToolExecutionEnd { tool_call_id, tool_name, result, is_error: false, duration_ms: None },
+        Event::ToolExecutionEnd { call, result: ToolOutput::default(), is_error: false, duration_ms: None },
         Event::AgentSettled { aborted: false },
     ] {
         thread.instance.observe(&event).await;
@@ -36,7 +36,7 @@ async fn observers_get_pis_events_until_they_unsubscribe() {
         { "type": "agent_settled", "aborted": false },
     ]);
     assert_eq!(thread.value("seen").await, expected);
-    thread.instance.close().await;
+    thread.instance.stop(pier_core::SessionReason::Quit).await;
     assert_eq!(thread.problems(), ["a.ts session_shutdown: quit"]);
 }
 

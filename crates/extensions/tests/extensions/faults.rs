@@ -39,7 +39,7 @@ async fn calls_in_a_guest_that_dies_fail_by_name_and_the_next_call_starts_anothe
         "pi.on('tool_call', () => new Promise(() => {})); pi.on('session_start', ({ reason }) => { throw reason })";
     let project = Project::of(&[COUNTER, guard]);
     let thread = project.attach().await;
-    thread.instance.start().await;
+    thread.instance.start(pier_core::SessionReason::Startup).await;
     let kill = async {
         thread.value("count").await;
         kill_process(project.guest_pid(), Signal::KILL).unwrap();
@@ -110,7 +110,7 @@ async fn closing_a_thread_stops_its_timers() {
     let other = project.try_attach(&extensions).await.unwrap();
     ticking.value("tick").await;
     assert_eq!(other.value("ticked").await, true);
-    ticking.instance.close().await;
+    ticking.instance.stop(pier_core::SessionReason::Quit).await;
     assert_eq!(other.value("ticked").await, false);
 }
 

@@ -165,7 +165,8 @@ impl Thread {
 
     /// Why the `tool_call` handlers block a call, if they do.
     pub async fn veto(&self, name: &str, mut arguments: Value) -> Option<String> {
-        let Veto { reason, .. } = self.instance.before_tool(&call(name), &mut arguments).await?;
+        let Veto { reason, .. } =
+            self.instance.before_tool(pier_core::CallRef { call: &call(name), parent: None }, &mut arguments).await?;
         Some(reason.unwrap_or_default().replace(&self.prefix, ""))
     }
 

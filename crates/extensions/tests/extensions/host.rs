@@ -3,7 +3,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
-use pier_core::{ContextUsage, Entry, EntryDraft, Host, Mode, Problem, Replay, SourcedMessage, ThreadInfo, ToolSpec};
+use pier_core::{ContextUsage, Control, Entry, EntryDraft, Host, Mode, Problem, SourcedMessage, ThreadInfo, ToolSpec};
 use pier_model::{Message, Model, ThinkingLevel, Tool};
 use serde_json::{from_value, json};
 
@@ -16,7 +16,13 @@ pub struct TestHost {
 
 impl TestHost {
     pub fn new(cwd: &Path) -> Self {
-        let info = ThreadInfo { workspace: "default".into(), name: "test".into(), cwd: cwd.into(), mode: Mode::Print };
+        let info = ThreadInfo {
+            workspace: "default".into(),
+            name: "test".into(),
+            cwd: cwd.into(),
+            mode: Mode::Print,
+            flags: Default::default(),
+        };
         Self { info, problems: Mutex::default(), aborted: false.into() }
     }
 }
@@ -55,21 +61,17 @@ impl Host for TestHost {
     }
 
     fn tools(&self) -> Vec<Arc<ToolSpec>> {
-        let (prompt_snippet, prompt_guidelines) = (None, Vec::new());
-        vec![
-            ToolSpec { tool: read_tool(), prompt_snippet, prompt_guidelines, sequential: false, replay: Replay::Safe }
-                .into(),
-        ]
+        vec![ToolSpec::new(Tool::clone(&read_tool())).into()]
     }
 
-    fn branch(&self) -> Vec<Arc<Entry>> {
-        let entry =
-            json!({ "type": "message", "id": "e1", "timestamp": "2027-01-01T00:00:00Z", "message": user("hi") });
-        vec![from_value(entry).unwrap()]
+    fn control(&self) -> Option<Control> {
+        None
     }
 
     fn context(&self, drafts: &[EntryDraft]) -> Result<Vec<SourcedMessage>, String> {
-        let entry = self.branch().remove(0);
+        let entry =
+            json!({ "type": "message", "id": "e1", "timestamp": "2027-01-01T00:00:00Z", "message": user("hi") });
+        let entry: Arc<Entry> = from_value(entry).unwrap();
         let mut context = vec![(entry.clone(), user("hi"))];
         for draft in drafts {
             match draft {

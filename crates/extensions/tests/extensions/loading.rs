@@ -142,7 +142,7 @@ async fn an_optional_extension_that_fails_or_takes_a_name_is_skipped_whole() {
     let thread = project.optional(&["b.ts", "c.ts", "d.ts", "e.ts"]).attach().await;
     assert_eq!(thread.tool_names(), ["first", "last"]);
     assert_eq!(thread.veto("first", json!({})).await, None);
-    assert!(thread.instance.providers().is_empty());
+    assert!(thread.instance.models().unwrap().providers().is_empty());
     let expected = [
         "b.ts load: Cannot load extension b.ts: broken",
         "c.ts load: Cannot load extension c.ts: Tool \"read\" conflicts with a built-in tool",

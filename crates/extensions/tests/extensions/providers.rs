@@ -5,7 +5,7 @@ use crate::harness::{Project, Thread, fixture};
 use crate::host::{model, read_tool, user};
 
 async fn send(thread: &Thread, order: &str) -> Box<dyn Reply> {
-    let api = thread.instance.providers().remove(0).api.unwrap();
+    let api = thread.instance.models().unwrap().providers().remove(0).api.unwrap();
     let request = Request {
         system: "Be brief.",
         messages: &[user("earlier"), user(order)],
@@ -35,7 +35,7 @@ async fn providers_are_registered_and_removed_in_order() {
         "pi.registerProvider('gone', { baseUrl: 'a' }); pi.registerProvider('kept', { baseUrl: 'b' })",
         "pi.unregisterProvider('gone')",
     ]);
-    let providers = project.attach().await.instance.providers();
+    let providers = project.attach().await.instance.models().unwrap().providers();
     let described: Vec<_> = providers.iter().map(|added| (&*added.name, &added.config, added.api.is_some())).collect();
     assert_eq!(described, [("kept", &json!({ "baseUrl": "b" }), false)]);
 }

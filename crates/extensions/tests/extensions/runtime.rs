@@ -8,26 +8,6 @@ use serde_json::json;
 use crate::harness::{Project, fixture};
 
 #[tokio::test]
-async fn typebox_and_pis_helpers_are_the_real_ones() {
-    let project = Project::new().load(fixture("libraries.ts"));
-    let thread = project.attach().await;
-    let properties = json!({ "kind": { "type": "string", "enum": ["a", "b"] }, "count": { "type": "integer" } });
-    let expected = json!({
-        "sameType": true,
-        "schema": { "type": "object", "required": ["kind"], "properties": properties },
-        "rare": { "count": { "type": "integer" } },
-        "checks": [true, false],
-        "guard": true,
-        "truncated": ["a", "é"],
-        "size": "2.0KB",
-        "cost": 3,
-        "unknown": "undefined",
-    });
-    assert_eq!(thread.value("report").await, expected);
-    assert_eq!(thread.error("draw").await, "Pier does not support Text from @earendil-works/pi-tui");
-}
-
-#[tokio::test]
 async fn the_basic_globals_behave_as_in_node() {
     let project = Project::new().load(fixture("globals.ts"));
     let expected = json!({
@@ -48,16 +28,14 @@ async fn the_context_answers_synchronously_from_the_host() {
             ctx.hasPendingMessages(), ctx.getContextUsage().percent, ctx.getSystemPrompt(), pi.getThinkingLevel(),
             pi.getActiveTools(), pi.getAllTools().map((tool) => tool.name)])",
         "tool('ui', async ({ ctx: { ui, hasUI } }) => [hasUI, await ui.confirm(), ui.setStatus('x', ui.theme.fg('dim', 'y'))]);
-         tool('missing', ({ ctx }) => ({ ...ctx }).cwd && ctx.sessionManager);
          pi.registerShortcut('ctrl+x', {}); pi.on('session_switch', () => {})",
     ]);
     let thread = project.attach().await;
-    let names = ["read", "ask", "ui", "missing"];
+    let names = ["read", "ask", "ui"];
     let answers = json!(["print", project.root, "small", "low", false, false, 25, "Be brief.", "low", ["read"], names]);
     // Each call's frame arrives while another is blocked on the host.
     let (first, second, ui) = tokio::join!(thread.value("ask"), thread.value("ask"), thread.value("ui"));
     assert_eq!([first, second, ui], [answers.clone(), answers, json!([false, false, null])]);
-    assert_eq!(thread.error("missing").await, "Pier does not support ctx.sessionManager");
 }
 
 #[tokio::test]

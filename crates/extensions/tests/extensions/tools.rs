@@ -29,7 +29,7 @@ async fn two_extensions_cannot_load_one_name_and_later_the_first_wins() {
         |value| format!("pi.on('session_start', () => tool('read', () => {value}, {{ description: '{value}' }}))");
     let thread = Project::of(&[&late(1), &late(2)]).attach().await;
     assert!(thread.tool_names().is_empty());
-    thread.instance.start().await;
+    thread.instance.start(pier_core::SessionReason::Startup).await;
     assert_eq!(thread.instance.tools().iter().map(|spec| &spec.tool.description).collect::<Vec<_>>(), ["1"]);
     assert_eq!(thread.value("read").await, 1);
 }
@@ -108,7 +108,10 @@ async fn tool_call_handlers_edit_in_place_until_one_blocks_or_throws() {
     ]);
     let thread = project.attach().await;
     let mut arguments = json!({ "list": [] });
-    assert_eq!(thread.instance.before_tool(&call("fine"), &mut arguments).await, None);
+    assert_eq!(
+        thread.instance.before_tool(pier_core::CallRef { call: &call("fine"), parent: None }, &mut arguments).await,
+        None
+    );
     assert_eq!(arguments, json!({ "list": ["a"] }));
     assert_eq!(thread.veto("blocked", arguments.clone()).await.unwrap(), "a,a");
     assert_eq!(thread.veto("throws", arguments).await.unwrap(), "broken guard");
@@ -123,7 +126,10 @@ async fn tool_result_handlers_chain_past_one_that_throws() {
     ]);
     let thread = project.attach().await;
     let mut output = ToolOutput { structured_content: Some(json!(1)), terminate: true, ..ToolOutput::text("n=") };
-    thread.instance.after_tool(&call("t"), &json!({ "n": 1 }), &mut output).await;
+    thread
+        .instance
+        .after_tool(pier_core::CallRef { call: &call("t"), parent: None }, &json!({ "n": 1 }), &mut output)
+        .await;
     assert_eq!(output, ToolOutput { is_error: true, terminate: true, ..ToolOutput::text("n=1!") });
     assert_eq!(thread.problems(), ["b.ts tool_result: no"]);
 }

@@ -66,13 +66,8 @@ fn write() -> ToolSpec {
 }
 
 fn spec(name: &str, snippet: &str, description: &str, parameters: Value) -> ToolSpec {
-    ToolSpec {
-        tool: Arc::new(Tool { name: name.into(), description: description.trim_end().into(), parameters }),
-        prompt_snippet: Some(snippet.into()),
-        prompt_guidelines: Vec::new(),
-        sequential: false,
-        replay: Replay::Unsafe,
-    }
+    let tool = Tool { name: name.into(), description: description.trim_end().into(), parameters };
+    ToolSpec { prompt_snippet: Some(snippet.into()), ..ToolSpec::new(tool) }
 }
 
 fn object(required: &[&str], properties: Value) -> Value {

@@ -13,6 +13,7 @@ fn new_run(thread: &str, input: &str) -> NewRun {
         request_id: None,
         input: input.into(),
         setup: "setup".into(),
+        selection: "selection".into(),
     }
 }
 

@@ -2,7 +2,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use futures_util::future::join_all;
 use pier_store::Durability::{Synced, Written};
-use pier_store::{Change, Claim, DEFAULT_WORKSPACE, NewRun, RecordedCall, Store, StoreError};
+use pier_store::{Change, Claim, DEFAULT_WORKSPACE, NewRun, RecordedCall, Stage, Store, StoreError};
 
 use crate::{claim, new_run, start};
 
@@ -41,7 +41,7 @@ async fn a_threads_runs_execute_in_order_across_processes() {
     run.lease.commit(Synced).await.unwrap();
 
     let run = claim(&other, &second).await;
-    assert_eq!((run.inputs, run.entries), (vec!["second".to_owned()], vec!["answer".to_owned()]));
+    assert_eq!((run.inputs, run.entries), (vec![(Stage::Waiting, "second".to_owned())], vec!["answer".to_owned()]));
     let again = other.claim(DEFAULT_WORKSPACE, &first, 0).await.unwrap();
     assert!(matches!(again, Claim::Finished { outcome } if outcome == "done"));
 }
@@ -52,8 +52,8 @@ async fn a_dead_process_s_run_is_free_at_once_with_what_it_committed() {
     let doomed = Store::open(folder.path()).unwrap();
     let lease = start(&doomed, "t").await.lease;
     let id = lease.run_id().to_owned();
-    lease.stage(Change::InputDelivered);
-    lease.stage(Change::Input("steer".into()));
+    lease.stage(Change::InputStage { seq: 0, stage: Stage::Active });
+    lease.stage(Change::Input { seq: 1, body: "steer".into() });
     lease.stage(Change::Call { step: 3, position: 1, result: None });
     lease.commit(Synced).await.unwrap();
     lease.stage(entry(0, "never committed"));
@@ -61,8 +61,8 @@ async fn a_dead_process_s_run_is_free_at_once_with_what_it_committed() {
 
     let run = claim(&Store::open(folder.path()).unwrap(), &id).await;
 
-    assert_eq!((run.crashes, run.delivered, run.entries.len()), (1, 1, 0));
-    assert_eq!(run.inputs, ["prompt", "steer"]);
+    assert_eq!((run.crashes, run.entries.len()), (1, 0));
+    assert_eq!(run.inputs, [(Stage::Active, "prompt".into()), (Stage::Waiting, "steer".into())]);
     assert_eq!(run.calls, [RecordedCall { step: 3, position: 1, result: None }]);
 }
 

@@ -1,5 +1,7 @@
 // `pier:pi-internals`: what the runtime takes from Pi beyond the exports that extensions get.
 
+import { readFileSync } from "node:fs";
+
 export { prepareCompaction } from "@earendil-works/pi-coding-agent/dist/core/compaction/compaction.js";
 export {
   createFileOps,
@@ -20,3 +22,7 @@ export {
 export { loadSkills } from "@earendil-works/pi-coding-agent/dist/core/skills.js";
 export { theme } from "@earendil-works/pi-coding-agent/dist/modes/interactive/theme/theme.js";
 export { stripFrontmatter } from "@earendil-works/pi-coding-agent/dist/utils/frontmatter.js";
+
+export function readText(file: string): string {
+  return readFileSync(file, "utf8");
+}

@@ -1,11 +1,15 @@
 // Pi's `ExtensionAPI`: the argument of an extension's factory.
 
-import type { ExtensionAPI, ProviderConfig, ToolDefinition } from "@earendil-works/pi-coding-agent";
-import { unsupported, unsupportedMethods } from "./errors.ts";
-import { FIRED, NOT_FIRED } from "./events/names.ts";
+import type { ExtensionAPI, ToolDefinition } from "@earendil-works/pi-coding-agent";
+import { emit } from "./bus.ts";
+import { registerCommand } from "./commands.ts";
+import { subscribe } from "./events/hook.ts";
 import type { Extension, Listener } from "./extension.ts";
-import { registerProvider, unregisterProvider } from "./providers.ts";
-import { allTools, registerTool } from "./tools.ts";
+import { registerFlag } from "./flags.ts";
+import { allTools } from "./loadout.ts";
+import { modelApi } from "./models/index.ts";
+import { sendMessage, sendUserMessage } from "./session/messages.ts";
+import { registerTool } from "./tools.ts";
 
 const ignore = () => {};
 
@@ -18,85 +22,56 @@ const TERMINAL_ONLY = {
   registerMarkdownTransformer: ignore,
 };
 
-const UNSUPPORTED = unsupportedMethods("pi", [
-  "appendEntry",
-  "appendUsage",
-  "exec",
-  "getCommands",
-  "getFlag",
-  "getMcpServers",
-  "getPendingNamespaces",
-  "getSessionName",
-  "getSettings",
-  "registerCommand",
-  "registerFlag",
-  "registerMcpServer",
-  "registerPendingNamespace",
-  "registerVirtualModel",
-  "sendMessage",
-  "sendUserMessage",
-  "setActiveTools",
-  "setLabel",
-  "setModel",
-  "setSessionName",
-  "setThinkingLevel",
-  "unregisterMcpServer",
-  "unregisterVirtualModel",
-]);
-
 export function createApi(extension: Extension): ExtensionAPI {
-  const open = (): Extension => {
-    if (extension.state === "closed") throw new Error(`The extension ${extension.file} is no longer loaded`);
-    return extension;
-  };
-  const threadFor = (method: string) => {
-    if (extension.state === "loading") throw new Error(`pi.${method}() cannot be called while extensions load`);
-    return open().thread;
-  };
-  return {
-    ...UNSUPPORTED,
-    ...TERMINAL_ONLY,
-    on: (event: string, handler: unknown) => subscribe(open(), event, handler as Listener),
-    registerTool: (tool) => registerTool(open(), tool as unknown as ToolDefinition),
-    registerProvider(name: unknown, config?: ProviderConfig) {
-      if (typeof name !== "string") throw unsupported("pi.registerProvider(provider); pass a name and a config");
-      registerProvider(open(), name, config);
-    },
-    unregisterProvider: (name) => unregisterProvider(open(), name),
-    getActiveTools: () => threadFor("getActiveTools").ask("activeTools"),
-    getAllTools: () => allTools(threadFor("getAllTools")),
-    getThinkingLevel: () => threadFor("getThinkingLevel").ask("thinkingLevel"),
-    events: {
-      on: (channel, handler) => open().channels.add(channel, handler),
-      emit: (channel, data) => emit(open(), channel, data),
-    },
-  };
-}
-
-function subscribe(extension: Extension, event: string, handler: Listener): () => void {
-  if (NOT_FIRED.includes(event)) throw unsupported(`the "${event}" event`);
   const { thread } = extension;
-  const announce = () => {
-    const subscribers = thread.active.filter((other) => other.hooks.get(event).length > 0);
-    if (FIRED.includes(event)) thread.tell("subscribers", { event, extensions: subscribers.map(({ file }) => file) });
-  };
-  const remove = extension.hooks.add(event, handler);
-  extension.publish(announce);
-  return () => {
-    remove();
-    extension.publish(announce);
-  };
-}
+  const session = (method: string) => extension.threadFor(method).session;
+  return {
+    ...TERMINAL_ONLY,
+    ...modelApi(extension),
+    on: (event: string, handler: unknown) => subscribe(extension.open(), event, handler as Listener),
+    events: {
+      on: (channel, handler) => extension.open().channels.add(channel, handler),
+      emit: (channel, data) => emit(extension.open(), channel, data),
+    },
 
-function emit(sender: Extension, channel: string, data: unknown): void {
-  const deliver = async (receiver: Extension, listener: Listener) => {
-    try {
-      await receiver.realm.run(() => listener(data));
-    } catch (error) {
-      receiver.report(`events:${channel}`, error);
-    }
+    registerTool: (tool) => registerTool(extension.open(), tool as unknown as ToolDefinition),
+    getActiveTools: () => extension.threadFor("getActiveTools").ask("activeTools"),
+    setActiveTools(names) {
+      const valid = [...names].filter((name) => typeof name === "string");
+      extension.threadFor("setActiveTools").ask("setActiveTools", valid);
+    },
+    getAllTools: () => allTools(extension.threadFor("getAllTools")),
+    registerPendingNamespace(namespace, ready) {
+      const pending = extension.open().thread.pendingNamespaces;
+      const entry = { namespace, ready: ready.then(ignore) };
+      const end = () => pending.get(namespace.name) === entry && pending.delete(namespace.name);
+      pending.set(namespace.name, entry);
+      entry.ready.then(end, end);
+    },
+    getPendingNamespaces: () => [...thread.pendingNamespaces.values()],
+
+    registerCommand: (name, options) => registerCommand(extension.open(), name, options),
+    getCommands: () => extension.threadFor("getCommands").ask("allCommands"),
+    registerFlag: (name, options) => registerFlag(extension.open(), name, options),
+    getFlag: (name) => extension.open().flags.get(name),
+    getSettings: () => extension.threadFor("getSettings").ask("settings"),
+
+    sendMessage: (message, options) => void sendMessage(extension.threadFor("sendMessage"), message, options),
+    sendUserMessage: (content, options) => sendUserMessage(extension.threadFor("sendUserMessage"), content, options),
+    appendEntry: (customType, data) => void session("appendEntry").appendCustomEntry(customType, data),
+    appendUsage: (record) =>
+      void session("appendUsage").appendUsage(record.kind, record.provider, record.model, record.usage, record.note),
+    setSessionName: (name) => void session("setSessionName").appendSessionInfo(name),
+    getSessionName: () => session("getSessionName").getSessionName(),
+    setLabel: (entryId, label) => void session("setLabel").appendLabelChange(entryId, label),
+
+    exec(command, args, options) {
+      const { execCommand } = extension.open().thread.platform.library("pier:pi-internals");
+      return execCommand(command, args, options?.cwd ?? thread.info.cwd, options);
+    },
+
+    registerMcpServer: (name, config) => thread.mcpServers.register(extension.open(), name, config),
+    unregisterMcpServer: (name) => thread.mcpServers.unregister(extension.open(), name),
+    getMcpServers: () => thread.mcpServers.list(),
   };
-  for (const receiver of sender.thread.extensions) {
-    for (const { listener } of receiver.channels.get(channel)) deliver(receiver, listener);
-  }
 }

@@ -1,43 +1,55 @@
-// Pi's `ExtensionContext`: the last argument of hooks and tools.
+// Pi's `ExtensionContext`: the last argument of hooks, tools and commands.
 
-import type { ExtensionContext, ExtensionToolContext } from "@earendil-works/pi-coding-agent";
-import { unsupportedMethods, unsupportedProperties } from "./errors.ts";
+import type { CompactionResult, CompactOptions, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { type ModelContext, modelContext } from "./models/index.ts";
 import type { Thread } from "./thread.ts";
-import { printModeUi } from "./ui.ts";
-
-const MISSING_PROPERTIES = ["sessionManager", "modelRegistry", "scopedModels"] as const;
-const MISSING = unsupportedProperties("ctx", MISSING_PROPERTIES);
-const MISSING_METHODS = unsupportedMethods("ctx", ["compact", "isProjectTrusted", "shutdown"]);
-const MISSING_FOR_TOOLS = unsupportedProperties("ctx", ["tools", "executeTool"]);
 
 export function createContext(thread: Thread): ExtensionContext {
-  const context: Omit<ExtensionContext, (typeof MISSING_PROPERTIES)[number]> = {
-    ...MISSING_METHODS,
-    ui: printModeUi,
-    hasUI: false,
+  const context: Omit<ExtensionContext, keyof ModelContext> = {
     mode: thread.info.mode,
     cwd: thread.info.cwd,
-    get model() {
-      return thread.ask<ExtensionContext["model"]>("model");
+    sessionManager: thread.session,
+    get ui() {
+      return thread.ui;
     },
-    get thinkingLevel() {
-      return thread.ask<ExtensionContext["thinkingLevel"]>("thinkingLevel");
+    get hasUI() {
+      return thread.hasUI;
     },
     get signal() {
       return thread.runSignal;
     },
     isIdle: () => thread.ask("isIdle"),
-    abort() {
-      thread.ask("abort");
-      thread.abortRunSignal();
-    },
-    hasPendingMessages: () => thread.ask<unknown[]>("pendingInput").length > 0,
+    isProjectTrusted: () => thread.ask("isProjectTrusted"),
+    hasPendingMessages: () => thread.ask<{ role: string }[]>("pendingInput").some(({ role }) => role === "user"),
     getContextUsage: () => thread.ask("contextUsage"),
     getSystemPrompt: () => thread.ask("systemPrompt"),
+    abort: () => abort(thread),
+    compact: (options) => void compact(thread, options),
+    // As in Pi's print mode, the process ends when its work does.
+    shutdown() {},
   };
-  return Object.defineProperties(context, MISSING) as ExtensionContext;
+  return Object.defineProperties(context, Object.getOwnPropertyDescriptors(modelContext(thread))) as ExtensionContext;
 }
 
-export function createToolContext(thread: Thread): ExtensionToolContext {
-  return Object.defineProperties(createContext(thread), MISSING_FOR_TOOLS) as ExtensionToolContext;
+function abort(thread: Thread): void {
+  thread.ask("abort");
+  thread.abortRunSignal();
+}
+
+/** Stops the agent first, as Pi does. The run is held open until the callback has had its chance to send more. */
+async function compact(
+  thread: Thread,
+  { customInstructions, onComplete, onError }: CompactOptions = {},
+): Promise<void> {
+  const hold = new AbortController();
+  thread.request("hold", undefined, { signal: hold.signal }).catch(() => {});
+  try {
+    abort(thread);
+    const result = await thread.request<CompactionResult>("compact", customInstructions);
+    await onComplete?.(result);
+  } catch (error) {
+    await onError?.(error instanceof Error ? error : new Error(String(error)));
+  } finally {
+    hold.abort();
+  }
 }

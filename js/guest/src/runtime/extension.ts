@@ -1,4 +1,4 @@
-import type { ToolDefinition } from "@earendil-works/pi-coding-agent";
+import type { RegisteredCommand, SourceInfo, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import type { Realm } from "./platform.ts";
 import type { Thread } from "./thread.ts";
 
@@ -24,6 +24,17 @@ class Listeners {
   }
 }
 
+/** A file to load. */
+export interface ExtensionFile {
+  file: string;
+  /** Tool names that it may not take. */
+  reserved: string[];
+  source?: SourceInfo;
+  /** The files of its package's skills and prompt templates. */
+  skills?: string[];
+  prompts?: string[];
+}
+
 /** What one file has registered in one thread. */
 export class Extension {
   readonly thread: Thread;
@@ -32,16 +43,32 @@ export class Extension {
   readonly hooks = new Listeners();
   readonly channels = new Listeners();
   readonly tools = new Map<string, ToolDefinition>();
-  /** Tool names that it may not take. */
-  readonly reserved: readonly string[];
+  readonly commands = new Map<string, RegisteredCommand>();
+  /** The value of each flag that it has defined. */
+  readonly flags = new Map<string, boolean | string | undefined>();
+  readonly origin: ExtensionFile;
+  readonly sourceInfo: SourceInfo;
   state: "loading" | "active" | "closed" = "loading";
   #deferred: (() => void)[] = [];
 
-  constructor(thread: Thread, file: string, reserved: readonly string[]) {
+  constructor(thread: Thread, origin: ExtensionFile) {
     this.thread = thread;
-    this.file = file;
-    this.reserved = reserved;
-    this.realm = thread.platform.createRealm(thread, (activity, error) => this.report(activity, error));
+    this.file = origin.file;
+    this.origin = origin;
+    this.sourceInfo = origin.source ?? { path: origin.file, source: "cli", scope: "temporary", origin: "top-level" };
+    this.realm = thread.createRealm(origin.file);
+  }
+
+  /** For registering. */
+  open(): this {
+    if (this.state !== "closed") return this;
+    throw new Error(`The extension ${this.file} is no longer loaded: its session was replaced, reloaded or closed`);
+  }
+
+  /** For methods that need a live session. */
+  threadFor(method: string): Thread {
+    if (this.state === "loading") throw new Error(`pi.${method}() cannot be called while extensions load`);
+    return this.open().thread;
   }
 
   /** Makes a change that others can see: now, or once the factory has returned, so a failed load leaves nothing. */

@@ -1,19 +1,13 @@
 import { createApi } from "./api.ts";
 import { messageOf } from "./errors.ts";
-import { Extension } from "./extension.ts";
+import { Extension, type ExtensionFile } from "./extension.ts";
 import type { Call } from "./peer.ts";
 import type { Thread } from "./thread.ts";
 import { toolConflict } from "./tools.ts";
 
-export interface LoadRequest {
-  file: string;
-  /** Tool names that the extension may not take. */
-  reserved: string[];
-}
-
 /** Evaluates an extension and runs its factory. An error says where in the source it arose. */
-export async function load(thread: Thread, { file, reserved }: LoadRequest, call: Call): Promise<void> {
-  const extension = new Extension(thread, file, reserved);
+export async function load(thread: Thread, origin: ExtensionFile, call: Call): Promise<void> {
+  const extension = new Extension(thread, origin);
   const discard = () => {
     extension.close();
     thread.extensions = thread.extensions.filter((other) => other !== extension);
@@ -21,7 +15,7 @@ export async function load(thread: Thread, { file, reserved }: LoadRequest, call
   thread.extensions.push(extension);
   call.onCancel(discard);
   try {
-    const factory = await extension.realm.importDefault(file);
+    const factory = await extension.realm.importDefault(origin.file);
     if (typeof factory !== "function") throw new Error("Its default export is not a function");
     if (call.cancelled) return;
     await extension.realm.run(() => factory(createApi(extension)));

@@ -22,6 +22,14 @@ interface Frame {
 /** Answers the host's requests and notifications. */
 export type Handler = (method: string, thread: number | undefined, value: unknown, call: Call) => unknown;
 
+export interface RequestOptions {
+  /** Cancels the request, which then rejects with the signal's reason. */
+  signal?: AbortSignal;
+  onProgress?(value: unknown): void;
+  /** Wraps the handling of each frame that answers the request, so that what follows from it has an owner. */
+  within?(handle: () => void): void;
+}
+
 /** A request from the host that is being answered. */
 export class Call {
   cancelled?: CancelReason;
@@ -54,6 +62,8 @@ export class Peer {
   readonly #transport: Transport;
   readonly #handler: Handler;
   readonly #calls = new Map<number, Call>();
+  /** The guest's own requests that do not block, each with what takes its frames. */
+  readonly #requests = new Map<number, (frame: Frame) => void>();
   /** Frames that arrived during a blocking call. */
   readonly #backlog: Frame[] = [];
   #lastId = 0;
@@ -73,6 +83,29 @@ export class Peer {
     this.#send({ method, thread, value });
   }
 
+  request(method: string, thread: number | undefined, value?: unknown, options: RequestOptions = {}): Promise<unknown> {
+    const { signal, onProgress, within = (handle) => handle() } = options;
+    return new Promise((resolve, reject) => {
+      signal?.throwIfAborted();
+      const id = ++this.#lastId;
+      this.#send({ id, method, thread, value });
+      const cancel = () => {
+        this.#requests.delete(id);
+        this.#send({ cancel: id });
+        reject(signal?.reason);
+      };
+      signal?.addEventListener("abort", cancel, { once: true });
+      const take = (frame: Frame) => {
+        if (frame.progress !== undefined) return onProgress?.(frame.value);
+        this.#requests.delete(id);
+        signal?.removeEventListener("abort", cancel);
+        if (frame.error === undefined) resolve(frame.value ?? undefined);
+        else reject(new Error(frame.error));
+      };
+      this.#requests.set(id, (frame) => within(() => take(frame)));
+    });
+  }
+
   /** Asks the host and waits for its reply, as Pi's synchronous getters need. */
   requestBlocking(method: string, thread: number, value?: unknown): unknown {
     const id = ++this.#lastId;
@@ -90,7 +123,8 @@ export class Peer {
   #drain(): void {
     for (let frame = this.#backlog.shift(); frame; frame = this.#backlog.shift()) {
       if (frame.method !== undefined) this.#answer(frame.method, frame);
-      if (frame.cancel !== undefined) this.#cancel(frame.cancel, frame.value as CancelReason);
+      else if (frame.cancel !== undefined) this.#cancel(frame.cancel, frame.value as CancelReason);
+      else this.#requests.get(frame.reply ?? frame.progress ?? 0)?.(frame);
     }
   }
 

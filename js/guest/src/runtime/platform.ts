@@ -35,6 +35,7 @@ export type FaultListener = (activity: string, error: unknown) => void;
 export interface Libraries {
   "@earendil-works/pi-ai": typeof PiAi;
   "@earendil-works/pi-coding-agent": typeof PiAgent;
+  "pier:pi-internals": typeof import("../modules/internals.ts");
 }
 
 export interface Platform {

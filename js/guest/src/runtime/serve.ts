@@ -1,12 +1,32 @@
 // The methods that the host may call.
 
-import { dispatch, type HostEvent } from "./events/dispatch.ts";
-import { type LoadRequest, load } from "./load.ts";
+import { receive } from "./bus.ts";
+import { runCommand } from "./commands.ts";
+import { dispatch } from "./events/dispatch.ts";
+import { load } from "./load.ts";
+import { directCallError, prepareLoadout } from "./loadout.ts";
+import { MODEL_METHODS } from "./models/index.ts";
 import { type Call, Peer } from "./peer.ts";
 import type { Platform, Setup, Transport } from "./platform.ts";
-import { type StreamRequest, stream } from "./providers.ts";
+import { start } from "./resources.ts";
 import { Thread, type ThreadInfo } from "./thread.ts";
-import { prepareArguments, runTool, type ToolRequest } from "./tools.ts";
+import { prepareArguments, runTool } from "./tools.ts";
+
+const THREAD_METHODS: Record<string, (thread: Thread, value: never, call: Call) => unknown> = {
+  ...MODEL_METHODS,
+  load,
+  start,
+  event: dispatch,
+  runCommand,
+  prepareArguments,
+  runTool,
+  prepareLoadout,
+  directCallError,
+  receive,
+  runEnded: (thread, aborted: boolean) => thread.endRun(aborted),
+  unload: (thread) => thread.unload(),
+  close: (thread) => thread.close(),
+};
 
 /** Makes the guest's end of the pipe. The engine hands it each frame that arrives. */
 export function serve(platform: Platform, transport: Transport): Peer {
@@ -17,7 +37,9 @@ export function serve(platform: Platform, transport: Transport): Peer {
     const thread = threads.get(id);
     if (!thread) throw new Error(`Thread ${id} is not open`);
     if (method === "close") threads.delete(id);
-    return answerForThread(thread, method, value, call);
+    const answer = THREAD_METHODS[method];
+    if (!answer) throw new Error(`Unknown method ${method}`);
+    return thread.within(() => answer(thread, value as never, call));
   });
   return peer;
 }
@@ -28,27 +50,6 @@ function answerForGuest(platform: Platform, method: string, value: unknown): unk
       return platform.prepare(value as Setup);
     case "ping":
       return null;
-    default:
-      throw new Error(`Unknown method ${method}`);
-  }
-}
-
-function answerForThread(thread: Thread, method: string, value: unknown, call: Call): unknown {
-  switch (method) {
-    case "load":
-      return load(thread, value as LoadRequest, call);
-    case "event":
-      return dispatch(thread, value as HostEvent, call);
-    case "prepareArguments":
-      return prepareArguments(thread, value as ToolRequest);
-    case "runTool":
-      return runTool(thread, value as ToolRequest, call);
-    case "stream":
-      return stream(thread, value as StreamRequest, call);
-    case "runEnded":
-      return thread.endRun(value as boolean);
-    case "close":
-      return thread.close();
     default:
       throw new Error(`Unknown method ${method}`);
   }

@@ -1,16 +1,21 @@
 import type { AssistantMessage } from "@earendil-works/pi-ai";
-import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { ExtensionContext, ExtensionUIContext, PendingNamespace } from "@earendil-works/pi-coding-agent";
 import { createContext } from "./context.ts";
 import { messageOf } from "./errors.ts";
 import type { Extension } from "./extension.ts";
 import { EditableHistory, History } from "./history.ts";
-import type { Peer } from "./peer.ts";
-import type { Platform } from "./platform.ts";
-import type { Provider } from "./providers.ts";
+import { McpServers } from "./mcp.ts";
+import { ThreadModels } from "./models/index.ts";
+import type { Peer, RequestOptions } from "./peer.ts";
+import type { Platform, Realm } from "./platform.ts";
+import type { Resources } from "./resources.ts";
+import { SessionMirror } from "./session/mirror.ts";
+import { createUi } from "./ui.ts";
 
 export interface ThreadInfo {
   cwd: string;
   mode: "print" | "json";
+  flags: Record<string, string | true>;
 }
 
 /** The extensions of one conversation, and their way to its host. */
@@ -19,7 +24,15 @@ export class Thread {
   readonly platform: Platform;
   /** In load order, with the one that is loading. */
   extensions: Extension[] = [];
-  readonly providers = new Map<string, Provider>();
+  models = new ThreadModels();
+  mcpServers = new McpServers(this);
+  pendingNamespaces = new Map<string, PendingNamespace>();
+  /** Known once the session has started, if it has any. */
+  resources?: Resources;
+  /** Whether `pi.events` must reach the host. Unknown until the first event after the session has started. */
+  hasOtherGuests?: boolean;
+  started = false;
+  readonly session = new SessionMirror(this);
   /** One copy for each reader, since each is sent its own deltas. */
   readonly history = { hooks: new EditableHistory(), provider: new History(), preview: new History() };
   /** The reply that `message_update` events are building. */
@@ -27,7 +40,11 @@ export class Thread {
 
   readonly #id: number;
   readonly #peer: Peer;
+  /** All that were made, since even an unloaded extension may have a command under way. */
+  readonly #realms: Realm[] = [];
   #context?: ExtensionContext;
+  #ui?: ExtensionUIContext;
+  #hasUI?: boolean;
   #run?: AbortController;
   #closed = false;
 
@@ -43,6 +60,17 @@ export class Thread {
     return this.#context;
   }
 
+  /** Whether a person can answer dialogs. */
+  get hasUI(): boolean {
+    this.#hasUI ??= this.ask<boolean>("hasUI");
+    return this.#hasUI;
+  }
+
+  get ui(): ExtensionUIContext {
+    this.#ui ??= createUi(this);
+    return this.#ui;
+  }
+
   /** The extensions whose factories have returned. */
   get active(): Extension[] {
     return this.extensions.filter((extension) => extension.state === "active");
@@ -56,8 +84,7 @@ export class Thread {
 
   abortRunSignal(): void {
     const run = this.#run;
-    // Any of the thread's realms will do: it keeps the listeners' faults from being charged to another thread.
-    if (run) this.extensions[0]?.realm.run(() => run.abort());
+    if (run) this.within(() => run.abort());
   }
 
   endRun(aborted: boolean): void {
@@ -70,6 +97,15 @@ export class Thread {
     return this.#peer.requestBlocking(method, this.#id, value) as T;
   }
 
+  /** Asks for something that takes time. */
+  async request<T>(method: string, value?: unknown, options?: RequestOptions): Promise<T> {
+    if (this.#closed) throw new Error("The extension's thread has closed");
+    return (await this.#peer.request(method, this.#id, value, {
+      ...options,
+      within: (code) => this.within(code),
+    })) as T;
+  }
+
   tell(method: string, value?: unknown): void {
     if (!this.#closed) this.#peer.notify(method, this.#id, value);
   }
@@ -78,8 +114,32 @@ export class Thread {
     this.tell("problem", { extension, activity, error: messageOf(error) });
   }
 
+  /** A realm for one file's modules, which closes with the thread. */
+  createRealm(file: string): Realm {
+    const realm = this.platform.createRealm(this, (activity, error) => this.report(file, activity, error));
+    this.#realms.push(realm);
+    return realm;
+  }
+
+  /** Forgets all that the extensions registered, so that they can load afresh. */
+  unload(): void {
+    for (const extension of this.extensions.splice(0)) extension.state = "closed";
+    this.models = new ThreadModels();
+    this.mcpServers = new McpServers(this);
+    this.pendingNamespaces = new Map();
+    this.resources = undefined;
+    this.started = false;
+  }
+
   close(): void {
     this.#closed = true;
-    for (const extension of this.extensions) extension.close();
+    this.unload();
+    for (const realm of this.#realms) realm.close();
+  }
+
+  /** Any of the thread's realms will do: it keeps faults from being charged to another thread. */
+  within<T>(code: () => T): T {
+    const realm = this.extensions[0]?.realm ?? this.#realms[0];
+    return realm ? realm.run(code) : code();
   }
 }

@@ -1,8 +1,8 @@
-import type { ToolDefinition, ToolInfo } from "@earendil-works/pi-coding-agent";
-import { createToolContext } from "./context.ts";
-import { messageOf, unsupported } from "./errors.ts";
+import type { ToolDefinition } from "@earendil-works/pi-coding-agent";
+import { messageOf } from "./errors.ts";
 import type { Extension } from "./extension.ts";
 import { isObject } from "./json.ts";
+import { createToolContext } from "./loadout.ts";
 import { type Call, encode } from "./peer.ts";
 import type { Thread } from "./thread.ts";
 import { wholeTokens } from "./usage.ts";
@@ -29,9 +29,12 @@ export function registerTool(extension: Extension, tool: ToolDefinition): void {
     sequential: tool.executionMode === "sequential",
     replay: (tool as { replay?: unknown }).replay === "safe" ? "safe" : "unsafe",
     preparesArguments: typeof tool.prepareArguments === "function",
-    offered: tool.defaultActive !== false && ["direct", "model-only"].includes(tool.exposure ?? "direct"),
+    mindsLoadout: Boolean(tool.prepareLoadout ?? tool.directCallError),
+    exposure: tool.exposure ?? "direct",
+    defaultActive: tool.defaultActive !== false,
   };
-  if (extension.state === "active" && extension.reserved.includes(name)) throw new Error(toolConflict(extension, name));
+  if (extension.state === "active" && extension.origin.reserved.includes(name))
+    throw new Error(toolConflict(extension, name));
   extension.tools.set(name, tool);
   // After loading, Pi lets two extensions use one name, and the first one's tool stands.
   extension.publish(() => ownerOf(extension.thread, name) === extension && extension.thread.tell("tool", declaration));
@@ -53,19 +56,16 @@ function checkDefinition(tool: ToolDefinition): void {
     throw refuse(`has parameters that cannot be sent. ${messageOf(error)}`);
   }
   if (typeof tool.execute !== "function") throw refuse("has no execute function");
-  for (const field of ["prepareLoadout", "directCallError"] as const) {
-    if (tool[field]) throw unsupported(`${field}, which tool "${tool.name}" has`);
-  }
 }
 
 /** Why `extension` cannot have a tool of this name. */
 export function toolConflict(extension: Extension, name: string): string | undefined {
-  if (extension.reserved.includes(name)) return `Tool "${name}" conflicts with a built-in tool`;
+  if (extension.origin.reserved.includes(name)) return `Tool "${name}" conflicts with a built-in tool`;
   const owner = ownerOf(extension.thread, name);
   return owner && owner !== extension ? `Tool "${name}" conflicts with ${owner.file}` : undefined;
 }
 
-function ownerOf(thread: Thread, name: string): Extension | undefined {
+export function ownerOf(thread: Thread, name: string): Extension | undefined {
   return thread.active.find((extension) => extension.tools.has(name));
 }
 
@@ -90,7 +90,7 @@ export async function runTool(thread: Thread, { name, toolCallId, input }: ToolR
       owner.report("onUpdate", error);
     }
   };
-  const context = createToolContext(thread);
+  const context = createToolContext(thread, toolCallId);
   const signal = call.signalFor(owner.realm);
   return toOutput(name, await owner.realm.run(() => tool.execute(toolCallId, input, signal, onUpdate, context)));
 }
@@ -108,23 +108,4 @@ export function toOutput(name: string, result: unknown) {
     isError: Boolean(result.isError),
     terminate: result.terminate === true,
   };
-}
-
-export function allTools(thread: Thread): ToolInfo[] {
-  const tools = new Map<string, ToolInfo>();
-  const add = (tool: ToolDefinition, path: string, source: string) => {
-    const { name, description, parameters, outputSchema, promptGuidelines, namespace, annotations } = tool;
-    const sourceInfo = { path, source, scope: "temporary", origin: "top-level" } as const;
-    const described = { name, description, parameters, outputSchema, promptGuidelines, namespace, annotations };
-    tools.set(name, { ...described, exposure: tool.exposure ?? "direct", sourceInfo });
-  };
-  for (const { tool, guidelines } of thread.ask<{ tool: ToolDefinition; guidelines: string[] }[]>("tools")) {
-    add({ ...tool, promptGuidelines: guidelines }, `builtin:${tool.name}`, "builtin");
-  }
-  for (const extension of thread.active) {
-    for (const [name, tool] of extension.tools) {
-      if (ownerOf(thread, name) === extension) add(tool, extension.file, "cli");
-    }
-  }
-  return [...tools.values()];
 }

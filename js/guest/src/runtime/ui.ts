@@ -1,35 +1,13 @@
-// `ctx.ui` where nobody can answer: dialogs are dismissed and nothing is drawn.
+// `ctx.ui`. Nothing is drawn. Dialogs go to a person if the thread has one, and are dismissed if not.
 
-import type { ExtensionUIContext, Theme } from "@earendil-works/pi-coding-agent";
+import type { ExtensionUIContext, ExtensionUIDialogOptions } from "@earendil-works/pi-coding-agent";
+import { observe } from "./events/hook.ts";
+import type { Thread } from "./thread.ts";
 
 const ignore = () => undefined;
-const dismiss = async () => undefined;
-const plain = (text: string) => text;
 
-/** Leaves text as it is. */
-const theme = {
-  fg: (_color, text) => text,
-  bg: (_color, text) => text,
-  style: plain,
-  bold: plain,
-  italic: plain,
-  underline: plain,
-  inverse: plain,
-  strikethrough: plain,
-  getFgAnsi: () => "",
-  getBgAnsi: () => "",
-  getColorMode: () => "truecolor",
-  getThinkingBorderColor: () => plain,
-  getBashModeBorderColor: () => plain,
-} satisfies Partial<Theme> as unknown as Theme;
-
-export const printModeUi: ExtensionUIContext = Object.freeze({
-  theme,
-  select: dismiss,
-  input: dismiss,
-  editor: dismiss,
-  custom: dismiss as () => Promise<never>,
-  confirm: async () => false,
+const INERT = {
+  custom: (async () => undefined) as () => Promise<never>,
   onTerminalInput: () => ignore,
   getEditorText: () => "",
   getAllThemes: () => [],
@@ -38,7 +16,6 @@ export const printModeUi: ExtensionUIContext = Object.freeze({
   addAutocompleteProvider: ignore,
   getEditorComponent: ignore,
   getTheme: ignore,
-  notify: ignore,
   pasteToEditor: ignore,
   setEditorComponent: ignore,
   setEditorText: ignore,
@@ -52,4 +29,48 @@ export const printModeUi: ExtensionUIContext = Object.freeze({
   setWorkingIndicator: ignore,
   setWorkingMessage: ignore,
   setWorkingVisible: ignore,
-});
+} satisfies Partial<ExtensionUIContext>;
+
+interface Question {
+  kind: "confirm" | "select" | "input" | "editor";
+  title: string;
+  [detail: string]: unknown;
+}
+
+export function createUi(thread: Thread): ExtensionUIContext {
+  return {
+    ...INERT,
+    get theme() {
+      return thread.platform.library("pier:pi-internals").theme;
+    },
+    notify(message, level = "info") {
+      if (thread.hasUI) thread.tell("notify", [String(message), level]);
+    },
+    confirm: async (title, message = "", options) =>
+      (await ask(thread, { kind: "confirm", title, message }, options)) === true,
+    select: (title, choices, options) => ask(thread, { kind: "select", title, options: choices }, options),
+    input: (title, placeholder, options) => ask(thread, { kind: "input", title, placeholder }, options),
+    editor: (title, prefill) => ask(thread, { kind: "editor", title, prefill }),
+  };
+}
+
+/** A question that is withdrawn, by its signal, its timeout or the end of the agent's work, counts as dismissed. */
+async function ask<T>(
+  thread: Thread,
+  question: Question,
+  options: ExtensionUIDialogOptions = {},
+): Promise<T | undefined> {
+  if (!thread.hasUI) return undefined;
+  const timeout = options.timeout ? AbortSignal.timeout(options.timeout) : undefined;
+  const signal = AbortSignal.any([options.signal, timeout, thread.runSignal].filter((one) => one !== undefined));
+  const prompt = { reason: "ui_prompt", kind: question.kind, title: question.title };
+  observe(thread, { type: "ui_prompt_start", ...prompt });
+  try {
+    return await thread.request<T>("ask", question, { signal });
+  } catch (error) {
+    if (signal.aborted) return undefined;
+    throw error;
+  } finally {
+    observe(thread, { type: "ui_prompt_end", ...prompt });
+  }
+}

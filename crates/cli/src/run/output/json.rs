@@ -4,14 +4,13 @@ use pier_core::{Event, RunReport, ThreadInfo};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Format, Stdout, describe_problem};
-use crate::failure::say;
+use super::{Format, Stdout, say_problem};
 
 #[derive(Default)]
 pub struct Json {
     header: Option<Value>,
-    /// Whether this process has printed the run's end.
-    settled: bool,
+    /// Whether a run has begun here since the last one ended.
+    begun: bool,
 }
 
 impl Format for Json {
@@ -21,23 +20,23 @@ impl Format for Json {
     }
 
     fn begin(&mut self, _model: &str, stdout: &mut Stdout) {
+        self.begun = true;
         if let Some(header) = self.header.take() {
             print(&header, stdout);
         }
     }
 
     fn event(&mut self, event: &Event, stdout: &mut Stdout) {
-        self.settled |= matches!(event, Event::AgentSettled { .. });
         match event {
-            Event::ExtensionError(problem) => say(&describe_problem(problem)),
+            Event::ExtensionError(problem) => say_problem(problem),
             event => print(event, stdout),
         }
     }
 
-    /// Pi's events tell neither a fault's code nor the outcome of a run that another process finished.
+    /// Pi's events tell neither a fault's code nor the outcome of a run that had already finished.
     fn end(&mut self, report: Option<&RunReport>, stdout: &mut Stdout) {
-        let settled = std::mem::take(&mut self.settled);
-        if let Some(report) = report.filter(|report| report.error.is_some() || !settled) {
+        let begun = std::mem::take(&mut self.begun);
+        if let Some(report) = report.filter(|report| report.error.is_some() || !begun) {
             print(&json!({ "type": "run_report", "run": report }), stdout);
         }
     }

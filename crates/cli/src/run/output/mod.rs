@@ -74,6 +74,8 @@ impl Output {
     }
 }
 
-fn describe_problem(problem: &pier_core::Problem) -> String {
-    format!("{} ({}): {}", problem.plugin, problem.event, problem.error)
+/// In Pi's form, which scripts look for.
+fn say_problem(problem: &pier_core::Problem) {
+    let line = format!("Extension error ({}): {}\n", problem.plugin, problem.error);
+    let _ = io::stderr().write_all(crate::failure::printable(&line).as_bytes());
 }

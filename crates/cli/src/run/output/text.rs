@@ -4,13 +4,13 @@
 
 use std::io::{IsTerminal, Write, stderr, stdout};
 
-use pier_core::{Event, RunReport, ThreadInfo, ToolOutput};
+use pier_core::{CallLabel, Event, RunReport, ThreadInfo, ToolOutput};
 use pier_model::{Part, StreamEvent};
 use serde_json::Value;
 use unicode_width::UnicodeWidthChar;
 
-use super::{Format, Stdout, describe_problem};
-use crate::failure::{printable, say};
+use super::{Format, Stdout, say_problem};
+use crate::failure::printable;
 
 const ERASE_LINE: &str = "\r\x1b[K";
 /// In columns, where standard error is not a terminal.
@@ -123,13 +123,13 @@ impl Format for Text {
                     self.progress(remark.trim(), stdout);
                 }
             }
-            Event::ToolExecutionStart { tool_name, args, .. } => {
+            Event::ToolExecutionStart { call: CallLabel { tool_name, .. }, args } => {
                 self.progress(&format!("→ {tool_name} {}", gist(args)), stdout);
             }
             Event::ToolExecutionUpdate { partial_result, .. } => {
                 self.status(&format!("  {}", last_line(partial_result)), stdout);
             }
-            Event::ToolExecutionEnd { tool_name, result, is_error: true, .. } => {
+            Event::ToolExecutionEnd { call: CallLabel { tool_name, .. }, result, is_error: true, .. } => {
                 self.progress(&format!("✗ {tool_name}: {}", Part::join_text(&result.content)), stdout);
             }
             Event::QueueUpdate { steering, .. } if !steering.is_empty() => {
@@ -145,7 +145,7 @@ impl Format for Text {
             }
             Event::ExtensionError(problem) => {
                 self.start_line(stdout);
-                say(&describe_problem(problem));
+                say_problem(problem);
             }
             _ => {}
         }

@@ -101,8 +101,13 @@ impl Fixture {
 }
 
 pub async fn attach(plugin: &CoreTools, paths: &Paths) -> Arc<dyn Instance> {
-    let thread =
-        ThreadInfo { workspace: "default".into(), name: "test".into(), cwd: paths.workdir.clone(), mode: Mode::Print };
+    let thread = ThreadInfo {
+        workspace: "default".into(),
+        name: "test".into(),
+        cwd: paths.workdir.clone(),
+        mode: Mode::Print,
+        flags: Default::default(),
+    };
     plugin.attach(Arc::new(IdleHost(thread))).await.unwrap()
 }
 
@@ -171,8 +176,8 @@ impl Host for IdleHost {
     fn tools(&self) -> Vec<Arc<ToolSpec>> {
         Vec::new()
     }
-    fn branch(&self) -> Vec<Arc<Entry>> {
-        Vec::new()
+    fn control(&self) -> Option<pier_core::Control> {
+        None
     }
     fn context(&self, _drafts: &[EntryDraft]) -> Result<Vec<(Arc<Entry>, Arc<Message>)>, String> {
         Ok(Vec::new())

@@ -1,9 +1,12 @@
+import { MODEL_DISPATCHERS } from "../models/index.ts";
 import type { Call } from "../peer.ts";
 import type { Thread } from "../thread.ts";
 import { atBoundary } from "./boundary.ts";
 import { observe } from "./hook.ts";
+import { input } from "./input.ts";
 import { messageEnd, messageStart, messageUpdate } from "./message.ts";
 import { beforeAgentStart, context } from "./request.ts";
+import { beforeChange, beforeCompact } from "./session.ts";
 import { toolCall, toolResult } from "./tool.ts";
 
 export interface HostEvent {
@@ -14,12 +17,18 @@ export interface HostEvent {
 type Dispatcher = (thread: Thread, event: never, call: Call) => Promise<unknown>;
 
 const DISPATCHERS: Record<string, Dispatcher> = {
+  ...MODEL_DISPATCHERS,
   agent_before_settle: atBoundary,
   before_agent_start: beforeAgentStart,
   context,
+  input,
   message_end: messageEnd,
   message_start: messageStart,
   message_update: messageUpdate,
+  session_before_compact: beforeCompact,
+  session_before_fork: beforeChange,
+  session_before_switch: beforeChange,
+  session_before_tree: beforeChange,
   tool_call: toolCall,
   tool_result: toolResult,
   turn_end: atBoundary,

@@ -36,18 +36,41 @@ export class Hook {
   }
 }
 
+/** A name that Pi does not know is accepted and never fires, as in Pi. */
+export function subscribe(extension: Extension, event: string, handler: Listener): () => void {
+  const { thread } = extension;
+  const announce = () => {
+    const subscribers = thread.active.filter((other) => other.hooks.get(event).length > 0);
+    thread.tell("subscribers", { event: String(event), extensions: subscribers.map(({ file }) => file) });
+  };
+  const remove = extension.hooks.add(event, handler);
+  extension.publish(announce);
+  return () => {
+    remove();
+    extension.publish(announce);
+  };
+}
+
+export function hasHandlers(thread: Thread, type: string): boolean {
+  return thread.active.some((extension) => extension.hooks.get(type).length > 0);
+}
+
 /** The handlers that an event has now, in load order. None is given once the call is cancelled. */
-export function* hooks(thread: Thread, type: string, call: Call): Generator<Hook> {
+export function* hooks(thread: Thread, type: string, call?: Call): Generator<Hook> {
   const subscribed = thread.active.flatMap((extension) =>
     extension.hooks.get(type).map(({ listener }) => new Hook(extension, type, listener)),
   );
   for (const hook of subscribed) {
-    if (call.cancelled) return;
+    if (call?.cancelled) return;
     yield hook;
   }
 }
 
 /** Fires an event whose handlers can only look. */
-export async function observe(thread: Thread, event: { type: string }, call: Call): Promise<void> {
+export async function observe<Event extends { type: string }>(
+  thread: Thread,
+  event: Event,
+  call?: Call,
+): Promise<void> {
   for (const hook of hooks(thread, event.type, call)) await hook.attempt(event);
 }

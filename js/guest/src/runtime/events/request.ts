@@ -5,6 +5,7 @@ import { createContext } from "../context.ts";
 import type { Delta, Message } from "../history.ts";
 import { isObject, watch } from "../json.ts";
 import type { Call } from "../peer.ts";
+import { customMessage } from "../session/messages.ts";
 import type { Thread } from "../thread.ts";
 import { type Hook, hooks } from "./hook.ts";
 
@@ -27,10 +28,7 @@ export async function beforeAgentStart(thread: Thread, trigger: AgentStart, call
       },
     };
     const result = await hook.attempt<BeforeAgentStartEventResult>(event, context);
-    if (result?.message) {
-      const { customType, content, display, details } = result.message;
-      messages.push({ customType, content: content ?? [], display: Boolean(display), details, timestamp: Date.now() });
-    }
+    if (result?.message) messages.push(customMessage(result.message));
     if (typeof result?.systemPrompt === "string") options.forceSystemPrompt = result.systemPrompt;
     else if (result?.systemPrompt !== undefined) hook.report("The returned systemPrompt is not a string");
   }

@@ -3,15 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use pier_model::{AssistantMessage, Message, ModelError, Reply, Request, StopReason};
-use pier_store::{Durability, Grant};
+use pier_model::{AssistantMessage, Client, Message, ModelError, Reply, Request, StopReason};
+use pier_store::Grant;
 
-use super::Run;
 use super::allowance::Allowance;
 use crate::engine::dollars;
-use crate::history::Step;
+use crate::run::Run;
 use crate::tokens::Size;
-use crate::{EntryBody, Event, Fault, FaultCode, ModelInput};
+use crate::{Event, Fault, FaultCode, ModelInput};
 
 /// How often a request asks whether others have given their reservations back.
 const BUDGET_POLL: Duration = Duration::from_millis(50);
@@ -24,52 +23,32 @@ pub(crate) enum Audience {
     Internal,
 }
 
-impl Run<'_> {
-    /// Adds the model's next reply to the thread. A reply that failed is added too, and comes with its error.
-    pub(super) async fn ask_model(&self) -> Result<(Step, Option<ModelError>), Fault> {
-        let (reply, mut failure) = self.request(&self.model_input().await, Audience::Thread).await?;
-        let reported = reply.error_message.clone();
-        let reply = self.finish_message(Arc::new(Message::Assistant(reply))).await;
-        // A provider's extension may reword an error here so that it is recognised, say as an overflow.
-        if let Some(reworded) = reply.as_assistant().filter(|reply| reply.error_message != reported) {
-            let is_error = reworded.stop_reason == StopReason::Error;
-            failure = reworded.error_message.clone().filter(|_| is_error).map(ModelError::from_message);
-        }
-
-        let seq = self.session.state.history().next_seq();
-        let entry_id = self.journal.append(EntryBody::of_message(reply.clone())).id.clone();
-        if failure.is_none() {
-            self.journal.note_progress();
-        }
-        self.journal.commit(Durability::Written).await?;
-        self.end_message(reply.clone()).await;
-        Ok((Step { seq, entry_id, reply, results: Vec::new(), result_ids: Vec::new() }, failure))
-    }
-
+impl Run {
     /// The reply is as far as it got. Its stop reason tells if it failed or the run was cancelled.
-    pub async fn request(
+    pub(crate) async fn request(
         &self,
         input: &ModelInput,
         audience: Audience,
     ) -> Result<(AssistantMessage, Option<ModelError>), Fault> {
         let ModelInput { system, tools, messages } = input;
-        let (session, size) = (self.session, Size::of(system, tools, messages));
-        let allowance = Allowance::new(session.model(), size, session.engine.policy.budget);
+        let (state, size) = (&self.state, Size::of(system, tools, messages));
+        let client = state.models.client().await?;
+        let allowance = Allowance::new(client.model(), size, state.engine.policy.budget);
         let (ticket, reserved) = self.reserve(&allowance).await?;
         let session_id = (audience == Audience::Thread).then(|| self.journal.thread_id());
-        let (thinking, max_tokens) = (session.thinking, allowance.max_tokens(reserved));
+        let (thinking, max_tokens) = (state.models.thinking(), allowance.max_tokens(reserved));
         let request = Request { system, messages, tools, thinking, max_tokens, session_id };
 
         let mut stream = None;
-        let ended = self.stopper.unless_cancelled(self.stream(request, audience, &mut stream)).await;
+        let ended = self.stopper().unless_cancelled(self.stream(&client, request, audience, &mut stream)).await;
         let mut reply = stream
             .as_ref()
-            .map_or_else(|| AssistantMessage::pending(session.model()), |stream| stream.message().clone());
+            .map_or_else(|| AssistantMessage::pending(client.model()), |stream| stream.message().clone());
         reply.thinking_level = Some(thinking);
         let (cost, failure) = match ended {
             Ok(Ok(())) => (allowance.cost_of(&reply), None),
             Ok(Err(mut error)) => {
-                session.engine.secrets.redact_in_place(&mut error.message);
+                state.engine.secrets.redact_in_place(&mut error.message);
                 (reply.stop_reason, reply.error_message) = (StopReason::Error, Some(error.message.clone()));
                 (if error.may_be_billed { reserved } else { 0 }, Some(error))
             }
@@ -88,11 +67,12 @@ impl Run<'_> {
     /// Leaves the reply in `slot`, so that what has arrived outlives a cancellation.
     async fn stream(
         &self,
+        client: &Client,
         request: Request<'_>,
         audience: Audience,
         slot: &mut Option<Box<dyn Reply>>,
     ) -> Result<(), ModelError> {
-        let stream = slot.insert(self.session.client.send(request).await?);
+        let stream = slot.insert(client.send(request).await?);
         if audience == Audience::Thread {
             let message = AssistantMessage { content: Vec::new(), ..stream.message().clone() };
             self.emit(Event::MessageStart { message: Arc::new(Message::Assistant(message)) }).await;
@@ -106,7 +86,7 @@ impl Run<'_> {
     }
 
     async fn reserve(&self, allowance: &Allowance<'_>) -> Result<(u32, pier_store::Micros), Fault> {
-        let budget = self.session.engine.policy.budget;
+        let budget = self.state.engine.policy.budget;
         let over = |code, period: &str, limit, variable: &str| {
             let cause = format!(
                 "the {period}'s budget of ${} does not cover another model request ({variable})",
@@ -114,7 +94,7 @@ impl Run<'_> {
             );
             Err(Fault::new(code, cause))
         };
-        while !self.stopper.is_cancelled() {
+        while !self.stopper().is_cancelled() {
             match self.journal.reserve(allowance.reservation()).await? {
                 Grant::Reserved { request, amount } => return Ok((request, amount)),
                 Grant::Wait => tokio::time::sleep(BUDGET_POLL).await,

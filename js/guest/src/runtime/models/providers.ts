@@ -8,13 +8,13 @@ import type {
   TranscriptContext,
 } from "@earendil-works/pi-ai";
 import type { ProviderConfig } from "@earendil-works/pi-coding-agent";
-import { unsupported } from "./errors.ts";
-import type { Extension } from "./extension.ts";
-import type { Delta } from "./history.ts";
-import { isObject } from "./json.ts";
-import { type Call, encode } from "./peer.ts";
-import type { Thread } from "./thread.ts";
-import { wholeTokens } from "./usage.ts";
+import { unsupported } from "../errors.ts";
+import type { Extension } from "../extension.ts";
+import type { Delta } from "../history.ts";
+import { isObject } from "../json.ts";
+import { type Call, encode } from "../peer.ts";
+import type { Thread } from "../thread.ts";
+import { wholeTokens } from "../usage.ts";
 
 /** A provider that speaks its own protocol. */
 export interface Provider {
@@ -40,14 +40,14 @@ export function registerProvider(extension: Extension, name: string, config: Pro
   const { thread, file } = extension;
   const registration = { extension: file, name, config: JSON.parse(encode(config)), streams: Boolean(streamSimple) };
   extension.publish(() => {
-    if (streamSimple) thread.providers.set(name, { extension, streamSimple });
+    if (streamSimple) thread.models.providers.set(name, { extension, streamSimple });
     thread.tell("provider", registration);
   });
 }
 
 export function unregisterProvider(extension: Extension, name: string): void {
   extension.publish(() => {
-    extension.thread.providers.delete(name);
+    extension.thread.models.providers.delete(name);
     extension.thread.tell("removeProvider", name);
   });
 }
@@ -55,7 +55,7 @@ export function unregisterProvider(extension: Extension, name: string): void {
 /** Runs one model request. Changes go out as progress, and the answer is the whole message. */
 export async function stream(thread: Thread, request: StreamRequest, call: Call): Promise<unknown> {
   const messages = thread.history.provider.update(request.messages);
-  const provider = thread.providers.get(request.provider);
+  const provider = thread.models.providers.get(request.provider);
   if (!provider) throw new Error(`Provider "${request.provider}" is no longer registered`);
 
   // Extensions written before Pi 0.86 read the prompt and the tools beside the messages.

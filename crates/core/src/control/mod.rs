@@ -1,0 +1,167 @@
+//! What a plugin may do to its thread.
+
+mod tree;
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use pier_model::ToolCall;
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+pub use tree::{Navigation, SessionChange};
+
+use crate::run::Run;
+use crate::session::ThreadState;
+use crate::{
+    CallRef, Command, CompactionReason, CompactionResult, Dialogs, Entry, EntryBody, Event, Fault, Hold, Input, Marker,
+    Notice, Progress, Prompt, ToolOutput, ToolSpec,
+};
+
+/// A plugin's handle on its thread. Changes belong to the run under way, and are refused outside one.
+///
+/// Methods that are not `async` answer at once, so a guest may block on them. Errors are for the plugin's author.
+#[derive(Clone)]
+pub struct Control {
+    pub(crate) state: Arc<ThreadState>,
+}
+
+/// The thread's current tree, or its latest part.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TreeView {
+    /// Changes when the thread starts a new tree.
+    pub session_id: String,
+    pub began: Timestamp,
+    pub entries: Vec<Arc<Entry>>,
+    pub leaf_id: Option<String>,
+}
+
+impl Control {
+    pub(crate) fn new(state: Arc<ThreadState>) -> Self {
+        Self { state }
+    }
+
+    pub(crate) fn run(&self) -> Result<Arc<Run>, String> {
+        self.state.run().ok_or_else(|| "The thread has no run under way".into())
+    }
+
+    pub fn dialogs(&self) -> Option<Arc<dyn Dialogs>> {
+        self.state.dialogs.clone()
+    }
+
+    pub fn settings(&self) -> &Map<String, Value> {
+        &self.state.engine.settings
+    }
+
+    /// How many of the thread's plugins hear a broadcast.
+    pub fn audience(&self) -> usize {
+        self.state.instances().iter().filter(|instance| instance.hears_broadcasts()).count()
+    }
+
+    pub fn commands(&self) -> Vec<Command> {
+        self.state.commands().into_iter().map(|(command, ..)| command).collect()
+    }
+
+    pub fn base_prompt(&self) -> Prompt {
+        self.state.base_prompt()
+    }
+
+    /// Active or not.
+    pub fn all_tools(&self) -> Vec<Arc<ToolSpec>> {
+        self.state.all_tools().into_iter().map(|tool| tool.spec).collect()
+    }
+
+    /// Those that [`Self::call_tool`] can reach.
+    pub fn callable_tools(&self) -> Vec<Arc<ToolSpec>> {
+        self.state.callable_tools().into_iter().map(|tool| tool.spec).collect()
+    }
+
+    pub fn choose_tools(&self, names: &[String]) -> Result<(), String> {
+        self.run().map(|run| run.choose_tools(names))
+    }
+
+    /// Calls a tool on behalf of the running call `parent`, with the same validation, hooks and events.
+    pub async fn call_tool(&self, call: ToolCall, parent: &str, progress: Progress) -> Result<ToolOutput, String> {
+        Ok(self.run()?.run_nested(CallRef { call: &call, parent: Some(parent) }, progress).await)
+    }
+
+    /// Leaves out the first `known` entries if the tree is still that of `known_session`.
+    pub fn tree(&self, known_session: &str, known: usize) -> Result<TreeView, String> {
+        let history = self.state.history();
+        let first = history.session.as_ref().or(history.entries().first());
+        let session_id = match first.map(|entry| &entry.body) {
+            Some(EntryBody::Marker(Marker::Session { session_id })) => session_id,
+            _ => history.thread_id.as_deref().ok_or("The thread has not been read yet")?,
+        };
+        let entries =
+            history.entries().iter().skip(if session_id == known_session { known } else { 0 }).cloned().collect();
+        let began = first.map_or_else(Timestamp::now, |entry| entry.timestamp);
+        Ok(TreeView { session_id: session_id.to_owned(), began, entries, leaf_id: history.branch.leaf_id() })
+    }
+
+    /// Adds an entry after the leaf and returns its id. While the agent works, messages go through [`Self::send`].
+    pub fn append(&self, mut body: EntryBody) -> Result<String, String> {
+        let run = self.run()?;
+        self.state.history().check(&body)?;
+        let is_message = matches!(
+            body,
+            EntryBody::Message { .. } | EntryBody::CustomMessage { .. } | EntryBody::BranchSummary { .. }
+        );
+        if is_message && self.state.history().branch.latest_step().is_some_and(|step| step.has_open_calls()) {
+            return Err("A message cannot come between a tool call and its result".into());
+        }
+        match &mut body {
+            EntryBody::Message { message } => self.state.redact_message(message),
+            EntryBody::CustomMessage { content, .. } => self.state.redact_content(content),
+            _ => {}
+        }
+        let entry = run.journal.append(body);
+        match &entry.body {
+            EntryBody::Custom { .. } | EntryBody::Usage { .. } => {
+                run.tell(&Event::EntryAppended { entry: entry.clone() })
+            }
+            EntryBody::SessionInfo { name } => {
+                let name = name.clone().filter(|name| !name.is_empty());
+                run.tell(&Event::SessionInfoChanged { name: name.clone() });
+                run.inbox.post(Notice::SessionInfoChanged { name });
+            }
+            _ => {}
+        }
+        Ok(entry.id.clone())
+    }
+
+    pub fn send(&self, input: Input) -> Result<(), String> {
+        if self.run()?.send(input) { Ok(()) } else { Err("The run is ending, and takes no more messages".into()) }
+    }
+
+    /// Passes a word to the thread's other plugins.
+    pub fn broadcast(&self, sender: u64, channel: String, data: Value) -> Result<(), String> {
+        self.run().map(|run| run.inbox.post(Notice::Broadcast { sender, channel, data }))
+    }
+
+    pub async fn until_idle(&self) {
+        if let Ok(inbox) = self.run().map(|run| run.inbox.clone()) {
+            inbox.until_idle().await;
+        }
+    }
+
+    /// Keeps the run from ending while the plugin is about to give it more.
+    pub fn hold(&self) -> Result<Hold, String> {
+        self.run().map(|run| run.inbox.hold())
+    }
+
+    /// Ends the run with this fault.
+    pub fn fail(&self, fault: Fault) {
+        if let Ok(run) = self.run() {
+            run.fail(fault);
+        }
+    }
+
+    /// Compacts the thread once the agent has stopped working.
+    pub async fn compact(&self, instructions: Option<String>) -> Result<CompactionResult, String> {
+        let run = self.run()?;
+        let _floor = run.floor.lock().await;
+        run.compact(CompactionReason::Manual, instructions).await.map_err(|fault| fault.message)
+    }
+}

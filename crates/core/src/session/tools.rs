@@ -1,0 +1,109 @@
+//! The tools that a thread's plugins have, and which of them are active.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, OnceLock};
+
+use pier_model::Tool;
+use pier_schema::Validator;
+use serde_json::Value;
+
+use super::ThreadState;
+use crate::{Exposure, Instance, Marker, ToolSpec};
+
+pub(crate) struct OfferedTool {
+    pub spec: Arc<ToolSpec>,
+    pub owner: Arc<dyn Instance>,
+    validator: OnceLock<Result<Validator, String>>,
+}
+
+#[derive(Default)]
+pub(super) struct ActiveTools {
+    /// In the order in which they became active, so that a change keeps the start of the prompt cacheable.
+    names: Vec<String>,
+    /// Those that have been turned on by default once, and are not again.
+    known: HashSet<String>,
+}
+
+impl OfferedTool {
+    pub fn name(&self) -> &str {
+        &self.spec.tool.name
+    }
+
+    /// Coerces and checks a call's arguments. The error is for the model.
+    pub fn validate(&self, arguments: Value) -> Result<Value, String> {
+        let Tool { name, parameters, .. } = self.spec.tool.as_ref();
+        let compile =
+            || Validator::new(parameters).map_err(|error| format!("Tool \"{name}\" has a bad schema: {error}"));
+        let validator = self.validator.get_or_init(compile).as_ref().map_err(String::clone)?;
+        validator.parse(name, arguments).map_err(|error| error.to_string())
+    }
+}
+
+impl ThreadState {
+    /// In the plugins' order. A later tool takes the place of an earlier one with its name.
+    pub fn all_tools(&self) -> Vec<OfferedTool> {
+        let (mut tools, mut places) = (Vec::new(), HashMap::new());
+        for owner in self.instances() {
+            for spec in owner.tools() {
+                let place = *places.entry(spec.tool.name.clone()).or_insert(tools.len());
+                let tool = OfferedTool { spec, owner: owner.clone(), validator: OnceLock::new() };
+                match tools.get_mut(place) {
+                    Some(earlier) => *earlier = tool,
+                    None => tools.push(tool),
+                }
+            }
+        }
+        tools
+    }
+
+    pub fn active_tools(&self) -> Vec<OfferedTool> {
+        let (all, mut active) = (self.all_tools(), self.active_tools.lock());
+        for tool in &all {
+            let by_default =
+                tool.spec.default_active && matches!(tool.spec.exposure, Exposure::Direct | Exposure::ModelOnly);
+            if by_default && !active.known.contains(tool.name()) {
+                active.known.insert(tool.name().to_owned());
+                active.names.push(tool.name().to_owned());
+            }
+        }
+        let usable = all.into_iter().filter(|tool| tool.spec.exposure != Exposure::Hidden);
+        let mut by_name: HashMap<_, _> = usable.map(|tool| (tool.name().to_owned(), tool)).collect();
+        active.names.iter().filter_map(|name| by_name.remove(name)).collect()
+    }
+
+    /// Those that another tool may call.
+    pub fn callable_tools(&self) -> Vec<OfferedTool> {
+        let active = names(&self.active_tools());
+        let is_callable = |tool: &OfferedTool| match tool.spec.exposure {
+            Exposure::Direct => active.contains(&tool.spec.tool.name),
+            exposure => exposure == Exposure::Deferred,
+        };
+        self.all_tools().into_iter().filter(is_callable).collect()
+    }
+
+    /// Unknown names are ignored. Returns the record of the choice, if it changed anything.
+    pub fn choose_tools(&self, wanted: &[String]) -> Option<Marker> {
+        let (before, among) = (names(&self.active_tools()), names(&self.all_tools()));
+        let kept = before.iter().filter(|name| wanted.contains(name));
+        let added = wanted.iter().filter(|name| !before.contains(name) && among.contains(name));
+        self.active_tools.lock().names = kept.chain(added).cloned().collect();
+        let active = names(&self.active_tools());
+        (active != before).then_some(Marker::ActiveTools { active, among })
+    }
+
+    /// Goes back to the thread's last choice if it was made among the same tools, and else to the defaults.
+    /// So a tool that a plugin turned off comes back when that plugin's tools are gone.
+    pub(super) fn restore_tool_choice(&self) {
+        *self.active_tools.lock() = ActiveTools::default();
+        let choice = self.history().tool_choice.clone();
+        if let Some(Marker::ActiveTools { active, among }) = choice
+            && among == names(&self.all_tools())
+        {
+            self.choose_tools(&active);
+        }
+    }
+}
+
+fn names(tools: &[OfferedTool]) -> Vec<String> {
+    tools.iter().map(|tool| tool.name().to_owned()).collect()
+}

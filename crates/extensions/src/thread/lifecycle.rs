@@ -1,0 +1,119 @@
+//! Loading a thread's extensions into a guest, and again when the guest dies or the session is replaced.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use pier_core::{Host, PluginError, SessionReason};
+use serde_json::json;
+
+use super::{Registry, Seat, Thread};
+use crate::files::ExtensionFile;
+use crate::guest::CallError;
+use crate::launcher::Launcher;
+
+/// Long enough for a `session_shutdown` handler to ask a model.
+const SHUTDOWN_LIMIT: Duration = Duration::from_secs(30);
+
+impl Thread {
+    pub async fn attach(launcher: Arc<Launcher>, host: Arc<dyn Host>) -> Result<Self, PluginError> {
+        let reserved: Vec<_> = host.tools().iter().map(|spec| spec.tool.name.clone()).collect();
+        let mut files = launcher.files.clone();
+        let mut seat = open_seat(&launcher, &host)?;
+        let mut next = 0;
+        while let Some(file) = files.get(next) {
+            match load(&launcher, &seat, file, &reserved).await {
+                Ok(()) => next += 1,
+                Err(error) if !file.optional => return Err(error),
+                Err(error) => {
+                    seat.state.report(&files.remove(next).path, "load", &error.0);
+                    if !seat.is_alive() {
+                        (seat, next) = (open_seat(&launcher, &host)?, 0);
+                    }
+                }
+            }
+        }
+        let (seat, moving) = (Mutex::new(Arc::new(seat)), tokio::sync::Mutex::default());
+        Ok(Self { launcher, files, reserved, seat, moving, started: false.into(), closed: false.into() })
+    }
+
+    /// The thread's place in a living guest. After a guest's death, the factories and `session_start` run again.
+    pub async fn seat(&self) -> Result<Arc<Seat>, CallError> {
+        let _moving = self.moving.lock().await;
+        let old = self.seat.lock().clone();
+        if old.is_alive() || self.closed.load(Ordering::Relaxed) {
+            return Ok(old);
+        }
+        let restart_failed = |error: PluginError| CallError::Restart(error.0);
+        let seat = Arc::new(open_seat(&self.launcher, &old.state.host).map_err(restart_failed)?);
+        self.load_all(&seat).await.map_err(restart_failed)?;
+        if self.started.load(Ordering::Relaxed) {
+            self.announce_start(&seat, SessionReason::Reload).await;
+        }
+        *self.seat.lock() = seat.clone();
+        Ok(seat)
+    }
+
+    pub async fn start(&self, reason: SessionReason) {
+        match self.seat().await {
+            Ok(seat) => self.announce_start(&seat, reason).await,
+            Err(error) => self.report("session_start", &error),
+        }
+        self.started.store(true, Ordering::Relaxed);
+    }
+
+    /// Unless the thread is quitting, the factories run again, as they do in Pi.
+    pub async fn stop(&self, reason: SessionReason) {
+        let quitting = reason == SessionReason::Quit;
+        self.closed.store(quitting, Ordering::Relaxed);
+        self.started.store(false, Ordering::Relaxed);
+        let seat = self.seat.lock().clone();
+        if seat.is_alive() && self.handles("session_shutdown") {
+            let limit = self.time_limit().min(SHUTDOWN_LIMIT);
+            let fire = async { seat.fire("session_shutdown", json!({ "reason": reason }))?.finish(limit).await };
+            fire.await.unwrap_or_else(|error| self.report("session_shutdown", &error));
+        }
+        if quitting {
+            seat.close();
+        } else if seat.is_alive() {
+            seat.notify("unload", ());
+            *seat.state.registry.lock() = Registry::default();
+            seat.state.models.clear();
+            if let (Err(error), Ok(control)) = (self.load_all(&seat).await, seat.state.control()) {
+                control.fail(error.into());
+            }
+        }
+    }
+
+    /// Fires `session_start`, then has the guest gather skills and prompt templates.
+    async fn announce_start(&self, seat: &Seat, reason: SessionReason) {
+        let start = async { self.finish(seat, seat.request("start", reason)?).await };
+        start.await.unwrap_or_else(|error| self.report("session_start", &error));
+    }
+
+    /// None is skipped this time, since the thread may have come to rely on an optional extension's guard.
+    async fn load_all(&self, seat: &Seat) -> Result<(), PluginError> {
+        for file in &self.files {
+            load(&self.launcher, seat, file, &self.reserved).await?;
+        }
+        Ok(())
+    }
+}
+
+fn open_seat(launcher: &Launcher, host: &Arc<dyn Host>) -> Result<Seat, PluginError> {
+    Seat::open(launcher.guest()?, host.clone()).map_err(|error| PluginError(error.about("Loading extensions")))
+}
+
+async fn load(launcher: &Launcher, seat: &Seat, file: &ExtensionFile, reserved: &[String]) -> Result<(), PluginError> {
+    let cause = match &file.defect {
+        Some(defect) => defect.clone(),
+        None => match seat.load(&file.path, if file.optional { reserved } else { &[] }).await {
+            Ok(()) => return Ok(()),
+            Err(error) => error.about("it"),
+        },
+    };
+    // A cause that begins with a place in the file itself need not have the file named twice.
+    let cause = if cause.starts_with(&format!("{}:", file.path)) { cause } else { format!("{}: {cause}", file.path) };
+    Err(PluginError(format!("Cannot load extension {}", launcher.options.secrets.redact(&cause))))
+}

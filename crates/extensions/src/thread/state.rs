@@ -1,0 +1,50 @@
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use parking_lot::Mutex;
+use pier_core::{Control, Host, Problem};
+use pier_model::Message;
+
+use super::clock::Clock;
+use super::registry::Registry;
+use crate::models::Models;
+
+/// A thread as one guest knows it.
+pub struct ThreadState {
+    pub host: Arc<dyn Host>,
+    pub registry: Mutex<Registry>,
+    pub models: Models,
+    /// Whether the guest holds a signal for the agent's current work.
+    pub run_is_watched: AtomicBool,
+    /// For tools and hooks. It pauses while a person is being asked.
+    pub clock: Clock,
+    /// For commands. It also pauses while they wait for the agent.
+    pub command_clock: Clock,
+    /// Tells this guest's broadcasts from the others'.
+    pub voice: u64,
+    /// The messages of the last boundary preview.
+    pub(super) previewed: Mutex<Vec<Arc<Message>>>,
+}
+
+impl ThreadState {
+    pub fn new(host: Arc<dyn Host>) -> Self {
+        Self {
+            host,
+            registry: Mutex::default(),
+            models: Models::default(),
+            run_is_watched: false.into(),
+            clock: Clock::default(),
+            command_clock: Clock::default(),
+            voice: fastrand::u64(..),
+            previewed: Mutex::default(),
+        }
+    }
+
+    pub fn control(&self) -> Result<Control, String> {
+        self.host.control().ok_or_else(|| "The extension's thread has closed".into())
+    }
+
+    pub fn report(&self, extension: &str, activity: &str, error: &str) {
+        self.host.report(Problem { plugin: extension.to_owned(), event: activity.to_owned(), error: error.to_owned() });
+    }
+}

@@ -1,0 +1,188 @@
+// `ctx.sessionManager`. Each reader first fetches the entries that the guest has not seen.
+
+import type { Usage } from "@earendil-works/pi-ai";
+import type {
+  ExtensionContext,
+  SessionEntry,
+  SessionHeader,
+  SessionManager,
+  SessionTreeNode,
+} from "@earendil-works/pi-coding-agent";
+import type { Thread } from "../thread.ts";
+import { wholeTokens } from "../usage.ts";
+import { customMessage } from "./messages.ts";
+
+interface TreeView {
+  sessionId: string;
+  began: string;
+  entries: SessionEntry[];
+  leafId: string | null;
+}
+
+type Readers = ExtensionContext["sessionManager"];
+
+export class SessionMirror implements Readers {
+  readonly #thread: Thread;
+  #tree: TreeView = { sessionId: "", began: "", entries: [], leafId: null };
+  readonly #byId = new Map<string, SessionEntry>();
+  /** The latest label entry for each target. */
+  readonly #labels = new Map<string, { label: string | undefined; timestamp: string }>();
+
+  constructor(thread: Thread) {
+    this.#thread = thread;
+  }
+
+  #sync(): TreeView {
+    const known = this.#tree;
+    const latest = this.#thread.ask<TreeView>("tree", [known.sessionId, known.entries.length]);
+    if (latest.sessionId !== known.sessionId) {
+      this.#tree = { ...latest, entries: [] };
+      this.#byId.clear();
+      this.#labels.clear();
+    }
+    this.#tree.leafId = latest.leafId;
+    for (const entry of latest.entries) {
+      this.#tree.entries.push(entry);
+      this.#byId.set(entry.id, entry);
+      if (entry.type === "label") this.#labels.set(entry.targetId, { label: entry.label, timestamp: entry.timestamp });
+    }
+    return this.#tree;
+  }
+
+  getCwd(): string {
+    return this.#thread.info.cwd;
+  }
+
+  /** A thread has no file or folder of its own, like a session that Pi keeps in memory. */
+  getSessionFile(): undefined {
+    return undefined;
+  }
+
+  getSessionDir(): string {
+    return "";
+  }
+
+  isPersisted(): boolean {
+    return false;
+  }
+
+  getSessionId(): string {
+    return this.#sync().sessionId;
+  }
+
+  getHeader(): SessionHeader {
+    const { sessionId: id, began: timestamp } = this.#sync();
+    return { type: "session", version: 3, id, timestamp, cwd: this.getCwd() };
+  }
+
+  getSessionName(): string | undefined {
+    return this.#sync().entries.findLast((entry) => entry.type === "session_info")?.name || undefined;
+  }
+
+  getEntries(): SessionEntry[] {
+    return this.#sync().entries.slice();
+  }
+
+  getEntry(id: string): SessionEntry | undefined {
+    if (!this.#byId.has(id)) this.#sync();
+    return this.#byId.get(id);
+  }
+
+  getChildren(parentId: string): SessionEntry[] {
+    return this.#sync().entries.filter((entry) => entry.parentId === parentId);
+  }
+
+  getLeafId(): string | null {
+    return this.#sync().leafId;
+  }
+
+  getLeafEntry(): SessionEntry | undefined {
+    return this.#byId.get(this.getLeafId() ?? "");
+  }
+
+  getLabel(id: string): string | undefined {
+    this.#sync();
+    return this.#labels.get(id)?.label || undefined;
+  }
+
+  getBranch(fromId?: string): SessionEntry[] {
+    const { leafId } = this.#sync();
+    const path = new Set<SessionEntry>();
+    let entry = this.#byId.get(fromId ?? leafId ?? "");
+    for (; entry && !path.has(entry); entry = this.#byId.get(entry.parentId ?? "")) path.add(entry);
+    return [...path].reverse();
+  }
+
+  getTree(): SessionTreeNode[] {
+    const nodes = new Map<string | null, SessionTreeNode>();
+    const roots: SessionTreeNode[] = [];
+    for (const entry of this.#sync().entries) {
+      const { label, timestamp } = this.#labels.get(entry.id) ?? {};
+      const node = { entry, children: [], label, labelTimestamp: label ? timestamp : undefined };
+      (nodes.get(entry.parentId)?.children ?? roots).push(node);
+      nodes.set(entry.id, node);
+    }
+    return roots;
+  }
+
+  buildContextEntries(): ReturnType<Readers["buildContextEntries"]> {
+    const { entries, leafId } = this.#sync();
+    return this.#thread.platform.library("pier:pi-internals").buildContextEntries(entries, leafId);
+  }
+
+  buildSessionProjection(): ReturnType<Readers["buildSessionProjection"]> {
+    const { entries, leafId } = this.#sync();
+    return this.#thread.platform.library("pier:pi-internals").buildSessionProjection(entries, leafId);
+  }
+
+  buildSessionContext(): ReturnType<SessionManager["buildSessionContext"]> {
+    const { messages, thinkingLevel, model } = this.buildSessionProjection();
+    return { messages, thinkingLevel, model };
+  }
+
+  // Pi's types give these to `newSession`'s `setup` alone, but extensions reach them on any context.
+
+  appendMessage(message: Parameters<SessionManager["appendMessage"]>[0]): string {
+    if (message.role !== "custom") return this.#append({ type: "message", message });
+    return this.#append({ type: "custom_message", ...customMessage(message) });
+  }
+
+  appendCustomMessageEntry(
+    ...[customType, content, display, details]: Parameters<SessionManager["appendCustomMessageEntry"]>
+  ): string {
+    return this.#append({ type: "custom_message", ...customMessage({ customType, content, display, details }) });
+  }
+
+  appendCustomEntry(customType: string, data?: unknown): string {
+    return this.#append({ type: "custom", customType, data });
+  }
+
+  appendUsage(kind: string, provider: string, model: string, usage: Usage, note?: string): string {
+    return this.#append({ type: "usage", kind, provider, model, usage: wholeTokens(usage), note });
+  }
+
+  appendSessionInfo(name: string): string {
+    return this.#append({
+      type: "session_info",
+      name: String(name ?? "")
+        .replace(/[\r\n]+/g, " ")
+        .trim(),
+    });
+  }
+
+  appendLabelChange(targetId: string, label: string | undefined): string {
+    return this.#append({ type: "label", targetId, label });
+  }
+
+  appendModelChange(provider: string, modelId: string): string {
+    return this.#append({ type: "model_change", provider, modelId });
+  }
+
+  appendThinkingLevelChange(thinkingLevel: string): string {
+    return this.#append({ type: "thinking_level_change", thinkingLevel });
+  }
+
+  #append(body: object): string {
+    return this.#thread.ask("append", body);
+  }
+}
