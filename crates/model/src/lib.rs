@@ -24,3 +24,4 @@ pub use model::{Modality, Model, PriceTier, Prices, ProviderRegistration, Rates}
 pub use registry::{Registry, RegistryError, save_api_key};
 pub use thinking::{ThinkingLevel, UnknownThinkingLevel};
 pub use usage::{Cost, Usage};
+pub use wire::{http_client, is_loopback};

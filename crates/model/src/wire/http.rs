@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimeParser;
 use pier_config::Env;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue};
-use reqwest::{Client, NoProxy, Proxy, Response, Url, redirect};
+use reqwest::{Client, ClientBuilder, NoProxy, Proxy, Response, Url, redirect};
 use tokio::sync::OnceCell;
 
 use crate::{ModelError, ModelErrorKind};
@@ -33,7 +33,7 @@ impl Http {
     /// Posts JSON. Any status but a success is an error.
     pub(super) async fn post(&self, url: &Url, mut headers: HeaderMap, body: Vec<u8>) -> Result<Response, ModelError> {
         let client = &self.clients[usize::from(url.scheme() == "https")][usize::from(is_loopback(url))];
-        let client = client.get_or_try_init(|| self.build(url)).await?;
+        let client = client.get_or_try_init(|| http_client(&self.env, url, |builder| builder)).await?;
         headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
         headers.entry(ACCEPT).or_insert(HeaderValue::from_static("text/event-stream"));
         match client.post(url.clone()).headers(headers).body(body).send().await {
@@ -52,37 +52,40 @@ impl Http {
             Err(error) => Err(broken(&error)),
         }
     }
+}
 
-    async fn build(&self, url: &Url) -> Result<Client, ModelError> {
-        #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but aws-lc takes minutes to build")]
-        let crypto = rustls::crypto::ring::default_provider();
-        // This fails only if the process has chosen a provider already, and then that one serves.
-        let _ = crypto.install_default();
-        let mut builder = Client::builder()
-            .user_agent(concat!("pier/", env!("CARGO_PKG_VERSION")))
-            .connect_timeout(CONNECT_TIMEOUT)
-            .read_timeout(IDLE_TIMEOUT)
-            .redirect(redirect::Policy::none())
-            .no_proxy();
-        let proxy = self.variable(&format!("{}_proxy", url.scheme())).or_else(|| self.variable("all_proxy"));
-        let proxy = proxy.filter(|_| !is_loopback(url));
-        if let Some(proxy) = proxy {
-            let proxy = Proxy::all(proxy).map_err(|_| ModelError::unsent("the proxy variable does not hold a URL"))?;
-            builder = builder.proxy(proxy.no_proxy(self.variable("no_proxy").and_then(NoProxy::from_string)));
-        }
-        let unbuilt = |error: &dyn Error| ModelError::unsent(format!("cannot set up HTTP: {}", cause(error)));
-        let built = if url.scheme() == "https" || proxy.is_some_and(|proxy| proxy.starts_with("https:")) {
-            // Reading the system's roots takes milliseconds of file work.
-            tokio::task::spawn_blocking(|| builder.build()).await.map_err(|error| unbuilt(&error))?
-        } else {
-            builder.tls_certs_only([]).build()
-        };
-        built.map_err(|error| unbuilt(&error))
+/// A client for URLs with the scheme of `url` that are on loopback if it is. It follows no redirects.
+pub async fn http_client(
+    env: &Env,
+    url: &Url,
+    customise: impl FnOnce(ClientBuilder) -> ClientBuilder,
+) -> Result<Client, ModelError> {
+    let variable = |lowercase: &str| env.get(lowercase).or_else(|| env.get(&lowercase.to_ascii_uppercase()));
+    #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but aws-lc takes minutes to build")]
+    let crypto = rustls::crypto::ring::default_provider();
+    // This fails only if the process has chosen a provider already, and then that one serves.
+    let _ = crypto.install_default();
+    let mut builder = Client::builder()
+        .user_agent(concat!("pier/", env!("CARGO_PKG_VERSION")))
+        .connect_timeout(CONNECT_TIMEOUT)
+        .read_timeout(IDLE_TIMEOUT)
+        .redirect(redirect::Policy::none())
+        .no_proxy();
+    let proxy = variable(&format!("{}_proxy", url.scheme())).or_else(|| variable("all_proxy"));
+    let proxy = proxy.filter(|_| !is_loopback(url));
+    if let Some(proxy) = proxy {
+        let proxy = Proxy::all(proxy).map_err(|_| ModelError::unsent("the proxy variable does not hold a URL"))?;
+        builder = builder.proxy(proxy.no_proxy(variable("no_proxy").and_then(NoProxy::from_string)));
     }
-
-    fn variable(&self, lowercase: &str) -> Option<&str> {
-        self.env.get(lowercase).or_else(|| self.env.get(&lowercase.to_ascii_uppercase()))
-    }
+    let builder = customise(builder);
+    let unbuilt = |error: &dyn Error| ModelError::unsent(format!("cannot set up HTTP: {}", cause(error)));
+    let built = if url.scheme() == "https" || proxy.is_some_and(|proxy| proxy.starts_with("https:")) {
+        // Reading the system's roots takes milliseconds of file work.
+        tokio::task::spawn_blocking(|| builder.build()).await.map_err(|error| unbuilt(&error))?
+    } else {
+        builder.tls_certs_only([]).build()
+    };
+    built.map_err(|error| unbuilt(&error))
 }
 
 /// The error does not quote the URL, which may hold a password.
@@ -94,7 +97,7 @@ pub(crate) fn parse_base_url(text: &str) -> Result<Url, &'static str> {
     }
 }
 
-pub(crate) fn is_loopback(url: &Url) -> bool {
+pub fn is_loopback(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
     host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback() || address.is_unspecified())
 }

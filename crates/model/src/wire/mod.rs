@@ -19,7 +19,8 @@ use reqwest::Url;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use serde_json::{Map, Value};
 
-pub(crate) use http::{Http, is_loopback, parse_base_url};
+pub(crate) use http::{Http, parse_base_url};
+pub use http::{http_client, is_loopback};
 
 use crate::compat::{AffinityFormat, Compat, Vendor};
 use crate::history::{self, Rules, Turn};
