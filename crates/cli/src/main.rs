@@ -3,6 +3,7 @@
 mod failure;
 mod login;
 mod run;
+mod trust;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -48,16 +49,20 @@ impl Context {
 }
 
 fn main() -> ExitCode {
-    if std::env::args_os().nth(1).is_some_and(|first| first == pier_guest::ARGUMENT) {
-        return pier_guest::main();
+    let mut words = std::env::args_os().skip(1);
+    match words.next().unwrap_or_default().to_str() {
+        Some(pier_guest::ARGUMENT) => pier_guest::main(),
+        Some(pier_sandbox::COVER_ARGUMENT) => Failure::from(pier_sandbox::exec_covered(words)).report(),
+        _ => execute(parse()).map_or_else(Failure::report, |()| ExitCode::SUCCESS),
     }
-    execute(parse()).map_or_else(Failure::report, |()| ExitCode::SUCCESS)
 }
 
 fn parse() -> Cli {
     let (mut words, mut grammar): (Vec<_>, _) = (std::env::args_os().collect(), Cli::command());
     grammar.build();
-    let flags = grammar.find_subcommand("run").map(|run| run::take_flags(run, &mut words));
+    // A plugin to check may be named `run`.
+    let run = grammar.find_subcommand("run").filter(|_| words.get(1).is_none_or(|first| first != "plugins"));
+    let flags = run.map(|run| run::take_flags(run, &mut words));
     let mut cli = Cli::parse_from(words);
     if let Command::Run(arguments) = &mut cli.command {
         arguments.flags = flags.unwrap_or_default();

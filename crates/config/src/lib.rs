@@ -12,5 +12,5 @@ pub use env::Env;
 pub use error::ConfigError;
 pub use json_file::{read_json, read_text};
 pub use paths::Paths;
-pub use secrets::Secrets;
+pub use secrets::{MASK, Secrets};
 pub use settings::{CompactionSettings, PiSettings, RetrySettings};

@@ -9,7 +9,8 @@ use serde_json::Value;
 
 use crate::Env;
 
-const MASK: &str = "[redacted]";
+/// What stands in for a secret.
+pub const MASK: &str = "[redacted]";
 
 /// The secret values that Pier knows. Clones share one set.
 #[derive(Clone, Default)]

@@ -1,45 +1,84 @@
 use std::collections::BTreeMap;
+use std::error::Error;
+use std::path::Path;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use pier_core::PluginError;
+use pier_sandbox::Confinement;
 use serde_json::json;
 
 use crate::ExtensionOptions;
 use crate::files::{self, ExtensionFile};
-use crate::guest::Guest;
+use crate::guest::{Guest, make_scratch};
+
+/// For a confined guest that may start programs.
+const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
 /// Keeps one guest for all threads, and replaces it when it is gone.
 pub struct Launcher {
-    pub options: ExtensionOptions,
+    pub options: Arc<ExtensionOptions>,
     pub files: Vec<ExtensionFile>,
     guest: Mutex<Option<Arc<Guest>>>,
 }
 
 impl Launcher {
     pub fn new(options: ExtensionOptions) -> Self {
-        Self { files: files::find(&options), options, guest: Mutex::default() }
+        Self { files: files::find(&options), options: Arc::new(options), guest: Mutex::default() }
     }
 
     pub fn guest(&self) -> Result<Arc<Guest>, PluginError> {
         let mut current = self.guest.lock();
-        match &*current {
-            Some(guest) if guest.connection.is_alive() => Ok(guest.clone()),
-            _ => Ok(current.insert(Arc::new(self.spawn()?)).clone()),
+        if let Some(guest) = current.as_ref().filter(|guest| guest.connection.is_alive()) {
+            return Ok(guest.clone());
         }
+        let execution = self.options.trust.execution;
+        let guest =
+            self.spawn().map_err(|error| PluginError(format!("Cannot start {execution} extensions: {error}")))?;
+        Ok(current.insert(Arc::new(guest)).clone())
     }
 
-    fn spawn(&self) -> Result<Guest, PluginError> {
-        let ExtensionOptions { env, cwd, cache_dir, guest_command: (program, _), .. } = &self.options;
+    fn spawn(&self) -> Result<Guest, Box<dyn Error>> {
+        let ExtensionOptions { env, cwd, cache_dir, trust, engine, guest_command: (program, _), .. } = &*self.options;
+        let scratch = trust.is_confined().then(|| make_scratch(&self.options)).transpose();
+        let scratch = scratch.map_err(|error| format!("no scratch folder: {error}"))?;
+        let confinement = scratch.as_ref().map(|scratch| self.confinement(scratch.path()));
+        confinement.iter().try_for_each(Confinement::check)?;
+        let (variables, cache_dir) = match &confinement {
+            // A cache that another guest read would let this one choose that guest's code.
+            Some(Confinement { scratch, .. }) => (self.granted_variables(scratch), scratch.join(".cache/pier")),
+            None => (env.iter().collect(), cache_dir.clone()),
+        };
         let files = self.files.iter().filter(|file| file.defect.is_none()).map(|file| &file.path);
         let setup = json!({
-            "env": env.iter().collect::<BTreeMap<_, _>>(),
+            "env": variables,
             "cwd": cwd.to_string_lossy(),
             "cacheDir": cache_dir.to_string_lossy(),
             "files": files.collect::<Vec<_>>(),
+            "engine": engine,
+            "searchPath": env.get("PATH").unwrap_or_default(),
+            "trust": serde_json::to_value(trust)?,
+            "confinement": serde_json::to_value(&confinement)?,
         });
-        Guest::spawn(&self.options, setup).map_err(|error| {
-            PluginError(format!("Cannot start {} in {} to run extensions: {error}", program.display(), cwd.display()))
-        })
+        Ok(Guest::spawn(&self.options, setup, scratch).map_err(|error| format!("{}: {error}", program.display()))?)
+    }
+
+    fn confinement(&self, scratch: &Path) -> Confinement {
+        let ExtensionOptions { trust, paths, home, private, .. } = &*self.options;
+        Confinement {
+            trust: trust.clone(),
+            plugins: paths.clone(),
+            scratch: scratch.to_owned(),
+            home: home.clone(),
+            private: private.clone(),
+        }
+    }
+
+    fn granted_variables<'a>(&'a self, scratch: &'a Path) -> BTreeMap<&'a str, &'a str> {
+        let ExtensionOptions { trust, env, .. } = &*self.options;
+        let own = ["HOME", "TMPDIR"].map(|name| (name, scratch.to_str().unwrap_or_default()));
+        let path = trust.may_exec().then_some(("PATH", SYSTEM_PATH));
+        let granted = env.iter().filter(|(name, _)| trust.grants.env.iter().any(|granted| granted == name));
+        own.into_iter().chain(path).chain(granted).collect()
     }
 }

@@ -6,6 +6,8 @@ mod history;
 mod instance;
 mod launcher;
 mod models;
+mod net;
+mod survey;
 mod thread;
 
 use std::ffi::OsString;
@@ -16,21 +18,30 @@ use std::time::Duration;
 use async_trait::async_trait;
 use pier_config::{Env, Secrets};
 use pier_core::{Host, Instance, Plugin, PluginError};
+use pier_sandbox::{JsEngine, ShellMode, Trust};
 
 use instance::ExtensionsInstance;
 use launcher::Launcher;
+pub use survey::{Registered, Survey, survey};
 use thread::Thread;
 
 pub struct ExtensionOptions {
     /// Absolute, in load order. Each is a file, or a folder with an index file or a `pi.extensions` list in its
     /// `package.json`.
     pub paths: Vec<PathBuf>,
+    pub trust: Trust,
+    pub engine: JsEngine,
     /// The program and the arguments that start a guest.
     pub guest_command: (PathBuf, Vec<OsString>),
     pub cwd: PathBuf,
-    /// Where compiled files are kept. It need not exist, nor be writable.
+    /// Where compiled files are kept. It need not exist, nor be writable. Confined guests do not use it.
     pub cache_dir: PathBuf,
-    /// What extensions see as `process.env`.
+    /// The user's home folder, which a confined extension does not own by lying in it.
+    pub home: PathBuf,
+    /// Closed to confined extensions, and to the file and shell tools that any extension makes.
+    pub private: Vec<PathBuf>,
+    pub shell: ShellMode,
+    /// What trusted extensions see as `process.env`, and where others' `env` grants come from.
     pub env: Arc<Env>,
     /// Removed from what extensions log, and from their errors.
     pub secrets: Secrets,

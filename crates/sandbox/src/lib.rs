@@ -2,10 +2,12 @@
 
 mod confine;
 mod cover;
+mod guard;
 mod net;
 mod trust;
 
-pub use confine::{ConfineError, Confinement};
-pub use cover::Cover;
+pub use confine::{ConfineError, Confinement, detach};
+pub use cover::{COVER_ARGUMENT, ShellMode, cover, exec_covered};
+pub use guard::{Refusal, admit};
 pub use net::{NetGrant, Reach};
 pub use trust::{Execution, Grant, Grants, JsEngine, Trust, TrustError};

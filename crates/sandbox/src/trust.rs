@@ -7,7 +7,7 @@ use std::str::FromStr;
 use serde::de::value::{Error as NameError, StrDeserializer};
 use serde::{Deserialize, Serialize};
 
-use crate::NetGrant;
+use crate::{NetGrant, ShellMode};
 
 #[derive(Debug, thiserror::Error)]
 pub enum TrustError {
@@ -63,7 +63,7 @@ macro_rules! named_by_serde {
     )*};
 }
 
-named_by_serde!(Execution, JsEngine);
+named_by_serde!(Execution, JsEngine, ShellMode);
 
 /// One `KIND=VALUE`.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use clap::ValueEnum;
 use pier_model::ThinkingLevel;
 
-use crate::failure::Failure;
+use crate::trust::TrustArguments;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -42,50 +42,12 @@ pub struct Arguments {
     #[arg(long)]
     pub no_builtin_tools: bool,
 
-    /// What the extensions may do. Only `trusted` is implemented
-    #[arg(long, value_enum, value_name = "MODE", default_value_t = Execution::Trusted)]
-    execution: Execution,
-
-    /// What runs the extensions. Only the embedded engine is implemented
-    #[arg(long, value_enum, default_value_t = JsEngine::Auto)]
-    engine: JsEngine,
-
-    /// Grant something to confined extensions. Not implemented
-    #[arg(long, value_name = "KIND=VALUE")]
-    allow: Vec<String>,
+    #[command(flatten)]
+    pub trust: TrustArguments,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum OutputMode {
     Text,
     Json,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum Execution {
-    ReadOnly,
-    Sandboxed,
-    Trusted,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum JsEngine {
-    Auto,
-    Embedded,
-    Node,
-}
-
-impl Arguments {
-    /// An extension never runs with less confinement than was asked for.
-    pub fn refuse_unimplemented(&self) -> Result<(), Failure> {
-        if self.execution != Execution::Trusted || !self.allow.is_empty() {
-            return Err(Failure::new(
-                "confinement is not implemented: extensions run only as --execution trusted, without --allow",
-            ));
-        }
-        if self.engine == JsEngine::Node {
-            return Err(Failure::new("the Node engine is not implemented: use --engine embedded"));
-        }
-        Ok(())
-    }
 }

@@ -28,7 +28,6 @@ use setup::Workbench;
 use signals::Signals;
 
 pub fn main(context: &Context, arguments: Arguments) -> Result<(), Failure> {
-    arguments.refuse_unimplemented()?;
     let prompt = input::read_prompt(&arguments)?;
     let new_name = || std::iter::repeat_with(|| fastrand::digit(36)).take(10).collect();
     let command = Command {

@@ -2,17 +2,18 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
 use pier_config::{ConfigError, PiSettings, read_text};
 use pier_core::{ContextFile, Plugin};
-use pier_extensions::{ExtensionOptions, Extensions};
+use pier_extensions::Extensions;
+use pier_sandbox::{Execution, JsEngine, Trust};
 use pier_tools::{CoreTools, Shell};
 use serde::{Deserialize, Serialize};
 
 use super::Arguments;
 use crate::Context;
 use crate::failure::{Failure, say};
+use crate::trust::extension_options;
 
 /// In bytes.
 const LARGEST_INSTRUCTIONS: u64 = 1 << 20;
@@ -27,7 +28,12 @@ pub struct Workbench {
     pub flags: serde_json::Map<String, serde_json::Value>,
     /// From `-e`: the run fails without them.
     pub extensions: Vec<PathBuf>,
-    /// From `PI_PLUGINS`: the run goes on without them.
+    /// Of `extensions`, as is `engine`.
+    #[serde(default)]
+    trust: Trust,
+    #[serde(default)]
+    engine: JsEngine,
+    /// From `PI_PLUGINS`: they are trusted, and the run goes on without them.
     optional_extensions: Vec<PathBuf>,
 }
 
@@ -59,7 +65,8 @@ impl Workbench {
             }
         }
         let (cwd, builtin_tools) = (context.paths.workdir.clone(), !arguments.no_builtin_tools);
-        Ok(Self { cwd, builtin_tools, flags: arguments.flags.clone(), extensions, optional_extensions })
+        let (trust, engine) = (arguments.trust.trust(context, Execution::Trusted)?, arguments.trust.engine);
+        Ok(Self { cwd, builtin_tools, flags: arguments.flags.clone(), extensions, trust, engine, optional_extensions })
     }
 
     /// Starts the guest, if there are extensions, so that it warms up while the caller goes on.
@@ -72,23 +79,20 @@ impl Workbench {
         if self.builtin_tools {
             let path =
                 settings.shell_path.as_deref().filter(|typed| !typed.is_empty()).map(|typed| paths.expand_home(typed));
-            let shell = Shell { path, command_prefix: settings.shell_command_prefix.clone() };
+            let mode = env.parse("PIER_SHELL")?.unwrap_or_default();
+            let shell = Shell { path, command_prefix: settings.shell_command_prefix.clone(), mode };
             plugins.push(Arc::new(CoreTools::new(paths, env.clone(), secrets.clone(), shell)));
         }
-        let all = [self.extensions.as_slice(), &self.optional_extensions].concat();
-        if !all.is_empty() {
-            plugins.push(Arc::new(Extensions::start(ExtensionOptions {
-                paths: all,
-                optional: self.optional_extensions.clone(),
-                guest_command: (std::env::current_exe()?, vec![pier_guest::ARGUMENT.into()]),
-                cwd: self.cwd.clone(),
-                cache_dir: paths.data.join("cache"),
-                env: env.clone(),
-                secrets: secrets.clone(),
-                tool_timeout: Duration::from_secs(
-                    env.parse::<std::num::NonZeroU32>("PIER_TOOL_TIMEOUT")?.map_or(600, |seconds| seconds.get().into()),
-                ),
-            })?));
+        let options = |paths, trust, engine| extension_options(context, paths, &self.cwd, trust, engine);
+        let mut named = options(self.extensions.clone(), self.trust.clone(), self.engine)?;
+        let mut optional = options(self.optional_extensions.clone(), Trust::default(), JsEngine::Auto)?;
+        optional.optional = optional.paths.clone();
+        if (&named.trust, named.engine) == (&optional.trust, optional.engine) {
+            named.paths.append(&mut optional.paths);
+            named.optional.append(&mut optional.optional);
+        }
+        for options in [named, optional].into_iter().filter(|options| !options.paths.is_empty()) {
+            plugins.push(Arc::new(Extensions::start(options)?));
         }
         Ok(plugins)
     }

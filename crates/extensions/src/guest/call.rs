@@ -6,6 +6,7 @@ use serde::de::DeserializeOwned;
 use tokio::sync::mpsc;
 
 use super::Connection;
+use super::connection::Delivery;
 use super::frame::{Outgoing, Payload};
 
 /// Why a call has no result. All but `Thrown` read on from the name of the extension or tool.
@@ -52,13 +53,13 @@ enum CancelReason {
 pub struct Call {
     pub(super) id: u64,
     pub(super) connection: Arc<Connection>,
-    pub(super) steps: mpsc::UnboundedReceiver<Result<Step, CallError>>,
+    pub(super) steps: mpsc::UnboundedReceiver<Delivery>,
 }
 
 impl Call {
     /// Safe to drop and to call again.
     pub async fn next(&mut self) -> Result<Step, CallError> {
-        self.steps.recv().await.unwrap_or_else(|| Err(self.connection.gone()))
+        self.steps.recv().await.map_or_else(|| Err(self.connection.gone()), |(step, _charge)| step)
     }
 
     pub async fn next_within(&mut self, limit: Duration) -> Result<Step, CallError> {

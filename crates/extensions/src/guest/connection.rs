@@ -1,23 +1,30 @@
 //! The host's end of the protocol: it pairs replies with requests, and passes a guest's requests to their threads.
 
 use std::collections::HashMap;
-use std::io::Write;
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use pier_config::Secrets;
 use serde::Serialize;
 use tokio::runtime::Handle;
 use tokio::sync::mpsc::{self, UnboundedSender};
 use tokio::task::AbortHandle;
 use tokio_util::sync::CancellationToken;
 
+use super::backlog::{Backlog, Charge};
 use super::frame::{Incoming, Outgoing};
+use super::log::Log;
+use super::services::Services;
 use super::{Call, CallError, Reporter, Request, Response, Step};
+use crate::ExtensionOptions;
 
 /// How long a guest may take to answer a ping.
 const PATIENCE: Duration = Duration::from_secs(2);
+
+/// A frame on its way to the guest.
+pub(super) type Queued = (Vec<u8>, Option<Charge>);
+/// A step of a call on its way to the caller.
+pub(super) type Delivery = (Result<Step, CallError>, Option<Charge>);
 
 /// Answers what a guest asks about one thread. It must not wait, since the guest may be blocked meanwhile.
 pub trait Responder: Send + Sync {
@@ -31,15 +38,17 @@ pub struct Connection {
     pub(super) runtime: Handle,
     /// Fires when the process must go.
     pub(super) ended: CancellationToken,
-    outbox: UnboundedSender<Vec<u8>>,
-    secrets: Secrets,
+    pub(super) log: Log,
+    outbox: UnboundedSender<Queued>,
+    backlog: Backlog,
+    services: Services,
     state: Mutex<State>,
 }
 
 #[derive(Default)]
 struct State {
     last_id: u64,
-    calls: HashMap<u64, UnboundedSender<Result<Step, CallError>>>,
+    calls: HashMap<u64, UnboundedSender<Delivery>>,
     threads: HashMap<u64, Arc<dyn Responder>>,
     /// The guest's requests that are being worked on, each with its thread.
     tasks: HashMap<u64, (Option<u64>, AbortHandle)>,
@@ -48,8 +57,16 @@ struct State {
 }
 
 impl Connection {
-    pub(super) fn new(outbox: UnboundedSender<Vec<u8>>, secrets: Secrets) -> Self {
-        Self { runtime: Handle::current(), ended: CancellationToken::new(), outbox, secrets, state: Mutex::default() }
+    pub(super) fn new(outbox: UnboundedSender<Queued>, options: &Arc<ExtensionOptions>) -> Self {
+        Self {
+            runtime: Handle::current(),
+            ended: CancellationToken::new(),
+            log: Log::new(options.secrets.clone(), options.trust.is_confined()),
+            outbox,
+            backlog: Backlog::new(),
+            services: Services::new(options.clone()),
+            state: Mutex::default(),
+        }
     }
 
     pub fn is_alive(&self) -> bool {
@@ -96,7 +113,23 @@ impl Connection {
     }
 
     pub(super) fn send(&self, frame: &Outgoing<'_, impl Serialize>) -> Result<(), CallError> {
-        self.outbox.send(frame.encode()?).map_err(|_| self.gone())
+        let bytes = frame.encode()?;
+        let is_asked_for = !matches!(frame, Outgoing::Request { .. } | Outgoing::Cancel { .. });
+        let charge = if is_asked_for { self.charge(bytes.len()) } else { None };
+        self.outbox.send((bytes, charge)).map_err(|_| self.gone())
+    }
+
+    /// Ends a guest that has no room left. Call it with the state unlocked.
+    fn charge(&self, bytes: usize) -> Option<Charge> {
+        let charge = self.backlog.charge(bytes);
+        if charge.is_none() {
+            self.end("flooded the host and was killed".into());
+        }
+        charge
+    }
+
+    pub(super) fn has_call_before(&self, id: u64) -> bool {
+        self.state.lock().calls.keys().any(|other| *other < id)
     }
 
     /// Whether the call was still unanswered.
@@ -130,18 +163,21 @@ impl Connection {
         if let Some(method) = &frame.method {
             let text = || frame.value.parse::<String>().unwrap_or_default();
             return match method.as_str() {
-                "log" => _ = writeln!(std::io::stderr(), "{}", self.secrets.redact(&text())),
+                "log" => self.log.print(&text()),
+                "problem" if !self.log.admits(frame.value.size()) => {}
                 "failed" => self.end(format!("failed: {}", text())),
                 _ => self.answer(method, &frame),
             };
         }
+        let charge = frame.progress.and_then(|_| self.charge(frame.value.size()));
         let mut state = self.state.lock();
         if let Some(cancelled) = frame.cancel {
             state.abort_tasks(|id, _| id == cancelled);
         } else if let Some(call) = frame.progress.and_then(|id| state.calls.get(&id)) {
-            call.send(Ok(Step::Progress(frame.value))).ok();
+            call.send((Ok(Step::Progress(frame.value)), charge)).ok();
         } else if let Some(call) = frame.reply.and_then(|id| state.calls.remove(&id)) {
-            call.send(frame.error.map_or(Ok(Step::Done(frame.value)), |error| Err(CallError::Thrown(error)))).ok();
+            let result = frame.error.map_or(Ok(Step::Done(frame.value)), |error| Err(CallError::Thrown(error)));
+            call.send((result, None)).ok();
         }
     }
 
@@ -149,15 +185,18 @@ impl Connection {
         let responder = frame.thread.and_then(|thread| self.state.lock().threads.get(&thread).cloned());
         let request =
             Request { method, value: &frame.value, progress: Reporter { connection: self.clone(), id: frame.id } };
-        let response =
-            responder.clone().map_or(Err("The extension's thread has closed".into()), |to| to.respond(request));
+        let response = self.services.respond(&request).transpose().unwrap_or_else(|| {
+            responder.clone().map_or(Err("The extension's thread has closed".into()), |to| to.respond(request))
+        });
         match (frame.id, response) {
             (Some(id), Ok(Response::Now(value))) => self.reply(id, Ok(value)),
             (Some(id), Err(error)) => self.reply(id, Err(error)),
             (Some(id), Ok(Response::Later(work))) => {
+                let Some(charge) = self.charge(frame.value.size()) else { return };
                 let (connection, mut state) = (self.clone(), self.state.lock());
                 let task = self.runtime.spawn(async move {
                     let result = work.await;
+                    drop(charge);
                     connection.state.lock().tasks.remove(&id);
                     connection.reply(id, result);
                 });
@@ -165,8 +204,10 @@ impl Connection {
                     same_id.abort();
                 }
             }
-            (None, Err(error)) => responder.iter().for_each(|responder| responder.refused(method, error.clone())),
-            (None, Ok(_)) => {}
+            (None, Err(error)) if self.log.admits(error.len()) => {
+                responder.iter().for_each(|responder| responder.refused(method, error.clone()))
+            }
+            (None, _) => {}
         }
     }
 

@@ -71,6 +71,11 @@ pub struct Incoming {
 pub struct Payload(Option<Box<RawValue>>);
 
 impl Payload {
+    /// In bytes.
+    pub fn size(&self) -> usize {
+        self.0.as_ref().map_or(0, |json| json.get().len())
+    }
+
     /// The error names the field that does not fit.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, CallError> {
         let json = self.0.as_deref().map_or("null", RawValue::get);

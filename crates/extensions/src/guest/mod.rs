@@ -1,27 +1,38 @@
 //! A guest process, and the pipe to it.
 
+mod backlog;
 mod call;
 mod connection;
 mod frame;
+mod log;
+mod process;
 mod request;
+mod services;
+mod watch;
 
+use std::convert::Infallible;
 use std::io::{self, Write};
-use std::os::fd::OwnedFd;
-use std::process::Stdio;
 use std::sync::Arc;
 
 use serde::Serialize;
+use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
 use tokio::net::unix::{ReadHalf, WriteHalf};
-use tokio::process::{Child, Command};
+use tokio::process::ChildStderr;
 use tokio::sync::mpsc::{self, UnboundedReceiver};
 
 pub use call::{Call, CallError, Step};
+use connection::Queued;
 pub use connection::{Connection, Responder};
 pub use frame::Payload;
 use frame::{LARGEST_FRAME, Outgoing};
+use log::Log;
+pub use log::say;
+use process::Process;
+pub use process::make_scratch;
 pub use request::{Reporter, Request, Response};
+use watch::watch;
 
 use crate::ExtensionOptions;
 
@@ -33,21 +44,9 @@ pub struct Guest {
 }
 
 impl Guest {
-    pub fn spawn(options: &ExtensionOptions, setup: impl Serialize) -> io::Result<Self> {
+    pub fn spawn(options: &Arc<ExtensionOptions>, setup: impl Serialize, scratch: Option<TempDir>) -> io::Result<Self> {
         let (mut ours, theirs) = std::os::unix::net::UnixStream::pair()?;
-        let (program, arguments) = &options.guest_command;
-        let child = Command::new(program)
-            .args(arguments)
-            .current_dir(&options.cwd)
-            .env_clear()
-            // The C library reads the time zone from the process environment.
-            .envs(options.env.get("TZ").map(|zone| ("TZ", zone)))
-            .stdin(OwnedFd::from(theirs))
-            .stdout(Stdio::null())
-            // Ctrl-C goes to the host, which decides what becomes of the guest.
-            .process_group(0)
-            .kill_on_drop(true)
-            .spawn()?;
+        let process = Process::spawn(options, theirs.into(), scratch)?;
 
         // Written here, so that the guest gets to work even while the caller keeps the runtime busy.
         let setup = Outgoing::Request { id: None, thread: None, method: "setup", value: setup };
@@ -55,10 +54,10 @@ impl Guest {
         ours.set_nonblocking(true)?;
         let written = ours.write(&setup).unwrap_or(0);
         let (outbox, queued) = mpsc::unbounded_channel();
-        outbox.send(setup.split_off(written)).ok();
+        outbox.send((setup.split_off(written), None)).ok();
 
-        let connection = Arc::new(Connection::new(outbox, options.secrets.clone()));
-        tokio::spawn(supervise(child, UnixStream::from_std(ours)?, queued, connection.clone()));
+        let connection = Arc::new(Connection::new(outbox, options));
+        tokio::spawn(supervise(process, UnixStream::from_std(ours)?, queued, connection.clone(), options.clone()));
         Ok(Self { connection })
     }
 }
@@ -70,20 +69,40 @@ impl Drop for Guest {
 }
 
 async fn supervise(
-    mut child: Child,
+    mut process: Process,
     mut socket: UnixStream,
-    queued: UnboundedReceiver<Vec<u8>>,
+    queued: UnboundedReceiver<Queued>,
     connection: Arc<Connection>,
+    options: Arc<ExtensionOptions>,
 ) {
-    let (reader, writer) = socket.split();
+    let ((reader, writer), stderr) = (socket.split(), process.child.stderr.take());
     let breach = tokio::select! {
         outcome = read_frames(reader, &connection) => outcome.err(),
         () = write_frames(writer, queued) => None,
+        never = relay(stderr, &connection.log) => match never {},
+        fate = watch(&process, &connection, options.tool_timeout) => {
+            // There may be no call to fail with it.
+            let paths: Vec<_> = options.paths.iter().map(|path| path.to_string_lossy()).collect();
+            say(&format!("pier: the process of {} {fate}", paths.join(", ")));
+            Some(fate.into())
+        }
         () = connection.ended.cancelled() => None,
     };
-    child.start_kill().ok();
-    let status = child.wait().await.map_or_else(|error| error.to_string(), |status| status.to_string());
+    process.kill();
+    let status = process.child.wait().await.map_or_else(|error| error.to_string(), |status| status.to_string());
     connection.end(breach.unwrap_or_else(|| format!("died ({status})")));
+}
+
+/// Passes on a confined guest's standard error, which is not the host's own.
+async fn relay(stderr: Option<ChildStderr>, log: &Log) -> Infallible {
+    if let Some(mut reader) = stderr.map(BufReader::new) {
+        let mut line = Vec::new();
+        while (&mut reader).take(BUFFER as u64).read_until(b'\n', &mut line).await.is_ok_and(|length| length > 0) {
+            log.print(String::from_utf8_lossy(&line).trim_end_matches('\n'));
+            line.clear();
+        }
+    }
+    std::future::pending().await
 }
 
 /// Returns when the guest's end closes. An error says how the guest broke the protocol.
@@ -103,10 +122,10 @@ async fn read_frames(reader: ReadHalf<'_>, connection: &Arc<Connection>) -> Resu
 }
 
 /// Returns when the guest's end closes. Small frames that are waiting go out in one write.
-async fn write_frames(mut writer: WriteHalf<'_>, mut queued: UnboundedReceiver<Vec<u8>>) {
-    while let Some(mut bytes) = queued.recv().await {
+async fn write_frames(mut writer: WriteHalf<'_>, mut queued: UnboundedReceiver<Queued>) {
+    while let Some((mut bytes, _charge)) = queued.recv().await {
         while bytes.len() < BUFFER
-            && let Ok(next) = queued.try_recv()
+            && let Ok((next, _)) = queued.try_recv()
         {
             bytes.extend(next);
         }

@@ -1,6 +1,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use pier_config::MASK;
 use rustix::io::Errno;
 
 use crate::edit::Mismatch;
@@ -19,8 +20,8 @@ pub(crate) enum ToolError {
 
     #[error("{0} is not the URL of a local file")]
     FileUrl(String),
-    #[error("Access denied: {} may hold Pier's secrets, so tools cannot open it.", .0.display())]
-    Private(PathBuf),
+    #[error(transparent)]
+    Private(pier_sandbox::Refusal),
     #[error("{} is a device, a pipe or a socket. Only regular files can be opened.", .0.display())]
     Special(PathBuf),
     /// Worded as Node words it, which is what Pi's tools report.
@@ -31,6 +32,12 @@ pub(crate) enum ToolError {
 
     #[error("Offset {offset} is beyond end of file ({lines} lines total)")]
     BeyondEnd { offset: u64, lines: u64 },
+
+    #[error(
+        "Did not write {0}: it holds a secret that was shown to you as {MASK}, and this content would replace the \
+         secret with that mask. Use edit on the other parts of the file."
+    )]
+    Masked(String),
 
     #[error("Edit tool input is invalid. edits must contain at least one replacement.")]
     NoEdits,

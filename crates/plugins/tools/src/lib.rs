@@ -10,11 +10,12 @@ mod truncation;
 mod write;
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 
 use async_trait::async_trait;
 use pier_config::{Env, Paths, Secrets};
 use pier_core::{Host, Instance, Plugin, PluginError, ToolInvocation, ToolOutput, ToolSpec};
+use pier_sandbox::ShellMode;
 use serde_json::{Value, from_value};
 
 use crate::bash::Bash;
@@ -28,6 +29,7 @@ pub struct Shell {
     pub path: Option<PathBuf>,
     /// Pi's `shellCommandPrefix`: a line that runs before every command.
     pub command_prefix: Option<String>,
+    pub mode: ShellMode,
 }
 
 /// The plugin. Making it touches no file and starts no process.
@@ -42,7 +44,7 @@ struct Shared {
 
 impl CoreTools {
     pub fn new(paths: &Paths, env: Arc<Env>, secrets: Secrets, shell: Shell) -> Self {
-        let bash = Bash { shell, env, secrets: secrets.clone() };
+        let bash = Bash { shell, env, secrets: secrets.clone(), private: paths.private(), notice: Once::new() };
         Self(Arc::new(Shared { specs: specs::all(), paths: paths.clone(), secrets, bash }))
     }
 }
@@ -93,9 +95,10 @@ impl ThreadTools {
                 self.files.run(Access::Change, &cancel, edit).await
             }
             "write" => {
-                self.files.run(Access::Change, &cancel, |files, _| write::run(from_value(arguments)?, files)).await
+                let write = move |files: &_, _: &_| write::run(from_value(arguments)?, files, &secrets);
+                self.files.run(Access::Change, &cancel, write).await
             }
-            "bash" => self.shared.bash.run(from_value(arguments)?, &self.host.thread().cwd, &cancel, &progress).await,
+            "bash" => self.shared.bash.run(from_value(arguments)?, &*self.host, &cancel, &progress).await,
             _ => Ok(ToolOutput::error(format!("Tool {name} not found"))),
         }
     }

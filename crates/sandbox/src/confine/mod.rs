@@ -10,7 +10,9 @@ mod process;
 mod syscalls;
 
 use std::io;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use serde::{Deserialize, Serialize};
 
@@ -77,4 +79,20 @@ impl Confinement {
     pub fn apply(&self, _imports: &[PathBuf], _engine: Option<&Path>) -> Result<(), ConfineError> {
         self.check()
     }
+}
+
+/// For a process that will confine itself: it starts in a session of its own, so with no terminal, and inherits
+/// none of the descriptors that Pier was started with.
+pub fn detach(command: &mut Command) {
+    let detach = || {
+        rustix::process::setsid()?;
+        #[cfg(target_os = "linux")]
+        process::close_on_exec()?;
+        Ok(())
+    };
+    #[expect(unsafe_code, reason = "the standard library has no other way to start a session")]
+    // SAFETY: `detach` makes only async-signal-safe system calls, and neither allocates nor locks.
+    unsafe {
+        command.pre_exec(detach)
+    };
 }

@@ -25,6 +25,14 @@ pub fn give_up_privileges() -> rustix::io::Result<()> {
     set_capabilities(None, CapabilitySets { effective: none, permitted: none, inheritable: none })
 }
 
+/// Marks every descriptor but the standard three.
+pub fn close_on_exec() -> std::io::Result<()> {
+    #[expect(unsafe_code, reason = "rustix has no close_range")]
+    // SAFETY: the call takes no pointers, and with this flag closes nothing yet.
+    let result = unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) };
+    if result == 0 { Ok(()) } else { Err(std::io::Error::last_os_error()) }
+}
+
 fn lower(resource: Resource, most: u64) -> rustix::io::Result<()> {
     let limit = Some(getrlimit(resource).current.map_or(most, |current| current.min(most)));
     setrlimit(resource, Rlimit { current: limit, maximum: limit })

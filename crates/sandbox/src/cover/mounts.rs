@@ -11,8 +11,8 @@ use rustix::process::{DumpableBehavior, chdir, getegid, geteuid, set_dumpable_be
 use rustix::thread::{UnshareFlags, unshare_unsafe};
 
 /// The mounts for one command. Planning allocates, so that entering need not.
-pub struct Cover {
-    /// The lines of `uid_map` and `gid_map`. Root gets no user namespace, where it would lose its power over others' files.
+pub struct Mounts {
+    /// The lines of `uid_map` and `gid_map`. Root has none: in a user namespace it could not open others' files.
     identity: Option<[String; 2]>,
     folders: Vec<Folder>,
     files: Vec<CString>,
@@ -25,22 +25,14 @@ struct Folder {
     way_to_cwd: Vec<CString>,
 }
 
-impl Cover {
-    /// Covers those of the `private` paths that exist.
+impl Mounts {
     pub fn plan(private: &[PathBuf], cwd: &Path) -> io::Result<Self> {
         let cwd = cwd.canonicalize()?;
-        let mut paths = Vec::new();
-        for path in private.iter().flat_map(|path| path.canonicalize()) {
-            if path == cwd {
-                // The command has to work there, so only what matters most is hidden.
-                paths.extend(path.read_dir()?.flatten().map(|entry| entry.path()).filter(|path| is_database(path)));
-            } else {
-                paths.push(path);
-            }
-        }
+        let mut paths: Vec<_> = private.iter().flat_map(|path| path.canonicalize()).collect();
+        paths.retain(|path| *path != cwd);
         paths.sort();
-        paths
-            .dedup_by(|inner, outer| inner.starts_with(&outer) && !(inner.starts_with(&cwd) && cwd.starts_with(outer)));
+        let shows_again = |inner: &Path, outer: &Path| inner.starts_with(&cwd) && cwd.starts_with(outer);
+        paths.dedup_by(|inner, outer| inner.starts_with(&outer) && !shows_again(inner, outer));
 
         let (mut folders, mut files) = (Vec::new(), Vec::new());
         for path in paths {
@@ -74,7 +66,7 @@ impl Cover {
         }
         mount_change(c"/", MountPropagationFlags::DOWNSTREAM | MountPropagationFlags::REC)?;
         self.folders.iter().try_for_each(Folder::cover)?;
-        self.files.iter().try_for_each(|file| mount_bind(c"/dev/null", file))?;
+        self.files.iter().try_for_each(|file| cover_file(file))?;
         // From the old working folder, `..` could lead under a cover.
         Ok(chdir(&self.cwd)?)
     }
@@ -87,13 +79,19 @@ impl Folder {
         if let Some(cwd) = self.way_to_cwd.last() {
             mount_bind_recursive(c".", cwd)?;
         }
-        // So that a write there fails, and is not silently lost.
-        mount_remount(&self.path, MountFlags::BIND | MountFlags::RDONLY, c"")
+        seal(&self.path)
     }
 }
 
-fn is_database(path: &Path) -> bool {
-    path.file_name().is_some_and(|name| name.as_bytes().starts_with(b"pier.db"))
+fn cover_file(file: &CStr) -> rustix::io::Result<()> {
+    mount_bind(c"/dev/null", file)?;
+    seal(file)
+}
+
+/// Makes opening a covered file fail, and writing in a covered folder, so that nothing is silently lost.
+fn seal(cover: &CStr) -> rustix::io::Result<()> {
+    let closed = MountFlags::RDONLY | MountFlags::NODEV | MountFlags::NOEXEC | MountFlags::NOSUID;
+    mount_remount(cover, MountFlags::BIND | closed, c"")
 }
 
 fn write(file: &CStr, text: &str) -> rustix::io::Result<()> {

@@ -4,11 +4,12 @@ mod process;
 mod stream;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 use std::time::Duration;
 
 use pier_config::{Env, Secrets};
-use pier_core::{Progress, ToolOutput};
+use pier_core::{Host, Problem, Progress, ToolOutput};
+use pier_sandbox::ShellMode;
 use serde::Deserialize;
 use serde_json::json;
 use tokio::io::AsyncReadExt;
@@ -38,6 +39,9 @@ pub(crate) struct Bash {
     pub shell: Shell,
     pub env: Arc<Env>,
     pub secrets: Secrets,
+    pub private: Vec<PathBuf>,
+    /// That `private` cannot be covered here.
+    pub notice: Once,
 }
 
 #[derive(Clone, Copy)]
@@ -51,7 +55,7 @@ impl Bash {
     pub async fn run(
         &self,
         arguments: Arguments,
-        cwd: &Path,
+        host: &dyn Host,
         cancel: &CancellationToken,
         progress: &Progress,
     ) -> Result<ToolOutput, ToolError> {
@@ -61,12 +65,12 @@ impl Bash {
             return Ok(ToolOutput::error("Command aborted"));
         }
         progress(ToolOutput::default());
-        let shell = self.shell_path();
+        let (shell, cwd) = (self.shell_path(), &host.thread().cwd);
         let failed = |source| match cwd.is_dir() {
             true => ToolError::Shell { shell: shell.clone(), source },
             false => ToolError::NoWorkingFolder(cwd.to_owned()),
         };
-        let job = Job::spawn(self.command(&shell, &arguments.command, cwd)).map_err(failed)?;
+        let job = self.start(&shell, &arguments.command, host).map_err(failed)?;
         let log_folder = self.env.get("TMPDIR").map_or_else(std::env::temp_dir, PathBuf::from);
         let mut output = Output::new(self.secrets.clone(), log_folder);
         let ending = follow(job, &mut output, deadline, cancel, progress).await.map_err(failed)?;
@@ -92,6 +96,27 @@ impl Bash {
         structured["exit_code"] = code.into();
         structured["wall_time_seconds"] = json!((started.elapsed().as_secs_f64() * 10.0).round() / 10.0);
         Ok(ToolOutput { details, structured_content: Some(structured), is_error: code != 0, ..ToolOutput::text(text) })
+    }
+
+    /// Covered, unless the command starts only without that.
+    fn start(&self, shell: &Path, script: &str, host: &dyn Host) -> std::io::Result<Job> {
+        let cwd = &host.thread().cwd;
+        let mut command = self.command(shell, script, cwd);
+        if self.shell.mode == ShellMode::Open {
+            return Job::spawn(command);
+        }
+        let covered = pier_sandbox::cover(command.as_std_mut(), &self.private, cwd).and_then(|()| Job::spawn(command));
+        covered.or_else(|cause| {
+            let job = Job::spawn(self.command(shell, script, cwd))?;
+            self.notice.call_once(|| {
+                let error = format!(
+                    "commands can open Pier's private files, as this system gives no namespace to hide them in: \
+                     {cause}. PIER_SHELL=open accepts that."
+                );
+                host.report(Problem { plugin: "bash".into(), event: "start".into(), error });
+            });
+            Ok(job)
+        })
     }
 
     fn shell_path(&self) -> PathBuf {

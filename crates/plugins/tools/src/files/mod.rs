@@ -1,6 +1,5 @@
 //! How the file tools find, open and replace files.
 
-mod guard;
 mod queue;
 mod replace;
 mod spelling;
@@ -12,6 +11,7 @@ use std::path::{Path, PathBuf};
 
 use parking_lot::{Mutex, MutexGuard};
 use pier_config::Paths;
+use pier_sandbox::Refusal;
 pub(crate) use queue::{Access, FileQueue};
 use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
@@ -32,7 +32,10 @@ impl Files {
     /// The file that `typed` names, which need not exist.
     pub fn place(&self, typed: &str) -> Result<Target, ToolError> {
         let path = spelling::absolute(&self.paths, typed)?;
-        let real = guard::admit(&path, &self.paths.private())?;
+        let real = pier_sandbox::admit(&path, &self.paths.private()).map_err(|refusal| match refusal {
+            Refusal::Links(error) => ToolError::io("open", &path)(error),
+            private => ToolError::Private(private),
+        })?;
         Ok(Target { shown: typed.to_owned(), path, real })
     }
 

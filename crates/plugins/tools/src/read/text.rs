@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 
-use pier_config::Secrets;
+use pier_config::{MASK, Secrets};
 use pier_core::ToolOutput;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
@@ -42,7 +42,7 @@ pub(super) fn read(
             let left = layout.file_lines + 1 - next;
             text += &format!("\n\n[{at_least}{left} more lines in file. Use offset={next} to continue.]");
         }
-        return Ok(output(text, None));
+        return Ok(output(window.explain_masks(text), None));
     }
 
     let mut page = Truncation::head(window.selected(), totals);
@@ -55,7 +55,7 @@ pub(super) fn read(
         let showing = page.showing(first, format_args!("{at_least}{}", layout.file_lines));
         format!("{}\n\n[{showing}. Use offset={} to continue.]", page.content, first + page.output_lines)
     };
-    Ok(output(text, Some(json!({ "truncation": page }))))
+    Ok(output(window.explain_masks(text), Some(json!({ "truncation": page }))))
 }
 
 /// The start of a selection, a little more than fits a page, and enough on both sides to recognise a secret of
@@ -92,6 +92,15 @@ impl<'a> Window<'a> {
             lines: layout.selected_lines - u64::from(layout.ends_in_empty_line),
             bytes: if self.is_whole { self.selected_bytes as u64 } else { span_bytes },
         }
+    }
+
+    /// A file may also hold the mask itself, which needs no word.
+    fn explain_masks(&self, page: String) -> String {
+        let whole = format!("{}{}", self.before, self.text);
+        if !page.contains(MASK) || self.secrets.redact(&whole) == whole {
+            return page;
+        }
+        format!("{page}\n\n[{MASK} stands for a secret that is in the file and is hidden from you.]")
     }
 
     /// The first `length` selected bytes, with secrets masked even where only a part of one lies within.

@@ -35,7 +35,12 @@ async fn stdout_and_stderr_stay_in_order_in_a_session_of_their_own() {
 
 #[tokio::test]
 async fn the_shell_and_a_prefix_can_be_chosen() {
-    let fixture = Fixture::with_shell(Shell { path: Some("/bin/sh".into()), command_prefix: Some("a=1".into()) }).await;
+    let fixture = Fixture::with_shell(Shell {
+        path: Some("/bin/sh".into()),
+        command_prefix: Some("a=1".into()),
+        ..Shell::default()
+    })
+    .await;
     assert_eq!(fixture.ok("bash", json!({ "command": "echo $0 $a" })).await, "/bin/sh 1\n");
 }
 

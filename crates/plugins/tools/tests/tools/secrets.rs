@@ -118,3 +118,20 @@ async fn the_diff_of_an_edit_shows_no_line_of_a_secret() {
     assert_eq!(output.details.unwrap()["diff"], "-1 old\n+1 new\n 2 [redacted]");
     assert_eq!(fixture.get("f"), format!("new\n{PEM}\n"));
 }
+
+#[tokio::test]
+async fn a_file_that_was_read_masked_cannot_be_written_back_over_its_secret() {
+    let fixture = Fixture::new().await;
+    // The key lies across two of the pieces in which the file is searched.
+    let old = format!("{}\nKEY={KEY}\n", "#".repeat((1 << 20) - 10));
+    fixture.put("f", &old);
+    let page = fixture.ok("read", json!({ "path": "f", "offset": 2 })).await;
+    assert!(page.starts_with("KEY=[redacted]\n") && page.contains("stands for a secret"), "{page}");
+
+    let masked = json!({ "path": "f", "content": "KEY=[redacted]\n" });
+    assert!(fixture.error("write", masked.clone()).await.starts_with("Did not write f"));
+    assert!(fixture.get("f") == old);
+
+    fixture.ok("write", json!({ "path": "f", "content": "KEY=\n" })).await;
+    fixture.ok("write", masked).await;
+}

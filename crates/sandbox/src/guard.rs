@@ -8,15 +8,21 @@ use std::path::{Component, Path, PathBuf};
 
 use rustix::io::Errno;
 
-use crate::error::ToolError;
-
 /// These show the environment, the memory and the open files of processes.
 const PROCESS_FOLDERS: [&str; 2] = ["/proc", "/dev/fd"];
 const MOST_LINKS: usize = 40;
 
+#[derive(Debug, thiserror::Error)]
+pub enum Refusal {
+    #[error("Access denied: {} may hold Pier's secrets, so tools cannot open it.", .0.display())]
+    Private(PathBuf),
+    #[error(transparent)]
+    Links(#[from] Errno),
+}
+
 /// Where the absolute `path` really leads, if tools may go there.
-pub(super) fn admit(path: &Path, private: &[PathBuf]) -> Result<PathBuf, ToolError> {
-    let real = follow_links(path).map_err(ToolError::io("open", path))?;
+pub fn admit(path: &Path, private: &[PathBuf]) -> Result<PathBuf, Refusal> {
+    let real = follow_links(path)?;
     // By identity as well as by name, for bind mounts and file systems that ignore case.
     let folders: Vec<_> = real.ancestors().filter_map(|folder| folder.metadata().ok()).collect();
     let linked = real.metadata().ok().filter(|file| file.is_file() && file.nlink() > 1);
@@ -26,7 +32,7 @@ pub(super) fn admit(path: &Path, private: &[PathBuf]) -> Result<PathBuf, ToolErr
             || linked.as_ref().is_some_and(|file| holds(&private, file))
     };
     if in_process_folder(&real) || on_procfs(&real) || private.iter().flat_map(|path| follow_links(path)).any(covers) {
-        return Err(ToolError::Private(path.to_owned()));
+        return Err(Refusal::Private(path.to_owned()));
     }
     Ok(real)
 }
