@@ -5,6 +5,7 @@ mod crashes;
 mod errors;
 mod extensions;
 mod home;
+mod modules;
 mod output;
 mod secrets;
 mod threads;

@@ -41,7 +41,7 @@ export const replacements = {
   "apis.ts": wireApis.map((api) => `${ai}/api/${api}.lazy.js`),
   "catalog.ts": [`${ai}/providers/all.js`, `${ai}/env-api-keys.js`],
   "compat.ts": [`${ai}/compat.js`],
-  "extension-loader.ts": [`${agent}/core/extensions/loader.js`],
+  "resources.ts": ["extensions/loader", "package-manager", "resource-loader"].map((file) => `${agent}/core/${file}.js`),
   "imports.ts": [`${ai}/auth/context.js`, `${tui}/native-platform.js`],
   "model-runtime.ts": [`${agent}/core/model-runtime.js`],
   "tool-files.ts": tools("read", "write", "edit", "grep"),
