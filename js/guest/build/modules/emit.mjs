@@ -42,6 +42,7 @@ export class Emitter {
   #namespace(namespace) {
     const entries = [...namespace.uses].map(([name, binding]) => {
       if (binding.kind === "unavailable") return `${name}=`;
+      if (!chunkKey(binding)) throw new Error(`${namespace.origin} must wrap ${name}, which is in no chunk.`);
       const own = binding.kind === "namespace" ? "*" : binding.name;
       return `${name}=${this.idOf(binding)}${own === name ? "" : `=${own}`}`;
     });

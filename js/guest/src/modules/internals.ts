@@ -2,7 +2,6 @@
 
 import { readFileSync } from "node:fs";
 
-export { prepareCompaction } from "@earendil-works/pi-coding-agent/dist/core/compaction/compaction.js";
 export {
   createFileOps,
   extractFileOpsFromMessage,

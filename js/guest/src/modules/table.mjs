@@ -83,5 +83,8 @@ export const inert = [`${agent}/config.js`, `${agent}/core/sdk.js`, `${ai}/compa
 /** Packages that the other bundled packages import, and what they get instead. */
 export const aliases = { "graceful-fs": "node:fs", "signal-exit": "signal-exit.cjs" };
 
-/** Built-ins and declarations that call for the Node engine, as does every export that reaches one. */
-export const nodeOnly = ["node:http", "node:net", "node:worker_threads", "node:zlib"];
+/**
+ * Built-ins and declarations that call for the Node engine, as does every export that reaches one. Nobody can tell
+ * beforehand what the files that `loadExtensionModule` is given will import.
+ */
+export const nodeOnly = ["node:http", "node:net", "node:worker_threads", "node:zlib", "loadExtensionModule"];
