@@ -29,7 +29,11 @@ pub(crate) fn parse(text: &str) -> Result<Vec<(String, String)>, SyntaxError> {
             }
             _ => Ok(without_comment(value).to_owned()),
         };
-        variables.push((name.to_owned(), value.map_err(fail)?));
+        let value = value.map_err(fail)?;
+        if value.contains(char::REPLACEMENT_CHARACTER) {
+            return Err(fail("the value is not UTF-8"));
+        }
+        variables.push((name.to_owned(), value));
     }
     Ok(variables)
 }

@@ -7,10 +7,15 @@ use serde_json::Value;
 
 use crate::ConfigError;
 
-/// Reads a UTF-8 file without its byte order mark. A missing file is `None`.
+/// Text as editors and shells save it: UTF-8, unless a byte order mark says otherwise. A stray byte becomes U+FFFD.
+pub fn decode_text(bytes: &[u8]) -> String {
+    encoding_rs::UTF_8.decode(bytes).0.into_owned()
+}
+
+/// A missing file is `None`.
 pub fn read_text(path: &Path) -> Result<Option<String>, ConfigError> {
-    match std::fs::read_to_string(path) {
-        Ok(text) => Ok(Some(text.strip_prefix('\u{feff}').map(str::to_owned).unwrap_or(text))),
+    match std::fs::read(path) {
+        Ok(bytes) => Ok(Some(decode_text(&bytes))),
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         Err(error) => Err(ConfigError::file(path, error)),
     }

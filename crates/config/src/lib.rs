@@ -10,7 +10,7 @@ mod settings;
 
 pub use env::Env;
 pub use error::ConfigError;
-pub use json_file::{read_json, read_text};
+pub use json_file::{decode_text, read_json, read_text};
 pub use paths::Paths;
 pub use secrets::{MASK, Secrets};
 pub use settings::{CompactionSettings, PiSettings, RetrySettings};

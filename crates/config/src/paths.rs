@@ -21,6 +21,9 @@ impl Paths {
         let home = env.get("HOME").map(PathBuf::from).or_else(std::env::home_dir);
         let home = home.ok_or_else(|| ConfigError::variable("HOME", "is not set"))?;
         let named = |name: &str| {
+            if env.get(name).is_some_and(|value| value.starts_with('$')) {
+                return Err(ConfigError::variable(name, "variables are not expanded: start the path with ~ or /"));
+            }
             let absolute = |value| std::path::absolute(expand_home(&home, value));
             env.get(name).map(absolute).transpose().map_err(|error| ConfigError::variable(name, error))
         };

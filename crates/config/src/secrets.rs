@@ -27,7 +27,7 @@ impl Secrets {
     /// Starts with the values of the variables that hold credentials.
     pub fn from_env(env: &Env) -> Self {
         let secrets = Self::default();
-        let secret = |(name, value)| if names_a_secret(name) { Some(value) } else { url_password(value) };
+        let secret = |(name, value)| if is_secret(name, value) { Some(value) } else { url_password(value) };
         env.iter().filter_map(secret).for_each(|value| secrets.add(value));
         secrets
     }
@@ -42,7 +42,7 @@ impl Secrets {
 
     /// The variables of `env` that a child process may have.
     pub fn scrub<'a>(&'a self, env: &'a Env) -> impl Iterator<Item = (&'a str, &'a str)> {
-        env.iter().filter(|(name, value)| !names_a_secret(name) && matches!(self.redact(value), Cow::Borrowed(_)))
+        env.iter().filter(|(name, value)| !is_secret(name, value) && matches!(self.redact(value), Cow::Borrowed(_)))
     }
 
     /// The length in bytes of the longest secret, for callers that redact a stream piece by piece.
@@ -81,6 +81,15 @@ impl Secrets {
     }
 }
 
+fn is_secret(name: &str, value: &str) -> bool {
+    // As in `PARTITION_KEY=customer_id`.
+    let names_a_field = name.ends_with("_KEY")
+        && !["API", "SECRET", "ACCESS", "PRIVATE"].iter().any(|word| name.contains(word))
+        && value.len() < 24
+        && value.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
+    !names_a_field && names_a_secret(name)
+}
+
 fn names_a_secret(name: &str) -> bool {
     const ENDINGS: [&str; 9] =
         ["_KEY", "APIKEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "_PASS", "_PAT"];
@@ -100,7 +109,7 @@ fn url_password(value: &str) -> Option<&str> {
 /// Whether masking `value` would garble ordinary text: it is a placeholder such as `postgres`, or a file's path.
 fn is_ordinary_text(value: &str) -> bool {
     value.len() < 8
-        || (value.len() < 12 && value.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'-'))
+        || (value.len() < 12 && value.bytes().all(|byte| byte.is_ascii_lowercase()))
         || (value.starts_with('/') && Path::new(value).exists())
 }
 
@@ -117,6 +126,7 @@ mod tests {
             ("PGPASSWORD", "postgres"),
             ("PATH", "/usr/lib/postgresql/bin"),
             ("SSH_KEY_PATH", "/home/someone/.ssh/id"),
+            ("PARTITION_KEY", "customer_id"),
             ("MAX_TOKENS", "12345678"),
         ])
     }
@@ -126,7 +136,7 @@ mod tests {
         let env = env();
         let secrets = Secrets::from_env(&env);
         let kept: Vec<_> = secrets.scrub(&env).map(|(name, _)| name).collect();
-        assert_eq!(kept, ["MAX_TOKENS", "PATH", "SSH_KEY_PATH"]);
+        assert_eq!(kept, ["MAX_TOKENS", "PARTITION_KEY", "PATH", "SSH_KEY_PATH"]);
     }
 
     #[test]

@@ -14,37 +14,46 @@ const FRAMING_TOKENS: u64 = 4;
 /// The size of a model request.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Size {
-    measured: u64,
-    estimated: u64,
+    likely: u64,
+    at_most: u64,
 }
 
 impl Size {
     pub fn of(system: &str, tools: &[Arc<Tool>], messages: &[Arc<Message>]) -> Self {
-        // What was measured before a compaction counted messages that are gone.
-        let compacted_at = match messages.first().map(Arc::as_ref) {
-            Some(Message::CompactionSummary(summary)) => summary.timestamp,
-            _ => i64::MIN,
-        };
-        let mut estimated = 0;
-        for message in messages.iter().rev() {
-            let reply = message.as_assistant().filter(|reply| reply.timestamp > compacted_at);
-            match reply.map(|reply| reply.usage.context_tokens()) {
-                Some(measured @ 1..) => return Self { measured, estimated },
-                _ => estimated += of_message(message),
+        let tools = tools.iter().map(|tool| tool.name.len() + tool.description.len() + json_len(&tool.parameters));
+        let sizes: Vec<_> = messages.iter().map(|message| of_message(message)).collect();
+        let whole = of_bytes(system.len() + tools.sum::<usize>()) + sizes.iter().sum::<u64>();
+        if let Some((at, measured)) = latest_measurement(messages) {
+            let since: u64 = sizes[at + 1..].iter().sum();
+            // A count far below the estimate was taken before the prompt, the tools or a hook's additions grew.
+            if whole / 2 <= measured + since {
+                return Self { likely: measured + since, at_most: whole.max(measured + since * BYTES_PER_TOKEN) };
             }
         }
-        let tools = tools.iter().map(|tool| tool.name.len() + tool.description.len() + json_len(&tool.parameters));
-        Self { measured: 0, estimated: estimated + of_bytes(system.len() + tools.sum::<usize>()) }
+        Self { likely: whole, at_most: whole * BYTES_PER_TOKEN }
     }
 
     pub fn likely(self) -> u64 {
-        self.measured + self.estimated
+        self.likely
     }
 
-    /// What budgets reserve for: no tokenizer makes more than a token of each byte.
+    /// What budgets reserve for. Text that no provider has counted is taken at a token a byte, which none exceeds.
     pub fn at_most(self) -> u64 {
-        self.measured + self.estimated * BYTES_PER_TOKEN
+        self.at_most
     }
+}
+
+/// The latest reply whose provider counted the context, and that count.
+fn latest_measurement(messages: &[Arc<Message>]) -> Option<(usize, u64)> {
+    // What was counted before a compaction includes messages that are gone.
+    let compacted_at = match messages.first()?.as_ref() {
+        Message::CompactionSummary(summary) => summary.timestamp,
+        _ => i64::MIN,
+    };
+    messages.iter().enumerate().rev().find_map(|(at, message)| {
+        let reply = message.as_assistant().filter(|reply| reply.timestamp > compacted_at)?;
+        Some((at, reply.usage.context_tokens())).filter(|(_, count)| *count > 0)
+    })
 }
 
 pub(crate) fn of_message(message: &Message) -> u64 {

@@ -14,7 +14,10 @@ use crate::failure::{Failure, say};
 /// The prompt, or `None` if a thread is to be resumed.
 pub fn read_prompt(arguments: &Arguments) -> Result<Option<String>, Failure> {
     let prompt = match arguments.prompt.as_deref() {
-        None if arguments.thread.is_some() => return Ok(None),
+        None if arguments.thread.is_some() => {
+            let piped = if is_piped() { read_to_end()? } else { String::new() };
+            return Ok(Some(piped).filter(|piped| !piped.trim().is_empty()));
+        }
         None if stdin().is_terminal() => String::new(),
         None | Some("-") => read_to_end()?,
         Some(typed) if is_piped() => match read_to_end()?.trim_end() {
@@ -44,7 +47,7 @@ fn read_to_end() -> Result<String, Failure> {
     if bytes.len() > LARGEST_INPUT {
         return Err(Failure::new(format!("standard input is larger than {} MiB", LARGEST_INPUT >> 20)));
     }
-    String::from_utf8(bytes).map_err(|error| Failure::new(format!("standard input is not UTF-8 text: {error}")))
+    Ok(pier_config::decode_text(&bytes))
 }
 
 fn wait_for_input(timeout: Option<&Timespec>) -> bool {
@@ -56,20 +59,27 @@ pub fn typed_lines() -> mpsc::UnboundedReceiver<String> {
     let (sender, lines) = mpsc::unbounded_channel();
     if stdin().is_terminal() && stdout().is_terminal() {
         std::thread::spawn(move || {
-            let mut line = String::new();
             while !sender.is_closed() {
                 // A background job that reads its terminal is stopped.
                 if !wait_for_input(None) || rustix::termios::tcgetpgrp(stdin()) != Ok(rustix::process::getpgrp()) {
                     std::thread::sleep(Duration::from_millis(100));
-                } else if !stdin().read_line(&mut line).is_ok_and(|read| read > 0) {
-                    return;
-                } else if let typed = std::mem::take(&mut line).trim()
-                    && !typed.is_empty()
-                {
-                    let _ = sender.send(typed.to_owned());
+                    continue;
+                }
+                match read_burst() {
+                    Some(typed) if typed.trim().is_empty() => {}
+                    Some(typed) => _ = sender.send(typed.trim().to_owned()),
+                    None => return,
                 }
             }
         });
     }
     lines
+}
+
+/// Lines that arrive together were pasted, and are one message. `None` at the end of input.
+fn read_burst() -> Option<String> {
+    let mut text = String::new();
+    while stdin().read_line(&mut text).ok()? > 0 && wait_for_input(Some(&Timespec { tv_sec: 0, tv_nsec: 20_000_000 })) {
+    }
+    Some(text).filter(|text| !text.is_empty())
 }

@@ -2,7 +2,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU8, Ordering};
 
 use pier_core::Stopper;
-use tokio::signal::unix::{SignalKind, signal};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 /// Ctrl-C cancels the run. SIGTERM and SIGHUP come from the system, not the user, so they suspend it.
 /// A second signal exits at once, which a run survives as it does any crash.
@@ -12,26 +12,37 @@ pub struct Signals {
 }
 
 impl Signals {
+    /// Listens on a thread of its own, since the main one may be blocked on a reader of its output.
     pub fn listen() -> std::io::Result<Self> {
         let (stopper, status) = (Stopper::default(), Arc::new(AtomicU8::new(0)));
-        for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
-            let (mut arrivals, stopper, status) = (signal(kind)?, stopper.clone(), status.clone());
-            let by_convention = 128 + kind.as_raw_value();
-            tokio::spawn(async move {
-                while arrivals.recv().await.is_some() {
-                    match status.swap(by_convention as u8, Ordering::Relaxed) {
-                        0 if kind == SignalKind::interrupt() => stopper.cancel(),
-                        0 => stopper.suspend(),
-                        _ => std::process::exit(by_convention),
-                    }
+        let mut arrivals = signal_hook::iterator::Signals::new(
+            [SIGINT, SIGTERM, SIGHUP].into_iter().filter(|signal| !is_ignored(*signal)),
+        )?;
+        let signals = Self { stopper: stopper.clone(), status: status.clone() };
+        std::thread::Builder::new().stack_size(64 << 10).spawn(move || {
+            for signal in arrivals.forever() {
+                match status.swap(128 + signal as u8, Ordering::Relaxed) {
+                    0 if signal == SIGINT => stopper.cancel(),
+                    0 => stopper.suspend(),
+                    _ => signal_hook::low_level::exit(128 + signal),
                 }
-            });
-        }
-        Ok(Self { stopper, status })
+            }
+        })?;
+        Ok(signals)
     }
 
     /// The exit status for the signal that came, if one did.
     pub fn status(&self) -> Option<u8> {
         Some(self.status.load(Ordering::Relaxed)).filter(|status| *status != 0)
+    }
+}
+
+/// As under `nohup`.
+#[expect(unsafe_code, reason = "no safe library reads a signal's disposition")]
+fn is_ignored(signal: i32) -> bool {
+    // SAFETY: zeroes are a valid `sigaction`, and with no new action the call only fills it in.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
     }
 }

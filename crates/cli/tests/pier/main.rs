@@ -1,6 +1,7 @@
 //! The real `pier` binary, used as a person would, against the strict scripted model.
 #![allow(clippy::unwrap_used, reason = "test helpers fail by panicking")]
 
+mod api;
 mod crashes;
 mod errors;
 mod extensions;

@@ -69,7 +69,7 @@ fn piped_input_goes_before_the_prompt_or_is_the_prompt() {
     let home = Home::with_model(ScriptedModel::start(|_| Answer::text("done")));
 
     for (arguments, expected) in
-        [(&["Review."][..], "a diff\n\nReview."), (&[], "a diff\n"), (&["--thread", "t", "-"], "a diff\n")]
+        [(&["Review."][..], "a diff\n\nReview."), (&[], "a diff\n"), (&["--thread", "t"], "a diff\n")]
     {
         finish_with_input(&mut home.pier_run(arguments), "a diff\n").answer();
 

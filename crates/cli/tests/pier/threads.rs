@@ -85,3 +85,11 @@ fn processes_that_share_a_thread_take_turns() {
         [1, 3, 5, 7, 9, 11]
     );
 }
+
+#[test]
+fn under_nohup_a_hang_up_does_not_stop_the_run() {
+    let home =
+        Home::new([Answer::call("bash", json!({ "command": "kill -HUP $PPID; sleep 0.1" })), Answer::text("done")]);
+
+    assert_eq!(finish(home.command("nohup").args([crate::home::PIER, "run", "go"])).answer(), "done");
+}

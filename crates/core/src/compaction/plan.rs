@@ -20,6 +20,12 @@ pub(super) struct Plan {
 impl Plan {
     pub fn new(context: &[ContextItem], limit: u64, keep_recent: u64, reason: CompactionReason) -> Self {
         let mut sizes: Vec<_> = context.iter().map(|item| tokens::of_message(&item.message)).collect();
+        // No summary makes room for input that is too large by itself, even allowing for a high estimate.
+        let unanswered = context.iter().zip(&sizes).rev().take_while(|(item, _)| item.is_input());
+        if reason != CompactionReason::Manual && unanswered.map(|(_, size)| size).sum::<u64>() > limit.saturating_mul(2)
+        {
+            return Self { first_kept: None, clips: Vec::new() };
+        }
         // After an overflow the limit has proved wrong, and only the size that failed is known to be too large.
         let room = if reason == CompactionReason::Overflow { limit.min(sizes.iter().sum()) } else { limit };
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pier_model::{Message, Model, ThinkingLevel, ToolCall};
+use pier_model::{AssistantMessage, Message, Model, ThinkingLevel, ToolCall};
 
 use super::context::{Context, ContextItem};
 use super::system::SystemState;
@@ -120,11 +120,22 @@ impl Branch {
 
     /// The text of the latest reply.
     pub fn answer(&self) -> String {
-        let reply = self.entries.iter().rev().find_map(|entry| match &entry.body {
+        self.replies_latest_first().next().map(AssistantMessage::text).unwrap_or_default()
+    }
+
+    /// How many of the latest replies are the same error.
+    pub fn refusals_in_a_row(&self) -> usize {
+        let latest = self.replies_latest_first().next().and_then(|reply| reply.error_message.as_ref());
+        self.replies_latest_first()
+            .take_while(|reply| latest.is_some() && reply.error_message.as_ref() == latest)
+            .count()
+    }
+
+    fn replies_latest_first(&self) -> impl Iterator<Item = &AssistantMessage> {
+        self.entries.iter().rev().filter_map(|entry| match &entry.body {
             EntryBody::Message { message } => message.as_assistant(),
             _ => None,
-        });
-        reply.map(|reply| reply.text()).unwrap_or_default()
+        })
     }
 
     /// Whether a model could reply now: the context ends in something other than its own words.

@@ -18,6 +18,13 @@ pub(crate) struct ContextItem {
     pub message: Arc<Message>,
 }
 
+impl ContextItem {
+    /// Whether a user or a plugin wrote it.
+    pub fn is_input(&self) -> bool {
+        matches!(*self.message, Message::User(_) | Message::Custom(_))
+    }
+}
+
 impl Context {
     pub fn items(&self) -> &[ContextItem] {
         &self.0

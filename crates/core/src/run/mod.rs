@@ -92,7 +92,10 @@ impl Run {
         }
 
         *self.work.lock() = Some(Work { stopper: self.outer_stopper.child(), loadout: None, new_messages: Vec::new() });
-        let ended = self.drive(trigger).await;
+        let mut ended = self.drive(trigger).await;
+        if let Err(fault) = &mut ended {
+            self.set_aside_unanswered_input(fault);
+        }
         let aborted = ended.as_ref().is_err_and(|fault| fault.code == FaultCode::Cancelled);
         if ended.as_ref().is_err_and(|fault| fault.code == FaultCode::StorageFailed) {
             return ended;

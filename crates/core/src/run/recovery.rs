@@ -1,5 +1,6 @@
 //! What a run does about a failed model request.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use pier_config::RetrySettings;
@@ -7,7 +8,8 @@ use pier_model::{Content, Message, ModelError, ModelErrorKind, Part};
 use serde_json::json;
 
 use super::Run;
-use crate::{CompactionReason, EntryBody, Event, Fault, Replacement};
+use crate::history::ContextItem;
+use crate::{CompactionReason, EntryBody, Event, Fault, FaultCode, Replacement};
 
 /// Each compaction after an overflow about halves what is kept, and a local server's real window
 /// can be a hundredth of the one that it was declared with.
@@ -54,13 +56,10 @@ impl<'a> Recovery<'a> {
         let mended = match error.kind {
             ModelErrorKind::ContextOverflow if run.state.engine.policy.compaction.enabled => {
                 self.overflows += 1;
-                let shortened = self.overflows <= OVERFLOW_LIMIT && run.make_room(CompactionReason::Overflow).await?;
-                if !shortened {
-                    self.set_aside_unanswered_input();
-                }
-                shortened
+                self.overflows <= OVERFLOW_LIMIT && run.make_room(CompactionReason::Overflow).await?
             }
             ModelErrorKind::Rejected if error.message.to_lowercase().contains("image") => self.remove_images(error),
+            ModelErrorKind::Rejected if error.message.contains("HTTP 400") => self.remove_refused_results(error),
             _ => false,
         };
         if !mended {
@@ -69,14 +68,25 @@ impl<'a> Recovery<'a> {
         Ok(mended)
     }
 
-    /// Input that can never fit would fail every later run too. It stays in the thread, out of the model's sight.
-    fn set_aside_unanswered_input(&self) {
+    /// A filter may object to a tool's result. If the thread was refused before, and still is with new input,
+    /// the results that no reply has followed give way to a note.
+    fn remove_refused_results(&self, error: &ModelError) -> bool {
         let context = self.run.state.history().branch.context().to_vec();
-        let inputs =
-            context.iter().rev().take_while(|item| matches!(*item.message, Message::User(_) | Message::Custom(_)));
-        for item in inputs {
-            self.run.journal.append(EntryBody::ContextEdit { target_id: item.entry.id.clone(), replacement: None });
+        let unanswered = context.iter().rev().take_while(|item| item.message.as_assistant().is_none());
+        let is_unedited = |item: &&ContextItem| matches!(&item.entry.body, EntryBody::Message { message } if Arc::ptr_eq(message, &item.message));
+        let results: Vec<_> =
+            unanswered.filter(|item| matches!(*item.message, Message::ToolResult(_))).filter(is_unedited).collect();
+        if results.is_empty() || self.run.state.history().branch.refusals_in_a_row() < 2 {
+            return false;
         }
+        for item in results {
+            let content = format!("[This result was removed, because the provider said: {error}]").into();
+            self.run.journal.append(EntryBody::ContextEdit {
+                target_id: item.entry.id.clone(),
+                replacement: Some(Replacement { content }),
+            });
+        }
+        true
     }
 
     /// Providers do not say in any common way which image they refuse, so all give way to a note.
@@ -100,6 +110,25 @@ impl<'a> Recovery<'a> {
             }
         }
         removed
+    }
+}
+
+impl Run {
+    /// Input that cannot be sent, or not paid for, would fail or burden every later run too.
+    /// It stays in the thread, out of the model's sight.
+    pub(super) fn set_aside_unanswered_input(&self, fault: &mut Fault) {
+        use FaultCode::{ContextOverflow, ModelRejected, MonthBudgetExceeded, RunBudgetExceeded};
+        if !matches!(fault.code, ContextOverflow | ModelRejected | RunBudgetExceeded | MonthBudgetExceeded) {
+            return;
+        }
+        let context = self.state.history().branch.context().to_vec();
+        let unanswered: Vec<_> = context.iter().rev().take_while(|item| item.is_input()).collect();
+        for item in &unanswered {
+            self.journal.append(EntryBody::ContextEdit { target_id: item.entry.id.clone(), replacement: None });
+        }
+        if !unanswered.is_empty() {
+            fault.message.push_str(" (later runs of the thread will not see this prompt)");
+        }
     }
 }
 

@@ -59,3 +59,24 @@ async fn requests_that_the_provider_refused_cost_nothing() {
 
     assert_eq!((code(&report), (report.usage.cost.total * 1e6).round()), (None, 4_500.0));
 }
+
+#[tokio::test]
+async fn a_prompt_that_grew_since_the_last_reply_is_reserved_for() {
+    struct Verbose;
+    #[async_trait::async_trait]
+    impl pier_core::Instance for Verbose {
+        fn extend_prompt(&self, prompt: &mut pier_core::Prompt) {
+            prompt.append_system_prompt = "word ".repeat(80_000);
+        }
+    }
+    let mut rig = Rig::new([Answer::text("one"), Answer::text("two")]);
+    rig.policy.budget.per_run = 250_000;
+    rig.ask("first").await;
+
+    rig.hooks.push(std::sync::Arc::new(Verbose));
+    assert_eq!(code(&rig.ask("refused").await), Some(FaultCode::RunBudgetExceeded));
+    rig.hooks.clear();
+    rig.ask("third").await;
+
+    assert_eq!(rig.transcript(), ["user: first", "model: one", "user: third"]);
+}

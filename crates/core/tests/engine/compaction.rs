@@ -83,7 +83,21 @@ async fn a_prompt_that_cannot_fit_fails_alone() {
 }
 
 #[tokio::test]
-async fn a_failed_summary_loses_nothing() {
+async fn a_prompt_far_over_the_window_costs_the_thread_no_summary() {
+    for enabled in [true, false] {
+        let mut rig = with_true_window(800_000, |_| Answer::text("done"));
+        rig.policy.compaction.enabled = enabled;
+        rig.ask("first").await;
+
+        assert_eq!(code(&rig.ask(&"long ".repeat(400_000)).await), Some(FaultCode::ContextOverflow));
+        rig.ask("short").await;
+
+        assert_eq!(rig.transcript(), ["user: first", "model: done", "user: short"]);
+    }
+}
+
+#[tokio::test]
+async fn a_failed_summary_loses_no_history() {
     let rig = Rig::new([
         Answer::text("one"),
         Answer::error(400, OVERFLOW),
@@ -95,7 +109,7 @@ async fn a_failed_summary_loses_nothing() {
     assert_eq!(code(&rig.ask("second").await), Some(FaultCode::ModelRejected));
     rig.ask("third").await;
 
-    assert_eq!(rig.transcript(), ["user: first", "model: one", "user: second", "user: third"]);
+    assert_eq!(rig.transcript(), ["user: first", "model: one", "user: third"]);
 }
 
 #[tokio::test]

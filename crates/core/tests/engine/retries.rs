@@ -69,3 +69,18 @@ async fn an_image_that_the_provider_refuses_does_not_block_the_thread() {
     assert!(rig.transcript()[2].starts_with("result: a\n[An image was removed"));
     assert_eq!(rig.model.requests().len(), 4);
 }
+
+#[tokio::test]
+async fn a_prompt_or_a_result_that_a_filter_refuses_does_not_block_the_thread() {
+    let rig = Rig::with_model(ScriptedModel::start(|request| match crate::rig::transcript(request) {
+        lines if lines.iter().any(|line| line.ends_with("forbidden")) => Answer::error(400, "Your input was flagged"),
+        lines if lines == ["user: go"] => Answer::call("act", named("forbidden")),
+        _ => Answer::text("done"),
+    }));
+
+    assert_eq!(code(&rig.ask("forbidden").await), Some(FaultCode::ModelRejected));
+    assert_eq!(code(&rig.ask("go").await), Some(FaultCode::ModelRejected));
+    assert_eq!(rig.ask("again").await.text, "done");
+
+    assert!(rig.transcript()[2].starts_with("result: [This result was removed"));
+}

@@ -102,8 +102,6 @@ async fn a_failed_load_says_what_and_where() {
         ("\n\nexport * from 'path'", "a.ts:3:1: Cannot import \"path\": Pier does not support Node's built-in modules"),
         ("\nimport './gone.js'", "a.ts:2:1: Cannot import \"./gone.js\": there is no such file or package"),
         ("import './broken'", "a.ts: broken.ts:2:1: Unexpected token"),
-        ("export default (pi) =>\n pi.on('input', () => {})", "a.ts:2:5: Pier does not support the \"input\" event"),
-        ("export default (pi) => pi.exec('ls')", "a.ts:1:27: Pier does not support pi.exec()"),
         (
             "export default (pi) => pi.getAllTools()",
             "a.ts:1:27: pi.getAllTools() cannot be called while extensions load",

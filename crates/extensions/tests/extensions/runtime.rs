@@ -31,8 +31,8 @@ async fn the_context_answers_synchronously_from_the_host() {
          pi.registerShortcut('ctrl+x', {}); pi.on('session_switch', () => {})",
     ]);
     let thread = project.attach().await;
-    let names = ["read", "ask", "ui"];
-    let answers = json!(["print", project.root, "small", "low", false, false, 25, "Be brief.", "low", ["read"], names]);
+    let answers =
+        json!(["print", project.root, "small", "low", false, false, 25, "Be brief.", "low", ["read"], ["read"]]);
     // Each call's frame arrives while another is blocked on the host.
     let (first, second, ui) = tokio::join!(thread.value("ask"), thread.value("ask"), thread.value("ui"));
     assert_eq!([first, second, ui], [answers.clone(), answers, json!([false, false, null])]);

@@ -12,7 +12,7 @@ async fn a_tools_options_reach_the_host() {
             promptSnippet: 'Does\\n it', promptGuidelines: ['Use it'], prepareArguments: ({ old }) => ({ now: old.length }) });
         tool('hidden', () => 2, { exposure: 'hidden' })"]);
     let thread = project.attach().await;
-    assert_eq!(thread.tool_names(), ["t"]);
+    assert_eq!(thread.instance.tools()[1].exposure, pier_core::Exposure::Hidden);
     let spec = &thread.instance.tools()[0];
     assert_eq!((spec.sequential, spec.replay, spec.prompt_snippet.as_deref()), (true, Replay::Safe, Some("Does it")));
     assert_eq!(spec.prompt_guidelines, ["Use it"]);

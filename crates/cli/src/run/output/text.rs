@@ -5,7 +5,7 @@
 use std::io::{IsTerminal, Write, stderr, stdout};
 
 use pier_core::{CallLabel, Event, RunReport, ThreadInfo, ToolOutput};
-use pier_model::{Part, StreamEvent};
+use pier_model::{AssistantMessage, Part, StopReason, StreamEvent};
 use serde_json::Value;
 use unicode_width::UnicodeWidthChar;
 
@@ -117,6 +117,9 @@ impl Format for Text {
                 StreamEvent::ToolcallStart { tool_name, .. } => self.status(&format!("→ {tool_name}…"), stdout),
                 _ => {}
             },
+            Event::MessageEnd { message } if message.as_assistant().is_some_and(is_silent) => {
+                self.progress("the model ended its turn without saying anything", stdout);
+            }
             Event::MessageEnd { message } if !self.reply_shown => {
                 let remark = message.as_assistant().filter(|reply| reply.tool_calls().next().is_some());
                 if let Some(remark) = remark.map(|reply| reply.text()).filter(|text| !text.trim().is_empty()) {
@@ -163,6 +166,10 @@ impl Format for Text {
             self.progress(&format!("{input} tokens in, {output} out · ${:.4}", usage.cost.total), stdout);
         }
     }
+}
+
+fn is_silent(reply: &AssistantMessage) -> bool {
+    reply.stop_reason == StopReason::Stop && reply.tool_calls().next().is_none() && reply.text().trim().is_empty()
 }
 
 /// The argument that says most about a call.

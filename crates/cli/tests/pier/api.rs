@@ -1,0 +1,203 @@
+//! Pi's `ExtensionAPI`, where Pier has promises of its own to keep. `conformance/` compares the rest with Pi.
+
+use pier_testkit::{Answer, ScriptedModel, Turn};
+use rustix::process::Signal;
+use serde_json::json;
+
+use crate::home::{Home, Ran, finish, stop, until};
+
+/// A home whose `x.ts` has `body` as its factory, and whose model repeats the last thing that it was told.
+fn echoing(body: &str) -> Home {
+    let echo = ScriptedModel::start(|request| match request.turns.last().unwrap() {
+        Turn::User(text) if text == "stall" => Answer::text("never ends").hang(),
+        Turn::User(text) => match text.strip_prefix("call ") {
+            Some(tool) => Answer::call(tool, json!({})),
+            None => Answer::text(format!("<{text}>")),
+        },
+        Turn::ToolResult { text, .. } => Answer::text(format!("<{text}>")),
+        Turn::Assistant { .. } => unreachable!(),
+    });
+    let home = Home::with_model(echo);
+    let tool = "(name, run, more) => pi.registerTool({ name, parameters: { type: 'object' }, ...more, \
+        execute: async (...given) => ({ content: [{ type: 'text', text: String(await run(given[4])) }] }) })";
+    let command = "(name, handler) => pi.registerCommand(name, { handler })";
+    home.write(
+        "work/x.ts",
+        &format!("export default (pi) => {{ const tool = {tool}, command = {command};\n{body}\n}}"),
+    );
+    home
+}
+
+fn run(home: &Home, arguments: &[&str]) -> Ran {
+    finish(home.pier_run(&["-e", "x.ts", "--thread", "t"]).args(arguments))
+}
+
+/// What the extension logged.
+#[track_caller]
+fn logged(ran: &Ran) -> Vec<&str> {
+    assert_eq!(ran.status, Some(0), "{ran:#?}");
+    ran.stderr.lines().filter(|line| !line.starts_with('→')).collect()
+}
+
+fn prompts(home: &Home) -> Vec<String> {
+    let text = |turn| if let Turn::User(text) = turn { Some(text) } else { None };
+    home.model.requests().pop().unwrap().turns.into_iter().filter_map(text).collect()
+}
+
+#[test]
+fn a_command_runs_with_its_flags_and_needs_no_key() {
+    let home = echoing(
+        "pi.registerFlag('loud', { type: 'boolean' }); pi.registerFlag('name', { type: 'string', default: 'nobody' });
+         command('greet', (args) => console.log(args, pi.getFlag('name'), pi.getFlag('loud')))",
+    );
+    let keyless = |arguments: &[&str]| run(&home, &[&["--model", "openai/gpt-5.4"], arguments].concat());
+
+    assert_eq!(logged(&keyless(&["/greet hi there"])), ["hi there nobody undefined"]);
+    assert_eq!(logged(&keyless(&["--name", "you", "--loud", "/greet hi"])), ["hi you true"]);
+    assert!(keyless(&["--lod", "/greet"]).failure().contains("--lod"));
+    assert!(keyless(&["--name", "/greet"]).failure().contains("--name needs a value"));
+    assert!(keyless(&["not a command"]).failure().starts_with("no API key"));
+    assert_eq!(
+        (run(&home, &["--model", "scripted-anthropic/scripted", "hi"]).answer(), prompts(&home).len()),
+        ("<hi>", 1)
+    );
+}
+
+#[test]
+fn work_that_a_command_starts_is_finished_within_its_run() {
+    let home = echoing(
+        "command('twice', async (_, ctx) => { pi.sendUserMessage('one'); await ctx.waitForIdle();
+            pi.sendUserMessage('two'); pi.sendUserMessage('three', { deliverAs: 'followUp' }) })",
+    );
+
+    assert_eq!(run(&home, &["/twice"]).answer(), "<three>");
+    assert_eq!(prompts(&home), ["one", "two", "three"]);
+}
+
+#[test]
+fn a_command_that_a_crash_cut_off_is_not_run_again_and_its_messages_are_answered() {
+    let home = echoing(
+        "command('go', async (_, ctx) => { console.log('ran'); pi.sendUserMessage('call wait'); await ctx.waitForIdle() });
+         tool('wait', () => { console.log('waiting'); return new Promise(() => {}) })",
+    );
+    let log = std::fs::File::create(home.path("log")).unwrap();
+    let child = home.pier_run(&["-e", "x.ts", "--thread", "t", "/go"]).stderr(log).spawn().unwrap();
+    until(|| home.read("log").contains("waiting"));
+    stop(child, Signal::KILL);
+
+    let resumed = home.run(&["--thread", "t"]);
+
+    assert!(resumed.answer().starts_with("<This call was interrupted."));
+    assert!(
+        resumed.stderr.starts_with("Extension error (/go): it was interrupted") && !resumed.stderr.contains("ran\n")
+    );
+}
+
+#[test]
+fn session_shutdown_is_awaited_and_its_entries_are_kept_however_the_run_ends() {
+    let home = echoing(
+        "pi.on('session_start', (_, ctx) => console.log(ctx.sessionManager.getEntries().filter((e) => e.type === 'custom').length));
+         pi.on('session_shutdown', async () => { await new Promise((done) => setTimeout(done, 20)); pi.appendEntry('bye') })",
+    );
+
+    run(&home, &["hi"]).answer();
+    let failed = finish(home.pier_run(&["-e", "x.ts", "--thread", "t", "hi"]).env("PIER_RUN_BUDGET_USD", "0"));
+    let child = home.pier_run(&["-e", "x.ts", "--thread", "t", "stall"]).spawn().unwrap();
+    until(|| home.model.requests().len() == 2);
+    let cancelled = stop(child, Signal::INT);
+
+    assert_eq!((failed.status, cancelled.status), (Some(1), Some(130)));
+    assert_eq!(logged(&run(&home, &["hi"])), ["3"]);
+}
+
+#[test]
+fn messages_never_come_between_a_call_and_its_result() {
+    let home = echoing(
+        "const send = (content, options) => pi.sendMessage({ customType: 'note', content }, options);
+         tool('chatty', () => { send('later', { deliverAs: 'nextTurn' }); send('last', { deliverAs: 'followUp' });
+            send('steer'); send('aside', { triggerTurn: false }); return 'ok' })",
+    );
+
+    assert_eq!(run(&home, &["call chatty", "--then", "next"]).answer(), "<last>\n<next>");
+    assert_eq!(prompts(&home).join("\n"), "call chatty\naside\nsteer\nlast\nlater\nnext");
+}
+
+#[test]
+fn a_choice_of_tools_lasts_as_long_as_the_same_tools_are_there() {
+    let home = echoing(
+        "tool('extra', () => 1, { defaultActive: false }); command('only', () => pi.setActiveTools(['extra', 'read']))",
+    );
+    let offered = || home.model.requests().pop().unwrap().tools.into_iter().map(|tool| tool.name).collect::<Vec<_>>();
+
+    run(&home, &["/only"]);
+    run(&home, &["hi"]).answer();
+    assert_eq!(offered(), ["read", "extra"]);
+
+    home.run(&["--thread", "t", "hi"]).answer();
+    assert_eq!(offered(), ["read", "bash", "edit", "write"]);
+}
+
+#[test]
+fn a_nested_call_passes_the_same_guards() {
+    let home = echoing(
+        "pi.on('tool_call', (e) => e.parentToolCallId && e.input.command === 'touch x' ? { block: true, reason: 'no' } : undefined);
+         tool('outer', async (ctx) => { const said = [];
+            for (const command of ['echo -n hi', 'touch x']) said.push((await ctx.executeTool('bash', { command })).result.content[0].text);
+            return said })",
+    );
+
+    assert_eq!(run(&home, &["call outer"]).answer(), "<hi,no>");
+    assert!(!home.path("work/x").exists());
+}
+
+#[test]
+fn moves_in_the_tree_and_new_sessions_outlast_the_process() {
+    let home = echoing(
+        "const prompt = (ctx, text) => ctx.sessionManager.getEntries().find((e) => e.message?.content[0]?.text === text).id;
+         pi.on('session_start', (e) => e.reason !== 'startup' && console.log('start', e.reason));
+         pi.on('session_before_fork', (e) => ({ cancel: e.position === 'at' }));
+         command('back', (text, ctx) => ctx.navigateTree(prompt(ctx, text)));
+         command('fork', async (text, ctx) => console.log(await ctx.fork(prompt(ctx, text), { position: 'at' }), await ctx.fork(prompt(ctx, text))));
+         command('new', (_, ctx) => ctx.newSession({ setup: (manager) => manager.appendCustomMessageEntry('note', 'handed over'),
+            withSession: (fresh) => fresh.sendUserMessage('fresh') }))",
+    );
+    run(&home, &["a", "--then", "b", "--then", "c"]).answer();
+
+    run(&home, &["/back c"]);
+    run(&home, &["d"]).answer();
+    assert_eq!(prompts(&home), ["a", "b", "d"]);
+
+    assert_eq!(logged(&run(&home, &["/fork b"])), ["start fork", "{ cancelled: true } { cancelled: false }"]);
+    run(&home, &["e"]).answer();
+    assert_eq!(prompts(&home), ["a", "e"]);
+
+    assert_eq!(run(&home, &["/new"]).answer(), "<fresh>");
+    run(&home, &["f"]).answer();
+    assert_eq!(prompts(&home), ["handed over", "fresh", "f"]);
+}
+
+#[test]
+fn an_extension_compacts_with_its_own_summary_and_carries_on() {
+    let home = echoing(
+        "pi.on('session_before_compact', ({ preparation, customInstructions }) =>
+            ({ compaction: { ...preparation, summary: `${customInstructions} of ${preparation.messagesToSummarize.length}` } }));
+         tool('shrink', (ctx) => ctx.compact({ customInstructions: 'gist', onComplete: () => pi.sendUserMessage('go on') }))",
+    );
+    home.write(".pi/agent/settings.json", r#"{"compaction": {"keepRecentTokens": 1}}"#);
+
+    assert_eq!(run(&home, &["first", "--then", "call shrink"]).answer(), "<first>\n<go on>");
+
+    assert!(prompts(&home)[0].contains("gist of 3") && !prompts(&home).concat().contains("first"));
+}
+
+#[test]
+fn an_input_guard_that_cannot_answer_lets_nothing_through() {
+    let home = echoing(
+        "pi.on('input', ({ text }) => text === 'spin' ? new Promise(() => {}) : { action: 'transform', text: text + '!' })",
+    );
+
+    let stuck = finish(home.pier_run(&["-e", "x.ts", "--thread", "t", "spin"]).env("PIER_TOOL_TIMEOUT", "1"));
+
+    assert!(stuck.failure().starts_with("The input handler of"));
+    assert_eq!((run(&home, &["hi"]).answer(), prompts(&home).len()), ("<hi!>", 1));
+}
