@@ -1,0 +1,91 @@
+// Inputs that make the interesting paths of some extensions run. Both hosts get them, and none is an expected result.
+
+import { type Call, MODEL_URL, type Scenario, WORK_PROMPT } from "./src/cell/protocol.ts";
+import { CORE_CALLS, IDLE, type Inputs } from "./src/plan/scenarios.ts";
+
+const json = JSON.stringify;
+const saying = (name: string, ...prompts: string[]): Scenario => ({
+  name,
+  launches: [prompts.flatMap((prompt) => [prompt, IDLE])],
+});
+const calling = (name: string, ...calls: Call[]): Scenario => ({ ...saying(name, WORK_PROMPT), calls });
+const agent = (name: string) =>
+  `---\nname: ${name}\ndescription: Looks around\nmodel: scripted/other\n---\nBe brief.\n`;
+
+/** Sends the requests for a model of Pi's catalog to the scripted one. */
+const standingIn = (provider: string, ids: string[]) => ({
+  [provider]: {
+    baseUrl: `${MODEL_URL}/v1`,
+    api: "openai-completions",
+    apiKey: "scripted",
+    models: ids.map((id) => ({ id })),
+  },
+});
+
+const CONFLICT = `git clone -q . /tmp/upstream; git remote add origin /tmp/upstream; git fetch -q; git branch -qu origin/main
+  echo theirs >/tmp/upstream/README.md; git -C /tmp/upstream commit -qam Theirs; echo ours >README.md; git commit -qam Ours`;
+
+export const INPUTS: Record<string, Inputs> = {
+  "claude-rules": { files: { ".claude/rules/testing.md": "Test.\n", ".claude/rules/web/style.md": "Style.\n" } },
+  "custom-compaction": { providers: standingIn("google", ["gemini-2.5-flash"]) },
+  "dirty-repo-guard": { prepare: "echo more >>README.md" },
+  "dynamic-tools": {
+    scenarios: [
+      {
+        ...saying("late tool", "/add-echo-tool shout", WORK_PROMPT),
+        calls: [{ name: "shout", arguments: { message: "hi" } }],
+      },
+    ],
+  },
+  "file-trigger": {
+    prepare: "touch /tmp/agent-trigger.txt",
+    scenarios: [
+      calling("trigger", {
+        name: "bash",
+        arguments: { command: "echo Run the tests >>/tmp/agent-trigger.txt; sleep 1" },
+      }),
+    ],
+  },
+  "git-merge-and-resolve": {
+    scenarios: [
+      {
+        ...calling("conflict", { name: "bash", arguments: { command: "git commit -qam Merge" } }),
+        prepare: CONFLICT,
+        cue: "README.md:",
+      },
+    ],
+  },
+  "inline-bash": { scenarios: [saying("expansion", "On !{git branch --show-current}, !{false} and !{ls missing}")] },
+  "input-transform": { scenarios: [saying("inputs", "?quick What is this?", "ping")] },
+  "jev-router": {
+    providers: standingIn("openai-codex", ["gpt-5.6-sol", "gpt-5.6-terra", "gpt-5.6-luna"]),
+    scenarios: [{ ...calling("routing", ...CORE_CALLS.slice(0, 4)), model: "jev/auto" }],
+  },
+  "plan-mode": { answer: "Plan:\n1. Read the source files\n2. Change the greeting\n" },
+  preset: {
+    files: {
+      "../.pi/agent/presets.json": json({
+        sample: {
+          provider: "scripted",
+          model: "other",
+          thinkingLevel: "high",
+          tools: ["read", "ls"],
+          instructions: "Plan.",
+        },
+      }),
+    },
+  },
+  ssh: {
+    files: { "../bin/ssh": '#!/bin/sh\necho "$2" >>~/ssh.log\nexec sh -c "$2"\n' },
+    flagValues: { ssh: "stand-in" },
+  },
+  subagent: { files: { "../.pi/agent/agents/sample.md": agent("sample") } },
+
+  "pi-mermaid": { answer: "```mermaid\ngraph LR\n  A --> B\n```\n" },
+  "pi-prompt-template-model": {
+    files: {
+      "../.pi/agent/prompts/review.md":
+        "---\ndescription: Review\nmodel: scripted/other\nthinking: high\n---\nReview $@.\n",
+    },
+  },
+};

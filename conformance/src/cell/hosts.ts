@@ -1,0 +1,52 @@
+// The two command lines.
+
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, openSync, readFileSync } from "node:fs";
+import { INSIDE, type Job, type Launch } from "./protocol.ts";
+import { environment } from "./workspace.ts";
+
+const THREAD = "01900000-0000-7000-8000-000000000000";
+const DEADLINE_MS = 60_000;
+/** Without discovery Pi also leaves out its built-in extensions, which are no part of the interface under test. */
+const PI = [`${INSIDE.reference}/.bin/pi`, "--no-extensions"];
+
+const loading = (paths: string[]) => paths.flatMap((path) => ["-e", path]);
+
+export function launch(job: Job, prompts: string[], isFirst: boolean, stop: AbortSignal): Promise<Launch> {
+  const { model = "scripted/main", flags = [] } = job.scenario ?? {};
+  const extensions = loading([`${INSIDE.cell}/spy/ui.ts`, ...job.extensions, `${INSIDE.cell}/spy/session.ts`]);
+  const options = [...flags, "--mode", "json", "--model", model, ...extensions];
+  const command = {
+    pi: [...PI, "-p", "--approve", ...(isFirst ? [] : ["--continue"]), ...options, "--", ...prompts],
+    pier: [INSIDE.pier, "run", "--thread", THREAD, ...options, ...prompts.flatMap((text) => ["--then", text]).slice(1)],
+  };
+  return run(job, command[job.host], stop);
+}
+
+export function describe(job: Job): Promise<Launch> {
+  const command = {
+    pi: [...PI, ...loading(job.extensions), "--help"],
+    pier: [INSIDE.pier, "plugins", "check", "--json", ...job.extensions],
+  };
+  return run(job, command[job.host]);
+}
+
+/** Output goes to files, since a process that an extension leaves behind would hold a pipe open. */
+async function run(job: Job, [program = "", ...args]: string[], stop?: AbortSignal): Promise<Launch> {
+  const folder = mkdtempSync("/run/output-");
+  const child = spawn(program, args, {
+    cwd: INSIDE.project,
+    env: { ...environment, ...job.scenario?.env },
+    stdio: ["ignore", openSync(`${folder}/stdout`, "a"), openSync(`${folder}/stderr`, "a")],
+    timeout: DEADLINE_MS,
+    killSignal: "SIGKILL",
+  });
+  stop?.addEventListener("abort", () => child.kill("SIGKILL"));
+  const [code, signal] = await once(child, "exit");
+  return {
+    status: child.killed ? "endless" : (code ?? signal),
+    stdout: readFileSync(`${folder}/stdout`, "utf8"),
+    stderr: readFileSync(`${folder}/stderr`, "utf8"),
+  };
+}

@@ -1,0 +1,65 @@
+// Where two JSON values differ.
+
+import { isDeepStrictEqual } from "node:util";
+import { diffArrays } from "diff";
+import type { Json } from "../cell/protocol.ts";
+import { isObject } from "./json.ts";
+import { literally } from "./wording.ts";
+
+export interface Difference {
+  /** Such as `events[12:tool_call].input.path`, with Pi's indexes. `+` marks an item that only Pier has. */
+  path: string;
+  pi?: Json;
+  pier?: Json;
+}
+
+export function differences(pi: Json | undefined, pier: Json | undefined, path = ""): Difference[] {
+  if (isDeepStrictEqual(pi, pier)) return [];
+  if (Array.isArray(pi) && Array.isArray(pier)) return listDifferences(pi, pier, path);
+  if (!isObject(pi) || !isObject(pier)) return [{ path, pi, pier }];
+  return Object.keys({ ...pi, ...pier }).flatMap((key) =>
+    differences(pi[key], pier[key], path ? `${path}.${key}` : key),
+  );
+}
+
+/** Lines the items up by kind, so that a missing one is a single difference. */
+function listDifferences(pi: Json[], pier: Json[], path: string): Difference[] {
+  const found: Difference[] = [];
+  const at = (index: string | number, item?: Json) =>
+    `${path}[${[index, kindOf(item)].filter((part) => part !== "").join(":")}]`;
+  const signature = (item: Json) => (typeof item === "string" && pi.length !== pier.length ? item : kindOf(item));
+  let [left, right] = [0, 0];
+  for (const { added, removed, count } of diffArrays(pi.map(signature), pier.map(signature))) {
+    for (let step = 0; step < count; step++) {
+      const [mine, theirs] = [added ? undefined : pi[left], removed ? undefined : pier[right]];
+      found.push(...differences(mine, theirs, added ? at(`+${left}`, theirs) : at(left, mine)));
+      if (!added) left++;
+      if (!removed) right++;
+    }
+  }
+  return found;
+}
+
+function kindOf(item: Json | undefined): string {
+  if (!isObject(item)) return "";
+  return isObject(item.function) ? kindOf(item.function) : String(item.type ?? item.role ?? item.name ?? "");
+}
+
+/** The differences that remain once a second run of Pi has shown what is left to chance. */
+export function beyondChance(pi: Json, piAgain: Json, pier: Json): Difference[] {
+  const chance = new Map(differences(pi, piAgain).map((difference) => [difference.path, difference.pier]));
+  return differences(pi, pier).filter(
+    ({ path, pi, pier }) => !chance.has(path) || !isAlike(pi, chance.get(path), pier),
+  );
+}
+
+/** Whether `candidate` differs from two samples only as they differ from each other. */
+function isAlike(one: Json | undefined, other: Json | undefined, candidate: Json | undefined): boolean {
+  if (isDeepStrictEqual(other, candidate)) return true;
+  if (typeof one === "number" && typeof other === "number") return typeof candidate === "number";
+  if (typeof one !== "string" || typeof other !== "string" || typeof candidate !== "string") return false;
+  const words = (text: string) => text.match(/[\w.]+|./gs) ?? [];
+  const parts = diffArrays(words(one), words(other));
+  const pattern = parts.map(({ added, removed, value }) => (added || removed ? "\0" : literally(value.join(""))));
+  return new RegExp(`^${pattern.join("").replace(/\0+/g, ".*")}$`).test(candidate);
+}

@@ -1,0 +1,53 @@
+// Sorts a recording into the things that are compared.
+
+import { type Json, type JsonObject, type Recording, SPY_MARK } from "../cell/protocol.ts";
+
+export function facetsOf(recording: Recording) {
+  const { launches, requests, files, git } = recording;
+  const messagesOf = (request: JsonObject, fromSystem: boolean) =>
+    [request.messages ?? []].flat().filter((message) => isSystem(message) === fromSystem);
+  return {
+    prompt: requests.map((request) => request.system ?? messagesOf(request, true)),
+    tools: requests.map(({ tools }) => tools ?? []),
+    messages: requests.map((request) => messagesOf(request, false)),
+    request: requests.map(({ system: _system, tools: _tools, messages: _messages, ...options }) => options),
+    events: spied(recording, "events"),
+    stream: linesOf(recording, "stdout").map(parsed),
+    ui: spied(recording, "ui"),
+    errors: linesOf(recording, "stderr").filter((line) => !line.startsWith(SPY_MARK) && !/^\s+at /.test(line)),
+    status: launches.map(({ status }) => status),
+    state: spied(recording, "state"),
+    files: Object.fromEntries(Object.entries(files).map(([name, content]) => [name, content && records(content)])),
+    git,
+  } satisfies JsonObject;
+}
+
+export function spied(recording: Recording, channel: string): Json[] {
+  const start = `${SPY_MARK}{"channel":"${channel}"`;
+  const lines = linesOf(recording, "stderr").filter((line) => line.startsWith(start));
+  return lines.map((line) => (parsed(line.slice(SPY_MARK.length)) as JsonObject).value ?? line);
+}
+
+function linesOf({ launches }: Recording, stream: "stdout" | "stderr"): string[] {
+  // An extension may have left a line unfinished, as with a terminal's escape sequence.
+  const lines = launches.flatMap((launch) => launch[stream].replaceAll(SPY_MARK, `\n${SPY_MARK}`).split("\n"));
+  return lines.filter((line) => line !== "");
+}
+
+function isSystem(message: Json): boolean {
+  return ["system", "developer"].includes(String((message as JsonObject).role));
+}
+
+/** The values in a file of JSON, so that what is inside them can be normalised. Other text stays as it is. */
+function records(text: string): Json {
+  const values = text.split(/\n+(?=[{[])/).map(parsed);
+  return values.some((value) => typeof value === "string") ? text : values;
+}
+
+function parsed(text: string): Json {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return text;
+  }
+}

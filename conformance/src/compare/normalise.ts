@@ -1,0 +1,51 @@
+// Removes what differs between any two runs: ids, times, and the hosts' own wording.
+
+import type { Json, JsonObject, Recording } from "../cell/protocol.ts";
+import { facetsOf, spied } from "./facets.ts";
+import { isObject } from "./json.ts";
+import type { Wording } from "./wording.ts";
+
+const VARYING: [RegExp, string][] = [
+  [/\b[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}\b/g, "«uuid»"],
+  [/\b20\d\d-\d\d-\d\d(T[\d:.-]+Z)?/g, "«date»"],
+  [/\b\d\d?:\d\d:\d\d\b/g, "«clock»"],
+  [/\b[12]\d{12}\b/g, "«time»"],
+  [/\b\d+(\.\d+)? ?ms\b/g, "«duration»"],
+];
+const DURATION_KEY = /duration|elapsed|wall_time/i;
+
+export function normalise(recording: Recording, wording: Wording): JsonObject {
+  const entries = entryNames(recording);
+  const known = new Map<string, string | undefined>();
+
+  function text(raw: string): string | undefined {
+    if (!known.has(raw)) {
+      const named = wording.erase(raw)?.replace(/\b[\da-f]{8}\b/g, (id) => entries.get(id) ?? id);
+      known.set(raw, named && VARYING.reduce((text, [pattern, name]) => text.replace(pattern, name), named));
+    }
+    return known.get(raw);
+  }
+
+  function visit(value: Json | undefined, key = ""): Json | undefined {
+    if (typeof value === "string") return text(value);
+    if (typeof value === "number")
+      return DURATION_KEY.test(key) ? "«duration»" : value > 1e12 && value < 3e12 ? "«time»" : value;
+    if (Array.isArray(value)) return value.map((item) => visit(item)).filter((item) => item !== undefined);
+    if (!isObject(value)) return value;
+    const members = Object.entries(value).map(([key, member]) => [text(key) ?? key, visit(member, key)]);
+    return Object.fromEntries(members.filter(([, member]) => member !== undefined));
+  }
+
+  return visit(facetsOf(recording)) as JsonObject;
+}
+
+/** Names each entry by its place among those of its type, so that references to entries are still compared. */
+function entryNames(recording: Recording): Map<string, string> {
+  const entries = spied(recording, "state").flatMap((state) => ((state as JsonObject).entries ?? []) as JsonObject[]);
+  const names = new Map<string, string>();
+  for (const [type, ofType] of Map.groupBy(entries, ({ type }) => type)) {
+    for (const [index, id] of [...new Set(ofType.map(({ id }) => `${id}`))].entries())
+      names.set(id, `«${type} ${index + 1}»`);
+  }
+  return names;
+}
