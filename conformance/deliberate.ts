@@ -10,4 +10,30 @@ export interface Deliberate {
   covers(difference: Difference): boolean;
 }
 
-export const DELIBERATE: Deliberate[] = [];
+const at = (pattern: RegExp) => (difference: Difference) => pattern.test(difference.path);
+const onlyInPi = (pattern: RegExp) => (difference: Difference) =>
+  at(pattern)(difference) && difference.pier === undefined;
+
+export const DELIBERATE: Deliberate[] = [
+  {
+    title: "There is no session file",
+    reason: "Threads live in the database. `getSessionFile()` gives `undefined`, as in Pi with `--no-session`.",
+    covers: onlyInPi(/^state\[\d+\]\.file$/),
+  },
+  {
+    title: "There is no `powershell` tool",
+    reason: "Pier does not run on Windows.",
+    covers: onlyInPi(/[.:]powershell\]?$/),
+  },
+  {
+    title: "Replies have less bookkeeping",
+    reason:
+      "They lack `durationMs`, `rawStopReason`, `usage.cost.totalFromProvider` and a `usage.reasoning` of 0. Nothing in Pier reads them.",
+    covers: onlyInPi(/\.(durationMs|rawStopReason|usage\.reasoning|cost\.totalFromProvider)$/),
+  },
+  {
+    title: "Core tools do not ask for strict sampling",
+    reason: "Their declarations have no `constrainedSampling`. Arguments are coerced and validated instead.",
+    covers: onlyInPi(/:(read|bash|edit|write)\]\.constrainedSampling$/),
+  },
+];

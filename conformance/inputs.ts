@@ -1,6 +1,6 @@
 // Inputs that make the interesting paths of some extensions run. Both hosts get them, and none is an expected result.
 
-import { type Call, MODEL_URL, type Scenario, WORK_PROMPT } from "./src/cell/protocol.ts";
+import { type Call, COMPAT, MODEL_URL, type Scenario, WORK_PROMPT } from "./src/cell/protocol.ts";
 import { CORE_CALLS, IDLE, type Inputs } from "./src/plan/scenarios.ts";
 
 const json = JSON.stringify;
@@ -18,6 +18,7 @@ const standingIn = (provider: string, ids: string[]) => ({
     baseUrl: `${MODEL_URL}/v1`,
     api: "openai-completions",
     apiKey: "scripted",
+    compat: COMPAT,
     models: ids.map((id) => ({ id })),
   },
 });

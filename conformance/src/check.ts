@@ -1,6 +1,6 @@
 // Puts one extension through its scenarios in both hosts.
 
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { DELIBERATE, type Deliberate } from "../deliberate.ts";
 import { INPUTS } from "../inputs.ts";
@@ -81,8 +81,9 @@ export async function compare(
     found = beyondChance(pi, normalise(await recorder.pi(subject, scenario, 2), wording), pier);
   }
   const unexplained = found.filter((difference) => !reasonFor(difference));
+  const folder = join(EVIDENCE, subject?.name ?? "none", scenario.name.replace("/", "command-"));
+  rmSync(folder, { recursive: true, force: true });
   if (unexplained.length > 0) {
-    const folder = join(EVIDENCE, subject?.name ?? "none", scenario.name);
     mkdirSync(folder, { recursive: true });
     for (const [name, value] of Object.entries({ scenario, pi, pier, unexplained })) {
       writeFileSync(join(folder, `${name}.json`), JSON.stringify(value, null, 1));

@@ -14,8 +14,7 @@ createWorkspace(job.scenario);
 const before = snapshot();
 
 const launches: Launch[] = job.scenario ? [] : [await describe(job)];
-for (const prompts of job.scenario?.launches ?? [])
-  launches.push(await launch(job, prompts, launches.length === 0, runaway));
+for (const prompts of job.scenario?.launches ?? []) launches.push(await launch(job, prompts, runaway));
 
 const recording: Recording = { launches, requests, files: changesSince(before), git: gitState() };
 process.stdout.write(JSON.stringify(recording), () => process.exit(0));

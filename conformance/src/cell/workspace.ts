@@ -4,7 +4,7 @@ import { execSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
-import { INSIDE, MODEL_URL, type Scenario } from "./protocol.ts";
+import { COMPAT, INSIDE, MODEL_URL, type Scenario } from "./protocol.ts";
 
 export const environment = {
   HOME: INSIDE.home,
@@ -31,12 +31,13 @@ const scripted = {
   baseUrl: `${MODEL_URL}/v1`,
   api: "openai-completions",
   apiKey: "scripted",
+  compat: COMPAT,
   models: [model("main"), model("other")],
 };
 const settings = {
   defaultProvider: "scripted",
   defaultModel: "main",
-  compaction: { keepRecentTokens: 1 },
+  compaction: { keepRecentTokens: 100 },
   retry: { enabled: false },
 };
 

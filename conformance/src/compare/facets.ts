@@ -1,11 +1,15 @@
 // Sorts a recording into the things that are compared.
 
 import { type Json, type JsonObject, type Recording, SPY_MARK } from "../cell/protocol.ts";
+import { isObject } from "./json.ts";
 
 export function facetsOf(recording: Recording) {
   const { launches, requests, files, git } = recording;
   const messagesOf = (request: JsonObject, fromSystem: boolean) =>
-    [request.messages ?? []].flat().filter((message) => isSystem(message) === fromSystem);
+    [request.messages ?? []]
+      .flat()
+      .filter((message) => isSystem(message) === fromSystem)
+      .map(withPlainText);
   return {
     prompt: requests.map((request) => request.system ?? messagesOf(request, true)),
     tools: requests.map(({ tools }) => tools ?? []),
@@ -36,6 +40,13 @@ function linesOf({ launches }: Recording, stream: "stdout" | "stderr"): string[]
 
 function isSystem(message: Json): boolean {
   return ["system", "developer"].includes(String((message as JsonObject).role));
+}
+
+/** A model reads a lone text part and a string alike. */
+function withPlainText(message: Json): Json {
+  const [part, ...rest] = [(message as JsonObject).content].flat();
+  const isLoneText = isObject(part) && rest.length === 0 && Object.keys(part).sort().join() === "text,type";
+  return isLoneText ? { ...(message as JsonObject), content: part.text } : message;
 }
 
 /** The values in a file of JSON, so that what is inside them can be normalised. Other text stays as it is. */

@@ -6,7 +6,7 @@ import { isObject } from "./json.ts";
 import type { Wording } from "./wording.ts";
 
 const VARYING: [RegExp, string][] = [
-  [/\b[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}\b/g, "«uuid»"],
+  [/[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}/g, "«uuid»"],
   [/\b20\d\d-\d\d-\d\d(T[\d:.-]+Z)?/g, "«date»"],
   [/\b\d\d?:\d\d:\d\d\b/g, "«clock»"],
   [/\b[12]\d{12}\b/g, "«time»"],
@@ -30,7 +30,10 @@ export function normalise(recording: Recording, wording: Wording): JsonObject {
     if (typeof value === "string") return text(value);
     if (typeof value === "number")
       return DURATION_KEY.test(key) ? "«duration»" : value > 1e12 && value < 3e12 ? "«time»" : value;
-    if (Array.isArray(value)) return value.map((item) => visit(item)).filter((item) => item !== undefined);
+    if (Array.isArray(value)) {
+      const items = value.map((item) => visit(item)).filter((item) => item !== undefined);
+      return items.length === 0 && value.length > 0 ? undefined : items;
+    }
     if (!isObject(value)) return value;
     const members = Object.entries(value).map(([key, member]) => [text(key) ?? key, visit(member, key)]);
     return Object.fromEntries(members.filter(([, member]) => member !== undefined));

@@ -38,12 +38,12 @@ function withModelName(text: string): string {
 }
 
 function linesOf(recording: Recording): Set<string> {
-  const { prompt, messages, events, state } = facetsOf(recording);
+  const { prompt, tools, messages, events, state } = facetsOf(recording);
   const options = events.map((event) => (event as JsonObject).systemPromptOptions as JsonObject | undefined);
   const texts = [
     ...stringsIn([prompt, messages]),
     ...options.flatMap((given) => [given?.toolSnippets, given?.toolGuidelines].flatMap(stringsIn)),
-    ...Array.from(JSON.stringify(state).matchAll(/"description":("(?:[^"\\]|\\.)*")/g), ([, text]) =>
+    ...Array.from(JSON.stringify([tools, state]).matchAll(/"description":("(?:[^"\\]|\\.)*")/g), ([, text]) =>
       JSON.parse(`${text}`),
     ),
   ];

@@ -14,6 +14,8 @@ export interface Inputs extends Pick<Scenario, "env" | "files" | "prepare" | "an
 
 const HELLO = "Hello.";
 const AGAIN = "What has changed?";
+/** Long enough to be all that a compaction keeps. */
+const LONG = "Go on. ".repeat(70).trim();
 export const IDLE = "/spy idle";
 
 export const CORE_CALLS: Call[] = [
@@ -32,12 +34,12 @@ export const PLAIN: Scenario = { name: "prompt", launches: [[HELLO, IDLE]] };
 /** Shows all of a host's own wording: its prompt, its tools, and how it asks for a summary and presents one. */
 export const WORDING: Scenario = {
   name: "wording",
-  launches: [[HELLO, "/spy search", AGAIN, "/spy compact", AGAIN]],
+  launches: [[HELLO, "/spy search", LONG, "/spy compact", AGAIN]],
 };
 
 /** Each runs for an extension whose code mentions what it brings about. */
 const SITUATIONS: [RegExp, Scenario][] = [
-  [/session_(before_)?compact/, { name: "compaction", launches: [[HELLO, AGAIN, "/spy compact", AGAIN]] }],
+  [/session_(before_)?compact/, { name: "compaction", launches: [[HELLO, LONG, "/spy compact", AGAIN]] }],
   [/session_(before_)?tree/, { name: "tree", launches: [[HELLO, AGAIN, "/spy tree", AGAIN]] }],
   [/session_before_(fork|switch)/, { name: "sessions", launches: [[HELLO, "/spy fork", AGAIN, "/spy new", AGAIN]] }],
   [/(model|thinking_level)_select/, { name: "model", launches: [[HELLO, "/spy model", AGAIN]] }],
@@ -53,7 +55,8 @@ export function scenariosFor(surface: Surface, inputs: Inputs, source?: string):
   // The second prompt gets the calls that are left when a tool ends the run.
   const work = [WORK_PROMPT, IDLE, AGAIN, IDLE];
   return [
-    { name: "tools", launches: mentions(READS_HISTORY) ? [work, [AGAIN]] : [work], calls: [...CORE_CALLS, ...own] },
+    { name: "tools", launches: [work], calls: [...CORE_CALLS, ...own] },
+    ...(mentions(READS_HISTORY) ? [{ name: "resume", launches: [[WORK_PROMPT, IDLE], work], calls: own }] : []),
     ...surface.commands.map((name) => ({
       name: `/${name}`,
       launches: [[HELLO, `/${name}`, IDLE, WORK_PROMPT, `/${name} sample`, IDLE, AGAIN]],

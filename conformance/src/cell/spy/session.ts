@@ -38,7 +38,7 @@ function stateOf(pi: ExtensionAPI, ctx: ExtensionContext) {
     activeTools: pi.getActiveTools(),
     tools: pi.getAllTools().map(({ name, description, parameters }) => ({ name, description, parameters })),
     commands: pi.getCommands().map(({ name, description, source }) => ({ name, description, source })),
-    models: ctx.modelRegistry.getAvailable().map(({ provider, id }) => `${provider}/${id}`),
+    file: ctx.sessionManager.getSessionFile(),
     entries: ctx.sessionManager.getEntries(),
     leaf: ctx.sessionManager.getLeafId(),
   };
@@ -76,5 +76,11 @@ export default function spy(pi: ExtensionAPI): void {
   for (const [type, abridge] of Object.entries(ABRIDGED))
     on(type, (event) => report("events", { type, ...abridge(event) }));
   on("session_shutdown", (_, ctx) => report("state", stateOf(pi, ctx)));
+  on("session_shutdown", (_, { modelRegistry }) => {
+    report("events", {
+      type: "spy_models",
+      models: modelRegistry.getAvailable().map(({ provider, id }) => `${provider}/${id}`),
+    });
+  });
   registerCommands(pi);
 }
