@@ -8,6 +8,7 @@ export {
 } from "@earendil-works/pi-coding-agent/dist/core/compaction/utils.js";
 export { execCommand } from "@earendil-works/pi-coding-agent/dist/core/exec.js";
 export { validateMcpServerConfig } from "@earendil-works/pi-coding-agent/dist/core/mcp-servers.js";
+export { resolveModelScopeFromModels } from "@earendil-works/pi-coding-agent/dist/core/model-resolver.js";
 export {
   expandPromptTemplate,
   loadPromptTemplates,
