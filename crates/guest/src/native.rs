@@ -1,5 +1,14 @@
 //! The functions behind `pier:native`. Their contracts are in `js/guest/src/embedded/native.d.ts`.
 
+mod call;
+mod children;
+mod crypto;
+mod descriptors;
+mod files;
+mod system;
+mod text;
+mod urls;
+
 use std::cell::RefCell;
 use std::fmt::Display;
 use std::path::Path;
@@ -7,7 +16,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use rquickjs::function::{Func, Opt};
-use rquickjs::{CString, Ctx, Exception, Function, Object, Result, TypedArray, Value};
+use rquickjs::{CString, Ctx, Exception, Function, Object, Result, Value};
 
 use crate::compile::{self, CompileError, Compiler};
 use crate::engine;
@@ -23,21 +32,42 @@ pub fn module<'js>(ctx: &Ctx<'js>, pipe: Rc<RefCell<Pipe>>) -> Result<Object<'js
     module.set("runJobs", Func::from(run_jobs))?;
     module.set("trackRejections", Func::from(track_rejections))?;
     module.set("loadChunk", Func::from(engine::load_chunk))?;
-    module.set("encodeUtf8", Func::from(encode_utf8))?;
-    module.set("decodeUtf8", Func::from(decode_utf8))?;
+    module.set("group", Func::from(group))?;
     add_pipe(&module, pipe)?;
     add_files(&module)?;
     Ok(module)
 }
 
+/// The functions behind `pier:native/NAME`, which are made only if they are needed.
+fn group(ctx: Ctx<'_>, name: String) -> Result<Object<'_>> {
+    let module = Object::new(ctx.clone())?;
+    match name.as_str() {
+        "children" => children::add(&module),
+        "crypto" => crypto::add(&module),
+        "files" => files::add(&module),
+        "system" => system::add(&module),
+        "text" => text::add(&module),
+        "urls" => urls::add(&module),
+        _ => Err(throw(&ctx, format_args!("There are no natives for {name}"))),
+    }?;
+    Ok(module)
+}
+
 fn add_pipe<'js>(module: &Object<'js>, pipe: Rc<RefCell<Pipe>>) -> Result<()> {
-    let sender = pipe.clone();
+    let (sender, host) = (pipe.clone(), pipe.clone());
     module.set("send", Func::from(move |frame: CString<'js>| sender.borrow_mut().send(frame.as_bytes())))?;
     let receive = move |milliseconds: Opt<Option<f64>>| -> Result<Option<String>> {
-        let timeout = milliseconds.0.flatten().and_then(|time| Duration::try_from_secs_f64(time / 1000.0).ok());
-        Ok(pipe.borrow_mut().receive(timeout)?)
+        Ok(pipe.borrow_mut().receive(duration(milliseconds.0.flatten()))?)
     };
-    module.set("receive", Func::from(receive))
+    module.set("receive", Func::from(receive))?;
+    let wait = move |readers: Vec<u32>, writers: Vec<u32>, milliseconds, or_frame: bool| -> Result<Vec<u32>> {
+        Ok(descriptors::wait(&readers, &writers, or_frame.then_some(&*host.borrow()), duration(milliseconds))?)
+    };
+    module.set("wait", Func::from(wait))
+}
+
+fn duration(milliseconds: Option<f64>) -> Option<Duration> {
+    Duration::try_from_secs_f64(milliseconds? / 1000.0).ok()
 }
 
 fn add_files<'js>(module: &Object<'js>) -> Result<()> {
@@ -90,15 +120,4 @@ pub fn track_rejection<'js>(ctx: Ctx<'js>, promise: Value<'js>, reason: Value<'j
     if tracker.call::<_, ()>((promise, reason, handled)).is_err() {
         ctx.catch();
     }
-}
-
-fn encode_utf8<'js>(ctx: Ctx<'js>, text: CString<'js>) -> Result<TypedArray<'js, u8>> {
-    TypedArray::new_copy(ctx, text.as_bytes())
-}
-
-fn decode_utf8(bytes: TypedArray<'_, u8>, fatal: bool) -> Option<String> {
-    // SAFETY: no JavaScript runs while the bytes are borrowed, so their buffer cannot change.
-    #[expect(unsafe_code, reason = "rquickjs has no safe view of a typed array")]
-    let bytes = unsafe { bytes.as_bytes() }.unwrap_or_default();
-    if fatal { str::from_utf8(bytes).ok().map(str::to_owned) } else { Some(String::from_utf8_lossy(bytes).into()) }
 }

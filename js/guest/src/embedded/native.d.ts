@@ -2,27 +2,21 @@
 declare module "pier:native" {
   type Exports = Record<string, unknown>;
 
-  /** A module's code. It yields each static import, and is resumed with that module's namespace. */
-  export type Body = Generator<unknown, unknown, unknown> | AsyncGenerator<unknown, unknown, unknown>;
-
-  export interface Compiled {
-    /** Binds the names that `compile` was given. */
-    default(scope: object): (this: unknown) => Body;
-    /** The specifiers of the static imports. */
-    imports: string[];
-    /** False for CommonJS. */
-    isModule: boolean;
-  }
+  export type Compiled = import("../loader/scope.ts").Compiled;
 
   export const platform: string;
 
   export function send(frame: string): void;
   /** The next frame, or nothing once `milliseconds` have passed. */
   export function receive(milliseconds?: number): string | undefined;
+  /** The descriptors that are ready, once one is, or `milliseconds` have passed, or a frame has come if `orFrame`. */
+  export function wait(readers: number[], writers: number[], milliseconds: number | undefined, orFrame: boolean): number[];
   /** Runs promise jobs until none is left. */
   export function runJobs(): void;
   export function trackRejections(tracker: (promise: object, reason: unknown, handled: boolean) => void): void;
 
+  /** Makes the module `pier:native/NAME`. */
+  export function group(name: string): Exports;
   export function loadChunk(name: string): (require: (specifier: string) => unknown) => Exports;
 
   export function useCache(folder: string): void;
@@ -33,8 +27,4 @@ declare module "pier:native" {
   export function compile(file: string, scope: string): Compiled;
   /** The place in a compiled file's source, as `file:line:column`, of a place in its code. */
   export function sourceLocation(file: string, line: number, column: number): string | undefined;
-
-  export function encodeUtf8(text: string): Uint8Array<ArrayBuffer>;
-  /** Gives nothing for invalid input if `fatal`, and else replaces what is invalid. */
-  export function decodeUtf8(bytes: Uint8Array, fatal: boolean): string | undefined;
 }

@@ -1,10 +1,13 @@
 // Who owns what, so that a fault is charged to one extension and a closed thread leaves nothing behind.
 
 import type { FaultListener, Realm } from "../runtime/platform.ts";
+import { builtin } from "./builtins.ts";
+import { chunk } from "./chunks.ts";
 import { createProcess } from "./globals/process.ts";
+import type * as errors from "./lazy/node/errors.ts";
 import { Loader } from "./loader.ts";
 import { sourceFrames } from "./stack.ts";
-import { createTimers, type Timer, type TimerOwner } from "./timers.ts";
+import { createTimers } from "./timers.ts";
 
 const realmsOfThread = new WeakMap<object, EmbeddedRealm[]>();
 
@@ -15,26 +18,31 @@ const realmsOfThread = new WeakMap<object, EmbeddedRealm[]>();
 let current: EmbeddedRealm | undefined;
 let depth = 0;
 
-export class EmbeddedRealm implements Realm, TimerOwner {
-  readonly timers = new Set<Timer>();
+export class EmbeddedRealm implements Realm {
+  readonly thread: object;
+  /** The timers, watchers, files and processes that end with the realm. */
+  readonly resources = new Set<{ close(): void }>();
   readonly globals;
-  readonly onFault: FaultListener;
+  onFault: FaultListener;
   closed = false;
-  readonly #loader: Loader;
+  readonly loader: Loader;
   readonly #siblings: EmbeddedRealm[];
 
   constructor(thread: object, onFault: FaultListener) {
-    const timers = createTimers(this);
-    this.globals = { ...timers, process: createProcess(thread, timers.queueMicrotask) };
+    this.thread = thread;
+    this.globals = { ...createTimers(this), process: createProcess(this) };
     this.onFault = onFault;
-    this.#loader = new Loader(this.globals);
+    this.loader = new Loader(this.globals, (specifier) => {
+      const exports = builtin(specifier, this);
+      return exports && { exports };
+    });
     this.#siblings = realmsOfThread.get(thread) ?? [];
     this.#siblings.push(this);
     realmsOfThread.set(thread, this.#siblings);
   }
 
   async importDefault(file: string): Promise<unknown> {
-    return (await this.run(() => this.#loader.import("/", file))).default;
+    return (await this.run(() => this.loader.import("/", file))).default;
   }
 
   run<T>(code: () => T): T {
@@ -48,15 +56,28 @@ export class EmbeddedRealm implements Realm, TimerOwner {
     }
   }
 
+  /** Makes a task for the event loop, which calls `callback` as this realm's code and reports what it throws. */
+  task<A extends unknown[]>(activity: string, callback: (...args: A) => void, args: unknown[] = []): () => void {
+    if (typeof callback !== "function") chunk<typeof errors>("embedded.node.errors").validateFunction(callback, "callback");
+    return () => {
+      try {
+        this.run(() => callback(...(args as A)));
+      } catch (error) {
+        this.onFault(activity, error);
+      }
+    };
+  }
+
   close(): void {
     this.closed = true;
-    for (const timer of this.timers) timer.close();
+    for (const resource of this.resources) this.task("close", () => resource.close())();
+    this.resources.clear();
   }
 
   /** The realm in this one's thread that made `error`, as far as its stack tells. */
   blame(error: unknown): EmbeddedRealm {
     for (const { file } of sourceFrames(error)) {
-      const owner = [this, ...this.#siblings].find((realm) => realm.#loader.has(file));
+      const owner = [this, ...this.#siblings].find((realm) => realm.loader.has(file));
       if (owner) return owner;
     }
     return this;

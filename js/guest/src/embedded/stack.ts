@@ -1,27 +1,24 @@
-// Stack traces in terms of extensions' source files.
+// Stack traces as Node writes them, and in terms of extensions' source files.
 
 import { sourceLocation } from "pier:native";
+import * as stack from "../loader/stack.ts";
 
-const FRAME = /^(\s*at (?:.*? \()?)(\/.*):(\d+):(\d+)(\)?)$/;
+export const sourceFrames = (error: unknown) => stack.sourceFrames(error, sourceLocation);
 
-export interface SourceFrame {
-  file: string;
-  /** `file:line:column` */
-  location: string;
-  /** The line of a stack trace. */
-  text: string;
+/** Points the frames in `text` at their sources. */
+export function withSourceLocations(text: string): string {
+  return text.replace(/^ +at .*:\d+\)?/gm, (line) => stack.sourceFrame(line, sourceLocation)?.text ?? line);
 }
 
-/** The frames of an error that lie in extensions, innermost first. */
-export function* sourceFrames(error: unknown): Generator<SourceFrame, undefined> {
-  if (!(error instanceof Error)) return;
-  const { location } = error as { location?: unknown };
-  if (error instanceof SyntaxError && typeof location === "string") {
-    yield { file: location.replace(/:\d+:\d+$/, ""), location, text: `    at ${location}` };
-  }
-  for (const frame of String(error.stack).split("\n")) {
-    const [, before, file, line, column, after] = FRAME.exec(frame) ?? [];
-    const location = file && sourceLocation(file, Number(line), Number(column));
-    if (file && location) yield { file, location, text: before + location + after };
-  }
+/** QuickJS leaves the message out of `error.stack`, where extensions expect it. */
+export function installStackTraces(): void {
+  Error.prepareStackTrace = (error, sites) => {
+    let text = `${error.name}${error.message ? `: ${error.message}` : ""}`;
+    for (const site of sites) {
+      // Pier's own code has no positions.
+      if (!site.getFileName()?.startsWith("/")) continue;
+      text += `\n    at ${site.getFunctionName() || "<anonymous>"} (${site.getFileName()}:${site.getLineNumber()}:${site.getColumnNumber()})`;
+    }
+    return text;
+  };
 }

@@ -1,17 +1,12 @@
 // Node's timers, each with an owner.
 
-import type { FaultListener } from "../runtime/platform.ts";
+import { builtin } from "./builtins.ts";
+import type { EmbeddedRealm } from "./realm.ts";
 
 type Callback = (...args: unknown[]) => void;
 
-export interface TimerOwner {
-  readonly timers: Set<Timer>;
-  readonly closed: boolean;
-  readonly onFault: FaultListener;
-  run(code: () => void): void;
-}
-
 const LONGEST_DELAY = 2 ** 31 - 1;
+const PROMISE_FORM = Symbol.for("nodejs.util.promisify.custom");
 const now = performance.now.bind(performance);
 
 /** The next timer is last, and of two that are due together, the one that was set first is later. */
@@ -30,9 +25,9 @@ function positionOf(due: number): number {
   return low;
 }
 
-export class Timer {
+class Timer {
   readonly #id = ++lastId;
-  readonly #owner: TimerOwner;
+  readonly #owner: EmbeddedRealm;
   readonly #task: () => void;
   readonly #delay: number;
   readonly #repeats: boolean;
@@ -40,7 +35,7 @@ export class Timer {
   #closed = false;
   #referenced = true;
 
-  constructor(owner: TimerOwner, task: () => void, delay: number, repeats: boolean) {
+  constructor(owner: EmbeddedRealm, task: () => void, delay: number, repeats: boolean) {
     this.#owner = owner;
     this.#task = task;
     this.#delay = delay;
@@ -54,7 +49,7 @@ export class Timer {
     this.#due = now() + this.#delay;
     queue.splice(positionOf(this.#due), 0, { due: this.#due, id: this.#id, fire: () => this.#fire() });
     scheduled.set(this.#id, this);
-    this.#owner.timers.add(this);
+    this.#owner.resources.add(this);
     return this;
   }
 
@@ -83,6 +78,10 @@ export class Timer {
     return this.#id;
   }
 
+  [Symbol.dispose](): void {
+    this.close();
+  }
+
   #fire(): void {
     if (this.#repeats) this.refresh();
     else this.#unschedule();
@@ -91,7 +90,7 @@ export class Timer {
 
   #unschedule(): void {
     if (!scheduled.delete(this.#id)) return;
-    this.#owner.timers.delete(this);
+    this.#owner.resources.delete(this);
     let index = positionOf(this.#due);
     while (queue[index]?.id !== this.#id) index++;
     queue.splice(index, 1);
@@ -111,27 +110,26 @@ export function clearTimer(timer: unknown): void {
   (timer instanceof Timer ? timer : scheduled.get(Number(timer)))?.close();
 }
 
-export function createTimers(owner: TimerOwner) {
-  const task = (activity: string, callback: Callback, args: unknown[]) => {
-    if (typeof callback !== "function") throw new TypeError("The callback must be a function");
-    return () => {
-      try {
-        owner.run(() => callback(...args));
-      } catch (error) {
-        owner.onFault(activity, error);
-      }
-    };
-  };
+export function createTimers(owner: EmbeddedRealm) {
   const timer =
     (repeats: boolean) =>
     (callback: Callback, delay = 1, ...args: unknown[]) => {
       const milliseconds = delay >= 1 && delay <= LONGEST_DELAY ? Number(delay) : 1;
-      return new Timer(owner, task("timer", callback, args), milliseconds, repeats);
+      return new Timer(owner, owner.task("timer", callback, args), milliseconds, repeats);
     };
-  return {
+  const timers = {
     setTimeout: timer(false),
     setInterval: timer(true),
-    setImmediate: (callback: Callback, ...args: unknown[]) => new Timer(owner, task("timer", callback, args), 0, false),
-    queueMicrotask: (callback: Callback) => void Promise.resolve().then(task("microtask", callback, [])),
+    setImmediate: (callback: Callback, ...args: unknown[]) => new Timer(owner, owner.task("timer", callback, args), 0, false),
+    queueMicrotask: (callback: Callback) => void Promise.resolve().then(owner.task("microtask", callback)),
   };
+  return withPromiseForms(timers, owner);
+}
+
+/** Lets `util.promisify` take `setTimeout` and `setImmediate`. */
+export function withPromiseForms<T extends Record<"setTimeout" | "setImmediate", object>>(timers: T, owner?: EmbeddedRealm): T {
+  for (const name of ["setTimeout", "setImmediate"] as const) {
+    Object.defineProperty(timers[name], PROMISE_FORM, { get: () => builtin("timers/promises", owner)?.[name] });
+  }
+  return timers;
 }

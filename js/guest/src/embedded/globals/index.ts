@@ -1,45 +1,54 @@
 // The globals that QuickJS lacks.
 
+import { globals, lackingMembers } from "pier:provided";
+import { defineLacking, defineLazy } from "../builtins.ts";
 import { chunk } from "../chunks.ts";
 import { OWNED_GLOBALS } from "../compiled.ts";
 import { currentRealm } from "../realm.ts";
-import { clearTimer } from "../timers.ts";
-import { AbortController, AbortSignal } from "./abort.ts";
-import { createConsole } from "./console.ts";
+import { clearTimer, withPromiseForms } from "../timers.ts";
 
-/** The globals of each file in `lazy/`. */
-const LAZY = { clone: ["structuredClone"], text: ["TextEncoder", "TextDecoder"], url: ["URL", "URLSearchParams"] };
+/** The methods that depend on a locale, by the chunk and the export that replace them. */
+const LOCALIZED: [prototype: object, method: string, chunk: string, name: string][] = [
+  [Date.prototype, "toLocaleString", "embedded.intl.dates", "formatDateAndTime"],
+  [Date.prototype, "toLocaleDateString", "embedded.intl.dates", "formatDate"],
+  [Date.prototype, "toLocaleTimeString", "embedded.intl.dates", "formatTime"],
+  [Number.prototype, "toLocaleString", "embedded.intl.numbers", "formatNumber"],
+  [BigInt.prototype, "toLocaleString", "embedded.intl.numbers", "formatNumber"],
+  [String.prototype, "localeCompare", "embedded.intl.collation", "compare"],
+];
 
-export function installGlobals(log: (text: string) => void): void {
+export function installGlobals(): void {
+  const forwarded = OWNED_GLOBALS.filter((name) => name !== "process").map((name) => [
+    name,
+    (...args: unknown[]) => Reflect.apply(currentRealm().globals[name], undefined, args),
+  ]);
   const values = {
-    AbortController,
-    AbortSignal,
+    ...withPromiseForms(Object.fromEntries(forwarded)),
     global: globalThis,
-    console: createConsole(log),
     clearTimeout: clearTimer,
     clearInterval: clearTimer,
     clearImmediate: clearTimer,
   };
-  for (const [name, value] of Object.entries(values)) define(name, value);
-  for (const [file, names] of Object.entries(LAZY)) {
-    const load = () => {
-      // A library may look for the globals that it is about to provide.
-      for (const name of names) define(name, undefined);
-      for (const name of names) define(name, chunk(file)[name]);
-      return chunk(file);
-    };
-    for (const name of names) defineGetter(name, () => load()[name]);
+  for (const [name, value] of Object.entries(values)) define(globalThis, name, value);
+  Object.defineProperty(globalThis, "process", {
+    get: () => currentRealm().globals.process,
+    set: (value) => define(globalThis, "process", value),
+    configurable: true,
+  });
+
+  for (const [file, names] of globals) {
+    for (const name of names.split(" ")) defineLazy(globalThis, name, () => chunk(file)[name], false);
   }
-  for (const name of OWNED_GLOBALS) {
-    if (name === "process") defineGetter(name, () => currentRealm().globals.process);
-    else define(name, (...args: unknown[]) => Reflect.apply(currentRealm().globals[name], undefined, args));
+  const clock = performance;
+  defineLazy(globalThis, "performance", () => defineLacking(clock, "performance", lackingMembers.performance), false);
+
+  for (const [prototype, method, file, name] of LOCALIZED) {
+    define(prototype, method, function (this: unknown, ...args: unknown[]) {
+      return (chunk(file)[name] as (...args: unknown[]) => unknown)(this, ...args);
+    });
   }
 }
 
-function define(name: string, value: unknown): void {
-  Object.defineProperty(globalThis, name, { value, writable: true, configurable: true });
-}
-
-function defineGetter(name: string, get: () => unknown): void {
-  Object.defineProperty(globalThis, name, { get, set: (value) => define(name, value), configurable: true });
+function define(target: object, name: string, value: unknown): void {
+  Object.defineProperty(target, name, { value, writable: true, configurable: true });
 }

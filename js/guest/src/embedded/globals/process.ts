@@ -1,12 +1,14 @@
+// The members of `process` that most extensions stop at. The others are in `lazy/node/process.ts`.
+
 import { platform } from "pier:native";
-import { unsupportedMethods, unsupportedProperties } from "../../runtime/errors.ts";
+import { chunk } from "../chunks.ts";
+import type * as rest from "../lazy/node/process.ts";
+import { nextTick } from "../loop.ts";
+import type { EmbeddedRealm } from "../realm.ts";
 
 type Variables = Record<string, string>;
 
-const MISSING = Object.defineProperties(
-  unsupportedMethods("process", ["chdir", "exit", "hrtime", "kill", "memoryUsage", "off", "on", "once", "uptime"]),
-  unsupportedProperties("process", ["arch", "argv", "execPath", "pid", "stderr", "stdin", "stdout"]),
-);
+const STORES_TEXT: ProxyHandler<Variables> = { set: (target, name, value) => Reflect.set(target, name, `${value}`) };
 
 let variables: Variables = {};
 let folder = "/";
@@ -18,15 +20,24 @@ export function setEnvironment(env: Variables, cwd: string): void {
 }
 
 /** An extension's `process`. A change to `env` is seen in its thread alone. */
-export function createProcess(thread: object, queueMicrotask: (callback: () => void) => void): object {
-  return {
-    __proto__: MISSING,
+export function createProcess(realm: EmbeddedRealm): NodeJS.Process {
+  const { thread } = realm;
+  const complete = () => {
+    const members = chunk<typeof rest>("embedded.node.process").createMembers(realm);
+    return Object.setPrototypeOf(process, members);
+  };
+  const process: object = {
+    __proto__: new Proxy({}, { get: (_, name) => complete()[name], has: (_, name) => name in complete() }),
     platform,
     cwd: () => folder,
-    nextTick: (callback: (...args: unknown[]) => void, ...args: unknown[]) => queueMicrotask(() => callback(...args)),
-    get env() {
-      if (!variablesOfThread.has(thread)) variablesOfThread.set(thread, { ...variables });
+    nextTick: (callback: (...args: unknown[]) => void, ...args: unknown[]) => nextTick(realm.task("nextTick", callback, args)),
+    get env(): Variables | undefined {
+      if (!variablesOfThread.has(thread)) variablesOfThread.set(thread, new Proxy({ ...variables }, STORES_TEXT));
       return variablesOfThread.get(thread);
     },
+    set env(replacement: Variables) {
+      variablesOfThread.set(thread, replacement);
+    },
   };
+  return process as NodeJS.Process;
 }

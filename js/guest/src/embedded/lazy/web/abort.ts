@@ -1,13 +1,10 @@
-import { reportFault } from "../realm.ts";
-
-type Listener = ((event: object) => void) | { handleEvent(event: object): void };
+import { Event, EventTarget } from "./events.ts";
 
 const INTERNAL = Symbol();
 let abort: (signal: AbortSignal, reason: unknown) => void;
 
-export class AbortSignal {
-  onabort: Listener | null = null;
-  readonly #listeners = new Set<Listener>();
+export class AbortSignal extends EventTarget {
+  #handler: ((event: Event) => void) | null = null;
   #aborted = false;
   #reason: unknown;
 
@@ -17,6 +14,7 @@ export class AbortSignal {
 
   constructor(key?: symbol) {
     if (key !== INTERNAL) throw new TypeError("Illegal constructor");
+    super();
   }
 
   static abort(reason?: unknown): AbortSignal {
@@ -53,31 +51,21 @@ export class AbortSignal {
     if (this.#aborted) throw this.#reason;
   }
 
-  addEventListener(type: string, listener: Listener | null, options?: { signal?: AbortSignal }): void {
-    if (type !== "abort" || !listener || options?.signal?.aborted) return;
-    this.#listeners.add(listener);
-    options?.signal?.addEventListener("abort", () => this.#listeners.delete(listener));
+  get onabort() {
+    return this.#handler;
   }
 
-  removeEventListener(type: string, listener: Listener): void {
-    if (type === "abort") this.#listeners.delete(listener);
+  set onabort(handler) {
+    if (this.#handler) this.removeEventListener("abort", this.#handler);
+    this.#handler = handler;
+    this.addEventListener("abort", handler);
   }
 
   #abort(reason: unknown = new DOMException("This operation was aborted", "AbortError")): void {
     if (this.#aborted) return;
     this.#aborted = true;
     this.#reason = reason;
-    if (this.onabort) this.#listeners.add(this.onabort);
-    const event = { type: "abort", target: this, currentTarget: this };
-    for (const listener of [...this.#listeners]) {
-      if (!this.#listeners.delete(listener)) continue;
-      try {
-        if (typeof listener === "function") listener.call(this, event);
-        else listener.handleEvent(event);
-      } catch (error) {
-        reportFault("abort", error);
-      }
-    }
+    this.dispatchEvent(new Event("abort"));
   }
 }
 

@@ -1,0 +1,71 @@
+// The order of ICU's root locale for ASCII and accented Latin letters. Other characters follow their code points.
+
+import { checkFormat } from "./locale.ts";
+
+interface Options {
+  numeric?: boolean;
+  sensitivity?: "base" | "accent" | "case" | "variant";
+}
+
+/** What is compared first, then among equals, then last. */
+interface Key {
+  letters: string;
+  accents: string;
+  cases: string;
+}
+
+const ORDER = "\t\n\v\f\r _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$0123456789abcdefghijklmnopqrstuvwxyz";
+const ACCENT_ORDER = "\u0301\u0300\u0306\u0302\u030c\u030a\u0308\u030b\u0303\u0307\u0338\u0327\u0328\u0304";
+const EXPANSIONS: Record<string, string> = { ß: "s\u0335s", æ: "a\u0335e", œ: "o\u0335e", ø: "o\u0338", đ: "d\u0335", ł: "l\u0335" };
+const KEPT_KEYS = 20_000;
+
+/** A sort asks for each key many times. */
+const keys = [new Map<string, Key>(), new Map<string, Key>()] as const;
+
+const weight = (rank: number) => String.fromCharCode(rank + 1);
+
+function letterWeight(letter: string): string {
+  const rank = ORDER.indexOf(letter);
+  if (rank >= 0) return weight(2 * rank);
+  // Other symbols come between ASCII's and the digits, and other letters come last.
+  return weight(/[\p{L}\p{N}]/u.test(letter) ? 2 * ORDER.length : 2 * ORDER.indexOf("~") + 1) + letter;
+}
+
+function keyOf(text: string, numeric: boolean): Key {
+  const key = { letters: "", accents: "", cases: "" };
+  for (const unit of text.normalize("NFD").match(numeric ? /\d+|./gsu : /./gsu) ?? []) {
+    const lower = unit.toLowerCase();
+    if (numeric && /\d/.test(unit)) {
+      const digits = unit.replace(/^0+/, "");
+      key.letters += letterWeight("0") + weight(digits.length) + digits;
+      continue;
+    }
+    for (const part of EXPANSIONS[lower] ?? lower) {
+      if (part >= "\u0300" && part <= "\u036f") {
+        key.accents += weight(ACCENT_ORDER.indexOf(part) + 1 || part.charCodeAt(0));
+      } else {
+        key.letters += letterWeight(part);
+        key.accents += weight(0);
+        key.cases += weight(Number(lower !== unit));
+      }
+    }
+  }
+  return key;
+}
+
+function keptKey(text: string, numeric: boolean): Key {
+  const kept = keys[numeric ? 1 : 0];
+  if (kept.size >= KEPT_KEYS) kept.clear();
+  const key = kept.get(text) ?? keyOf(text, numeric);
+  if (text.length <= 256) kept.set(text, key);
+  return key;
+}
+
+export function compare(one: unknown, other: unknown, locales?: unknown, options?: Options): number {
+  if (locales || options) checkFormat(locales, options ?? {}, ["numeric", "sensitivity"]);
+  const { numeric = false, sensitivity = "variant" } = options ?? {};
+  const [first, second] = [keptKey(`${one}`, numeric), keptKey(`${other}`, numeric)];
+  const by = (level: keyof Key) => Number(first[level] > second[level]) - Number(first[level] < second[level]);
+  const counts = (difference: string) => sensitivity === "variant" || sensitivity === difference;
+  return by("letters") || (counts("accent") && by("accents")) || (counts("case") && by("cases")) || 0;
+}

@@ -1,0 +1,2 @@
+/** A guest has no terminal. */
+export const isatty = () => false;
