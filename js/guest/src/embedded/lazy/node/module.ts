@@ -1,4 +1,6 @@
+import { fileURLToPath } from "node:url";
 import type { EmbeddedRealm } from "../../kernel.ts";
+import { invalidValue } from "./errors.ts";
 
 /** Node's, whether or not this engine has them. */
 const builtinModules = `assert assert/strict async_hooks buffer child_process cluster console constants crypto dgram
@@ -9,8 +11,15 @@ const builtinModules = `assert assert/strict async_hooks buffer child_process cl
 
 const isBuiltin = (name: string) => builtinModules.includes(name) || builtinModules.includes(name.replace(/^node:/, ""));
 
+function fileOf(location: string | URL): string {
+  const text = String(location);
+  if (text.startsWith("/")) return text;
+  if (text.startsWith("file:")) return fileURLToPath(text);
+  throw invalidValue("filename", location, "must be a file URL object, file URL string, or absolute path string");
+}
+
 export default function createModule(realm: () => EmbeddedRealm): object {
-  const createRequire = (location: string | URL) => realm().loader.createRequire(location);
+  const createRequire = (location: string | URL) => realm().loader.createRequire(fileOf(location));
   const exports = { builtinModules, isBuiltin, createRequire };
   return Object.assign(exports, { Module: exports });
 }
