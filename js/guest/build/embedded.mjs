@@ -29,7 +29,9 @@ const chunkImports = {
       return file.startsWith(ROOT) ? { errors: [{ text: "A chunk reaches `main` through kernel.ts" }] } : undefined;
     });
     // Packages written for browsers ask for npm's copies of what the guest has.
-    build.onResolve({ filter: /^\w+\/$/ }, ({ path }) => (isBuiltin(path.slice(0, -1)) ? external(path.slice(0, -1)) : undefined));
+    build.onResolve({ filter: /^\w+\/$/ }, ({ path }) =>
+      isBuiltin(path.slice(0, -1)) ? external(path.slice(0, -1)) : undefined,
+    );
     build.onResolve({ filter: /^abort-controller$/ }, () => external(`pier:${chunkName("web/abort.ts")}`));
     // Its own errors have no codes.
     build.onResolve({ filter: /^\.\/validators\.js$/ }, ({ importer }) =>
@@ -47,7 +49,10 @@ async function partsOf(files = []) {
 
 async function describe({ files, has, lacks, linux, whole, member, owned }) {
   const elsewhere = process.platform === "linux" ? [] : words(linux);
-  const parts = (await partsOf(files)).map(([chunk, names]) => [chunk, names.filter((name) => !elsewhere.includes(name))]);
+  const parts = (await partsOf(files)).map(([chunk, names]) => [
+    chunk,
+    names.filter((name) => !elsewhere.includes(name)),
+  ]);
   return {
     parts,
     has: [...words(has), ...parts.flatMap(([, names]) => names)],
@@ -58,13 +63,20 @@ async function describe({ files, has, lacks, linux, whole, member, owned }) {
   };
 }
 
-const mapValues = (object, change) => Object.fromEntries(Object.entries(object).map(([key, value]) => [key, change(value)]));
+const mapValues = (object, change) =>
+  Object.fromEntries(Object.entries(object).map(([key, value]) => [key, change(value)]));
 
 async function describeAll(table) {
-  return Object.fromEntries(await Promise.all(Object.entries(table).map(async ([name, entry]) => [name, await describe(entry)])));
+  return Object.fromEntries(
+    await Promise.all(Object.entries(table).map(async ([name, entry]) => [name, await describe(entry)])),
+  );
 }
 
-const described = { modules: await describeAll(modules), globals: await describe(globals), members: await describeAll(members) };
+const described = {
+  modules: await describeAll(modules),
+  globals: await describe(globals),
+  members: await describeAll(members),
+};
 
 function listing({ has, lacks, member }) {
   return member ? listing(described.modules[member[0]]) : { has, lacks: lacks.map((name) => name.replace(".", "")) };
@@ -79,7 +91,8 @@ export const manifest = {
 
 function providedModule() {
   const joined = (parts) => parts.map(([chunk, names]) => [chunk, names.join(" ")]);
-  const packed = ({ parts, has, lacks, ...rest }) => JSON.stringify({ parts: joined(parts), lacks: lacks.join(" "), ...rest });
+  const packed = ({ parts, has, lacks, ...rest }) =>
+    JSON.stringify({ parts: joined(parts), lacks: lacks.join(" "), ...rest });
   return jsonModule("pier:provided", {
     modules: mapValues(described.modules, packed),
     globals: joined(described.globals.parts),
@@ -89,8 +102,12 @@ function providedModule() {
 
 /** `plugins` supply what `main` imports from the rest of the build. */
 export async function bundleEmbedded(plugins) {
-  const write = (name, file) => writeChunk(name, { entryPoints: [file], plugins: [...plugins, providedModule(), chunkImports] });
+  const write = (name, file) =>
+    writeChunk(name, { entryPoints: [file], plugins: [...plugins, providedModule(), chunkImports] });
   const files = readdirSync(LAZY, { recursive: true }).filter((file) => /\.[jt]s$/.test(file));
-  await Promise.all([write("main", join(ROOT, "main.ts")), ...files.map((file) => write(chunkName(file), join(LAZY, file)))]);
+  await Promise.all([
+    write("main", join(ROOT, "main.ts")),
+    ...files.map((file) => write(chunkName(file), join(LAZY, file))),
+  ]);
   writeOutput("provided.json", JSON.stringify(manifest));
 }

@@ -41,7 +41,11 @@ function createExports(name: string, definition: Builtin, owner?: EmbeddedRealm)
   const exports = chunk(whole).default as Exports;
   if (!definition.owned) return defineLacking(exports, name, lacks);
   const create = exports as unknown as (realm: () => EmbeddedRealm) => Exports;
-  return defineLacking(create(() => owner ?? currentRealm()), name, lacks);
+  return defineLacking(
+    create(() => owner ?? currentRealm()),
+    name,
+    lacks,
+  );
 }
 
 function lazyMembers(module: string, { parts, lacks }: Builtin, owner?: EmbeddedRealm): Exports {

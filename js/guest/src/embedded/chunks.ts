@@ -21,7 +21,8 @@ function requireInChunk(specifier: string): unknown {
   if (specifier === "pier:native") return native;
   if (specifier === "pier:kernel") return kernel;
   if (specifier.startsWith("pier:embedded.")) return defer(specifier, () => chunk(specifier.slice("pier:".length)));
-  if (specifier.startsWith("pier:native/")) return defer(specifier, () => native.group(specifier.slice("pier:native/".length)));
+  if (specifier.startsWith("pier:native/"))
+    return defer(specifier, () => native.group(specifier.slice("pier:native/".length)));
   return builtin(specifier) ?? supplied.get(specifier) ?? defer(specifier, () => refuse(specifier));
 }
 

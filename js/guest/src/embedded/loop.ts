@@ -46,7 +46,8 @@ export function runLoop(receive: (frame: string) => void): never {
     while (idle.length > 0 && finished.length === 0) run(idle.pop());
     const timeout = finished.length > 0 ? 0 : untilNextTimer();
     const { read, write } = waiting;
-    const ready = read.size + write.size > 0 ? native.wait([...read.keys()], [...write.keys()], timeout, true) : undefined;
+    const ready =
+      read.size + write.size > 0 ? native.wait([...read.keys()], [...write.keys()], timeout, true) : undefined;
     const frame = native.receive(ready ? 0 : timeout);
     // Pi calls an extension from a promise job, where other jobs come before ticks.
     if (frame !== undefined) run(() => receive(frame), true);

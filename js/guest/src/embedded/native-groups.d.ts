@@ -102,7 +102,8 @@ declare module "pier:native/text" {
 }
 
 declare module "pier:native/urls" {
-  export type Part = "protocol" | "username" | "password" | "host" | "hostname" | "port" | "pathname" | "search" | "hash";
+  export type Part =
+    "protocol" | "username" | "password" | "host" | "hostname" | "port" | "pathname" | "search" | "hash";
   export type Parts = Record<Part | "href" | "origin", string>;
 
   export function parse(input: string, base: string | undefined): Parts | undefined;

@@ -10,7 +10,12 @@ declare module "pier:native" {
   /** The next frame, or nothing once `milliseconds` have passed. */
   export function receive(milliseconds?: number): string | undefined;
   /** The descriptors that are ready, once one is, or `milliseconds` have passed, or a frame has come if `orFrame`. */
-  export function wait(readers: number[], writers: number[], milliseconds: number | undefined, orFrame: boolean): number[];
+  export function wait(
+    readers: number[],
+    writers: number[],
+    milliseconds: number | undefined,
+    orFrame: boolean,
+  ): number[];
   /** Runs promise jobs until none is left. */
   export function runJobs(): void;
   export function trackRejections(tracker: (promise: object, reason: unknown, handled: boolean) => void): void;

@@ -35,8 +35,8 @@ export const modules = {
   events: {
     whole: "node/events.js",
     has: `EventEmitter addAbortListener once on getEventListeners getMaxListeners listenerCount setMaxListeners
-      defaultMaxListeners init`,
-    lacks: "EventEmitterAsyncResource .usingDomains .captureRejectionSymbol .captureRejections .errorMonitor",
+      defaultMaxListeners init captureRejectionSymbol usingDomains`,
+    lacks: "EventEmitterAsyncResource .captureRejections .errorMonitor",
   },
   fs: {
     files: [
@@ -77,10 +77,10 @@ export const modules = {
       createHistogram createSlidingWindowHistogram importHistogram .constants`,
   },
   process: {
-    has: `arch argv argv0 cwd emitWarning env execArgv execPath exit exitCode getBuiltinModule getegid geteuid getgid
+    has: `arch argv argv0 cwd domain emitWarning env execArgv execPath exit exitCode getBuiltinModule getegid geteuid getgid
       getuid hrtime kill nextTick pid platform ppid release stderr stdin stdout title uptime version versions`,
     lacks: `abort addUncaughtExceptionCaptureCallback .allowedNodeEnvironmentFlags availableMemory binding chdir .config
-      constrainedMemory cpuUsage .debugPort dlopen .domain execve .features .finalization getActiveResourcesInfo getgroups
+      constrainedMemory cpuUsage .debugPort dlopen execve .features .finalization getActiveResourcesInfo getgroups
       hasUncaughtExceptionCaptureCallback initgroups loadEnvFile memoryUsage .moduleLoadList openStdin reallyExit ref
       .report resourceUsage setegid seteuid setgid setgroups setSourceMapsEnabled setuid
       setUncaughtExceptionCaptureCallback .sourceMapsEnabled threadCpuUsage umask unref`,
@@ -125,6 +125,7 @@ export const globals = {
     "web/clone.js",
     "web/crypto.ts",
     "web/events.ts",
+    "web/fetch.ts",
     "web/form-data.ts",
     "web/headers.ts",
     "web/messages.ts",

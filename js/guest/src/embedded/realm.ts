@@ -58,7 +58,8 @@ export class EmbeddedRealm implements Realm {
 
   /** Makes a task for the event loop, which calls `callback` as this realm's code and reports what it throws. */
   task<A extends unknown[]>(activity: string, callback: (...args: A) => void, args: unknown[] = []): () => void {
-    if (typeof callback !== "function") chunk<typeof errors>("embedded.node.errors").validateFunction(callback, "callback");
+    if (typeof callback !== "function")
+      chunk<typeof errors>("embedded.node.errors").validateFunction(callback, "callback");
     return () => {
       try {
         this.run(() => callback(...(args as A)));

@@ -120,14 +120,18 @@ export function createTimers(owner: EmbeddedRealm) {
   const timers = {
     setTimeout: timer(false),
     setInterval: timer(true),
-    setImmediate: (callback: Callback, ...args: unknown[]) => new Timer(owner, owner.task("timer", callback, args), 0, false),
+    setImmediate: (callback: Callback, ...args: unknown[]) =>
+      new Timer(owner, owner.task("timer", callback, args), 0, false),
     queueMicrotask: (callback: Callback) => void Promise.resolve().then(owner.task("microtask", callback)),
   };
   return withPromiseForms(timers, owner);
 }
 
 /** Lets `util.promisify` take `setTimeout` and `setImmediate`. */
-export function withPromiseForms<T extends Record<"setTimeout" | "setImmediate", object>>(timers: T, owner?: EmbeddedRealm): T {
+export function withPromiseForms<T extends Record<"setTimeout" | "setImmediate", object>>(
+  timers: T,
+  owner?: EmbeddedRealm,
+): T {
   for (const name of ["setTimeout", "setImmediate"] as const) {
     Object.defineProperty(timers[name], PROMISE_FORM, { get: () => builtin("timers/promises", owner)?.[name] });
   }

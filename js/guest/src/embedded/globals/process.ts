@@ -30,7 +30,8 @@ export function createProcess(realm: EmbeddedRealm): NodeJS.Process {
     __proto__: new Proxy({}, { get: (_, name) => complete()[name], has: (_, name) => name in complete() }),
     platform,
     cwd: () => folder,
-    nextTick: (callback: (...args: unknown[]) => void, ...args: unknown[]) => nextTick(realm.task("nextTick", callback, args)),
+    nextTick: (callback: (...args: unknown[]) => void, ...args: unknown[]) =>
+      nextTick(realm.task("nextTick", callback, args)),
     get env(): Variables | undefined {
       if (!variablesOfThread.has(thread)) variablesOfThread.set(thread, new Proxy({ ...variables }, STORES_TEXT));
       return variablesOfThread.get(thread);

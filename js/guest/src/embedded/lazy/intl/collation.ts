@@ -16,7 +16,14 @@ interface Key {
 
 const ORDER = "\t\n\v\f\r _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$0123456789abcdefghijklmnopqrstuvwxyz";
 const ACCENT_ORDER = "\u0301\u0300\u0306\u0302\u030c\u030a\u0308\u030b\u0303\u0307\u0338\u0327\u0328\u0304";
-const EXPANSIONS: Record<string, string> = { ß: "s\u0335s", æ: "a\u0335e", œ: "o\u0335e", ø: "o\u0338", đ: "d\u0335", ł: "l\u0335" };
+const EXPANSIONS: Record<string, string> = {
+  ß: "s\u0335s",
+  æ: "a\u0335e",
+  œ: "o\u0335e",
+  ø: "o\u0338",
+  đ: "d\u0335",
+  ł: "l\u0335",
+};
 const KEPT_KEYS = 20_000;
 
 /** A sort asks for each key many times. */

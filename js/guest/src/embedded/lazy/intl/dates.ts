@@ -22,8 +22,10 @@ const STYLES: Record<string, Record<string, Options>> = {
   timeStyle: { medium: TIME, short: { ...TIME, second: undefined } },
 };
 
-const number = (value: number, width: unknown) => width && (width === "2-digit" ? String(value % 100).padStart(2, "0") : String(value));
-const word = (name = "", width: unknown) => width && name.slice(0, width === "long" ? undefined : width === "short" ? 3 : 1);
+const number = (value: number, width: unknown) =>
+  width && (width === "2-digit" ? String(value % 100).padStart(2, "0") : String(value));
+const word = (name = "", width: unknown) =>
+  width && name.slice(0, width === "long" ? undefined : width === "short" ? 3 : 1);
 const join = (separator: string, ...parts: unknown[]) => parts.filter(Boolean).join(separator);
 
 /** `clock` shows the wanted zone's time as UTC. */
@@ -43,7 +45,12 @@ function timePart(clock: Date, { hour, minute, second, hour12, hourCycle = "h12"
   const isTwelve = hour12 ?? hourCycle === "h12";
   const shown = isTwelve ? number(hours % 12 || 12, hour) : number(hours, hour && "2-digit");
   const padded = [hour, minute, second].filter(Boolean).length > 1 ? "2-digit" : "numeric";
-  const time = join(":", shown, number(clock.getUTCMinutes(), minute && padded), number(clock.getUTCSeconds(), second && padded));
+  const time = join(
+    ":",
+    shown,
+    number(clock.getUTCMinutes(), minute && padded),
+    number(clock.getUTCSeconds(), second && padded),
+  );
   return hour && isTwelve ? `${time} ${hours < 12 ? "AM" : "PM"}` : time;
 }
 
@@ -52,12 +59,15 @@ function formatter(fields: string[], defaults: Options) {
   return (date: Date, locales?: unknown, given: Options = {}): string => {
     checkFormat(locales, given, KNOWN);
     if (Number.isNaN(date.getTime())) return "Invalid Date";
-    if (given.timeZone && !/^(Etc\/)?(UTC|GMT)$/i.test(`${given.timeZone}`)) throw refuse(`the time zone ${given.timeZone}`);
-    const styles = Object.entries(STYLES).filter(([name]) => given[name]).map(([name, forms]) => {
-      const style = forms[`${given[name]}`];
-      if (!style) throw refuse(`the ${name} ${given[name]}`);
-      return style;
-    });
+    if (given.timeZone && !/^(Etc\/)?(UTC|GMT)$/i.test(`${given.timeZone}`))
+      throw refuse(`the time zone ${given.timeZone}`);
+    const styles = Object.entries(STYLES)
+      .filter(([name]) => given[name])
+      .map(([name, forms]) => {
+        const style = forms[`${given[name]}`];
+        if (!style) throw refuse(`the ${name} ${given[name]}`);
+        return style;
+      });
     const isPlain = styles.length === 0 && !fields.some((field) => given[field]);
     const options: Options = Object.assign({}, given, isPlain && defaults, ...styles);
     const clock = new Date(date.getTime() - (given.timeZone ? 0 : date.getTimezoneOffset() * 60_000));

@@ -38,7 +38,8 @@ class Segmenter {
     }
     return {
       [Symbol.iterator]: segments,
-      containing: (position = 0) => segments().find(({ index, segment }) => position >= index && position < index + segment.length),
+      containing: (position = 0) =>
+        segments().find(({ index, segment }) => position >= index && position < index + segment.length),
     };
   }
 }

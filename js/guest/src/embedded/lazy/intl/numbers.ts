@@ -10,7 +10,15 @@ interface Options {
   maximumFractionDigits?: number;
 }
 
-const KNOWN = ["style", "currency", "notation", "useGrouping", "minimumIntegerDigits", "minimumFractionDigits", "maximumFractionDigits"];
+const KNOWN = [
+  "style",
+  "currency",
+  "notation",
+  "useGrouping",
+  "minimumIntegerDigits",
+  "minimumFractionDigits",
+  "maximumFractionDigits",
+];
 const CURRENCIES: Record<string, string> = { USD: "$", EUR: "€", GBP: "£" };
 const COMPACT_SUFFIXES = ["", "K", "M", "B", "T"];
 
@@ -28,7 +36,9 @@ function decimal(magnitude: number | bigint, shift: number, least: number, most:
   const digits = scaled(magnitude, shift + most).padStart(most + (options.minimumIntegerDigits ?? 1), "0");
   const whole = digits.slice(0, digits.length - most);
   const fraction = digits.slice(whole.length).replace(/0+$/, "").padEnd(least, "0");
-  return (options.useGrouping === false ? whole : whole.replace(/\B(?=(\d{3})+$)/g, ",")) + (fraction && `.${fraction}`);
+  return (
+    (options.useGrouping === false ? whole : whole.replace(/\B(?=(\d{3})+$)/g, ",")) + (fraction && `.${fraction}`)
+  );
 }
 
 function compact(magnitude: number | bigint, options: Options): string {
@@ -57,7 +67,10 @@ export function formatNumber(boxed: number | bigint, locales?: unknown, options:
   const magnitude = value < 0 ? -value : value;
   let text = Number.isNaN(value) ? "NaN" : "∞";
   if (typeof value === "bigint" || Number.isFinite(value)) {
-    text = notation === "compact" ? compact(magnitude, options) : decimal(magnitude, style === "percent" ? 2 : 0, least, most, options);
+    text =
+      notation === "compact"
+        ? compact(magnitude, options)
+        : decimal(magnitude, style === "percent" ? 2 : 0, least, most, options);
   }
   return (value < 0 || Object.is(value, -0) ? "-" : "") + symbol + text + (style === "percent" ? "%" : "");
 }

@@ -49,7 +49,10 @@ function outcomeOf(code: unknown): Outcome {
 }
 
 function settled(code: unknown): Promise<Outcome> {
-  return Promise.resolve(typeof code === "function" ? code() : code).then(() => undefined, (error) => ({ error }));
+  return Promise.resolve(typeof code === "function" ? code() : code).then(
+    () => undefined,
+    (error) => ({ error }),
+  );
 }
 
 function fits(error: unknown, expected: unknown): boolean {
@@ -75,7 +78,10 @@ function expectError(operator: string, noun: string, outcome: Outcome, [expected
 function expectNoError(operator: string, noun: string, outcome: Outcome, [expected]: unknown[]): void {
   if (!outcome) return;
   if (typeof expected !== "string" && !fits(outcome.error, expected)) throw outcome.error;
-  raise(`Got unwanted ${noun}.\nActual message: "${Object(outcome.error).message}"`, { actual: outcome.error, operator });
+  raise(`Got unwanted ${noun}.\nActual message: "${Object(outcome.error).message}"`, {
+    actual: outcome.error,
+    operator,
+  });
 }
 
 // biome-ignore lint/suspicious/noDoubleEquals: this is the loose comparison
@@ -94,13 +100,19 @@ const members = {
   deepStrictEqual: comparison("deepStrictEqual", (one, other) => deepEqual(one, other, true)),
   notDeepStrictEqual: comparison("notDeepStrictEqual", (one, other) => !deepEqual(one, other, true)),
   match: comparison("match", (text, pattern) => typeof text === "string" && (pattern as RegExp).test(text)),
-  doesNotMatch: comparison("doesNotMatch", (text, pattern) => typeof text === "string" && !(pattern as RegExp).test(text)),
+  doesNotMatch: comparison(
+    "doesNotMatch",
+    (text, pattern) => typeof text === "string" && !(pattern as RegExp).test(text),
+  ),
   throws: (code: unknown, ...rest: unknown[]) => expectError("throws", "exception", outcomeOf(code), rest),
-  doesNotThrow: (code: unknown, ...rest: unknown[]) => expectNoError("doesNotThrow", "exception", outcomeOf(code), rest),
+  doesNotThrow: (code: unknown, ...rest: unknown[]) =>
+    expectNoError("doesNotThrow", "exception", outcomeOf(code), rest),
   rejects: async (code: unknown, ...rest: unknown[]) => expectError("rejects", "rejection", await settled(code), rest),
-  doesNotReject: async (code: unknown, ...rest: unknown[]) => expectNoError("doesNotReject", "rejection", await settled(code), rest),
+  doesNotReject: async (code: unknown, ...rest: unknown[]) =>
+    expectNoError("doesNotReject", "rejection", await settled(code), rest),
   ifError(actual: unknown) {
-    const message = () => `ifError got unwanted exception: ${actual instanceof Error ? actual.message : util.inspect(actual)}`;
+    const message = () =>
+      `ifError got unwanted exception: ${actual instanceof Error ? actual.message : util.inspect(actual)}`;
     if (actual !== null && actual !== undefined) raise(message(), { actual, expected: null, operator: "ifError" });
   },
 };

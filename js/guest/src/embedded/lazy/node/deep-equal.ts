@@ -15,11 +15,13 @@ export function deepEqual(actual: unknown, expected: unknown, strict: boolean): 
     if (Object.is(one, other)) return true;
     // biome-ignore lint/suspicious/noDoubleEquals: this is the loose comparison
     if (!isObject(one) || !isObject(other)) return !strict && !isObject(one) && !isObject(other) && one == other;
-    if (tagOf(one) !== tagOf(other) || (strict && Object.getPrototypeOf(one) !== Object.getPrototypeOf(other))) return false;
+    if (tagOf(one) !== tagOf(other) || (strict && Object.getPrototypeOf(one) !== Object.getPrototypeOf(other)))
+      return false;
     const partners = open.get(one) ?? new Set();
     if (partners.has(other)) return true;
     open.set(one, partners.add(other));
-    const isEqual = sameContents(one, other, equal) && (ArrayBuffer.isView(one) || sameProperties(one, other, equal, strict));
+    const isEqual =
+      sameContents(one, other, equal) && (ArrayBuffer.isView(one) || sameProperties(one, other, equal, strict));
     partners.delete(other);
     return isEqual;
   };
@@ -34,7 +36,8 @@ function sameContents(one: object, other: object, equal: Equal): boolean {
   if (one instanceof RegExp) return sameIn("source", "flags", "lastIndex");
   if (one instanceof Error) return sameIn("name", "message", "cause", "errors");
   if (one instanceof URL) return sameIn("href");
-  if (ArrayBuffer.isView(one) || one instanceof ArrayBuffer) return compare(bytesOf(one), bytesOf(other as ArrayBuffer)) === 0;
+  if (ArrayBuffer.isView(one) || one instanceof ArrayBuffer)
+    return compare(bytesOf(one), bytesOf(other as ArrayBuffer)) === 0;
   if (one instanceof Map || one instanceof Set) return sameEntries(one, other as typeof one, equal);
   return !(one instanceof WeakMap || one instanceof WeakSet || one instanceof Promise);
 }
@@ -51,7 +54,11 @@ function sameEntries(one: Map<unknown, unknown> | Set<unknown>, other: typeof on
 
 function sameProperties(one: object, other: object, equal: Equal, withSymbols: boolean): boolean {
   const shows = (value: object, key: PropertyKey) => Object.prototype.propertyIsEnumerable.call(value, key);
-  const keysOf = (value: object) => (withSymbols ? Reflect.ownKeys(value).filter((key) => shows(value, key)) : Object.keys(value));
+  const keysOf = (value: object) =>
+    withSymbols ? Reflect.ownKeys(value).filter((key) => shows(value, key)) : Object.keys(value);
   const keys = keysOf(one);
-  return keys.length === keysOf(other).length && keys.every((key) => shows(other, key) && equal(Reflect.get(one, key), Reflect.get(other, key)));
+  return (
+    keys.length === keysOf(other).length &&
+    keys.every((key) => shows(other, key) && equal(Reflect.get(one, key), Reflect.get(other, key)))
+  );
 }

@@ -11,11 +11,17 @@ const kindOf = (name: string) => (name.includes(".") ? "property" : "argument");
 /** `expected` follows "must be", as in "of type string". */
 export function invalidType(name: string, expected: string, actual: unknown): TypeError {
   const subject = name.endsWith(" argument") ? name : `"${name}" ${kindOf(name)}`;
-  return coded(new TypeError(`The ${subject} must be ${expected}. Received ${describe(actual)}`), "ERR_INVALID_ARG_TYPE");
+  return coded(
+    new TypeError(`The ${subject} must be ${expected}. Received ${describe(actual)}`),
+    "ERR_INVALID_ARG_TYPE",
+  );
 }
 
 export function invalidValue(name: string, actual: unknown, reason = "is invalid"): TypeError {
-  return coded(new TypeError(`The ${kindOf(name)} '${name}' ${reason}. Received ${inspect(actual)}`), "ERR_INVALID_ARG_VALUE");
+  return coded(
+    new TypeError(`The ${kindOf(name)} '${name}' ${reason}. Received ${inspect(actual)}`),
+    "ERR_INVALID_ARG_VALUE",
+  );
 }
 
 export function outOfRange(name: string, range: string, actual: unknown): RangeError {
@@ -49,7 +55,8 @@ export function integer(value: unknown, name: string, least = 0, most = Number.M
 function describe(value: unknown): string {
   if (value === null || value === undefined) return String(value);
   if (typeof value === "function") return `function ${value.name}`;
-  if (typeof value === "object") return value.constructor ? `an instance of ${value.constructor.name}` : inspect(value, { depth: -1 });
+  if (typeof value === "object")
+    return value.constructor ? `an instance of ${value.constructor.name}` : inspect(value, { depth: -1 });
   const shown = typeof value === "string" && value.length > 28 ? `${value.slice(0, 25)}...` : value;
   return `type ${typeof value} (${inspect(shown)})`;
 }

@@ -79,6 +79,8 @@ function setMaxListeners(limit, ...targets) {
 }
 
 export default Object.assign(EventEmitter, {
+  captureRejectionSymbol: Symbol.for("nodejs.rejection"),
+  usingDomains: false,
   once,
   on,
   addAbortListener,

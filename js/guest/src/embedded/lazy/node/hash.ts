@@ -41,12 +41,15 @@ function start(algorithm: string): HashState {
   const name = algorithm.toLowerCase().replace(/^rsa-|-/g, "");
   const state = startHash(name);
   if (state) return state;
-  throw LACKING.test(name) ? unsupported(`the hash ${algorithm} on the embedded engine`) : new Error("Digest method not supported");
+  throw LACKING.test(name)
+    ? unsupported(`the hash ${algorithm} on the embedded engine`)
+    : new Error("Digest method not supported");
 }
 
 export const createHash = (algorithm: string) => new Hash(start(algorithm));
 
-export const hash = (algorithm: string, data: unknown, encoding = "hex") => createHash(algorithm).update(data).digest(encoding);
+export const hash = (algorithm: string, data: unknown, encoding = "hex") =>
+  createHash(algorithm).update(data).digest(encoding);
 
 /** RFC 2104. */
 export function createHmac(algorithm: string, key: unknown): Hash {

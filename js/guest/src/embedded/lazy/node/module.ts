@@ -9,7 +9,8 @@ const builtinModules = `assert assert/strict async_hooks buffer child_process cl
   stream/consumers stream/promises stream/web string_decoder sys timers timers/promises tls trace_events tty url util
   util/types v8 vm wasi worker_threads zlib node:ffi node:sea node:sqlite node:test node:test/reporters`.split(/\s+/);
 
-const isBuiltin = (name: string) => builtinModules.includes(name) || builtinModules.includes(name.replace(/^node:/, ""));
+const isBuiltin = (name: string) =>
+  builtinModules.includes(name) || builtinModules.includes(name.replace(/^node:/, ""));
 
 function fileOf(location: string | URL): string {
   const text = String(location);

@@ -54,6 +54,10 @@ export function cpus() {
   return Array.from(kernelFile("stat").matchAll(/^cpu\d+ (.*)/gm), ([, ticks = ""], index) => {
     const field = (name: string) => descriptions[index]?.match(`${name}\\s*: (.*)`)?.[1];
     const [user, nice, sys, idle, , irq] = ticks.split(" ").map((count) => Number(count) * CLOCK_TICK_MS);
-    return { model: field("model name") ?? "unknown", speed: Math.trunc(Number(field("cpu MHz") ?? 0)), times: { user, nice, sys, idle, irq } };
+    return {
+      model: field("model name") ?? "unknown",
+      speed: Math.trunc(Number(field("cpu MHz") ?? 0)),
+      times: { user, nice, sys, idle, irq },
+    };
   });
 }

@@ -43,6 +43,7 @@ export function createMembers(realm: EmbeddedRealm): object {
     arch: system.arch,
     pid: system.pid,
     ppid: system.parentId(),
+    domain: null,
     title: "pier",
     argv: [program],
     argv0: program,
@@ -70,7 +71,8 @@ export function createMembers(realm: EmbeddedRealm): object {
       process.nextTick(() => process.emit("warning", error));
     },
   });
-  const emptyInput = () => Object.assign((builtin("stream") as unknown as typeof stream).Readable.from([], { objectMode: false }), { fd: 0 });
+  const emptyInput = () =>
+    Object.assign((builtin("stream") as unknown as typeof stream).Readable.from([], { objectMode: false }), { fd: 0 });
   Object.defineProperties(members, {
     stdin: { get: () => (input ??= emptyInput()), configurable: true },
     [Symbol.toStringTag]: { value: "process" },
@@ -85,7 +87,8 @@ function connectEvents(realm: EmbeddedRealm): void {
   const process: EventEmitter = globals.process;
   realm.resources.add({ close: () => process.emit("exit", globals.process.exitCode ?? 0) });
   realm.onFault = (activity, error) => {
-    const isHandled = () => (activity === "unhandledRejection" && process.emit(activity, error)) || process.emit("uncaughtException", error);
+    const isHandled = () =>
+      (activity === "unhandledRejection" && process.emit(activity, error)) || process.emit("uncaughtException", error);
     try {
       if (!realm.run(isHandled)) onFault(activity, error);
     } catch (thrownByListener) {

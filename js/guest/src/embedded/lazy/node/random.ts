@@ -19,13 +19,18 @@ function withCallbackForm<A extends unknown[], R>(compute: (...args: A) => R) {
 
 export function randomFillSync<T extends ArrayBuffer | ArrayBufferView>(target: T, offset = 0, size?: number): T {
   const unit = Reflect.get(target, "BYTES_PER_ELEMENT") ?? 1;
-  const room = target.byteLength - integer((offset * Number(unit)), "offset", 0, target.byteLength);
-  bytesOf(target).set(random(integer(size === undefined ? room : size * Number(unit), "size", 0, room)), target.byteLength - room);
+  const room = target.byteLength - integer(offset * Number(unit), "offset", 0, target.byteLength);
+  bytesOf(target).set(
+    random(integer(size === undefined ? room : size * Number(unit), "size", 0, room)),
+    target.byteLength - room,
+  );
   return target;
 }
 
 export const randomFill = withCallbackForm(randomFillSync);
-export const randomBytes = withCallbackForm((size: number) => Buffer.from(random(integer(size, "size", 0, 2 ** 31 - 1)).buffer));
+export const randomBytes = withCallbackForm((size: number) =>
+  Buffer.from(random(integer(size, "size", 0, 2 ** 31 - 1)).buffer),
+);
 
 export const randomInt = withCallbackForm((first: number, second?: number) => {
   const [min, max] = second === undefined ? [0, first] : [first, second];

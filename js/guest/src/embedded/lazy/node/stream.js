@@ -11,7 +11,10 @@ Readable.fromWeb = (stream, options) => {
   return new Readable({
     ...options,
     read() {
-      reader.read().then(({ done, value }) => this.push(done ? null : value), (error) => this.destroy(error));
+      reader.read().then(
+        ({ done, value }) => this.push(done ? null : value),
+        (error) => this.destroy(error),
+      );
     },
     destroy(error, callback) {
       const done = () => callback(error);
@@ -36,7 +39,8 @@ Writable.fromWeb = (stream, options) => {
 Writable.toWeb = (writable) =>
   new WritableStream({
     start: (controller) => void writable.on("error", (error) => controller.error(error)),
-    write: (chunk) => new Promise((resolve, reject) => writable.write(chunk, (error) => (error ? reject(error) : resolve()))),
+    write: (chunk) =>
+      new Promise((resolve, reject) => writable.write(chunk, (error) => (error ? reject(error) : resolve()))),
     close: () => Stream.promises.finished(writable.end(), { readable: false }),
     abort: (reason) => void writable.destroy(reason),
   });

@@ -49,7 +49,8 @@ export type SystemError = Error & { errno: number; code: string; syscall: string
 export const errno = Object.fromEntries(errorNumbers());
 export const signals = Object.fromEntries(signalNumbers());
 
-const nameIn = (table: Record<string, number>, number: number) => Object.keys(table).find((name) => table[name] === number);
+const nameIn = (table: Record<string, number>, number: number) =>
+  Object.keys(table).find((name) => table[name] === number);
 
 export const errorName = (number: number) => nameIn(errno, number) ?? `Unknown system error ${-number}`;
 export const errorMessage = (number: number) => MESSAGES[errorName(number)] ?? `Unknown system error ${-number}`;
@@ -70,7 +71,12 @@ export function fileError(thrown: unknown, syscall: string, path?: string, dest?
   const code = errorName(thrown);
   const places = (path === undefined ? "" : ` '${path}'`) + (dest === undefined ? "" : ` -> '${dest}'`);
   const error = new Error(`${code}: ${errorMessage(thrown)}, ${syscall}${places}`);
-  return Object.assign(error, { errno: -thrown, code, syscall }, path !== undefined && { path }, dest !== undefined && { dest });
+  return Object.assign(
+    error,
+    { errno: -thrown, code, syscall },
+    path !== undefined && { path },
+    dest !== undefined && { dest },
+  );
 }
 
 /** Words what a native threw as processes and pipes do. */

@@ -4,6 +4,10 @@ export { domainToUnicode, parse, resolve, resolveObject, Url, urlToHttpOptions }
 
 export function format(url, { auth = true, fragment = true, search = true } = {}) {
   if (!(url instanceof URL)) return formatParts(url);
-  const left = { ...(!auth && { username: "", password: "" }), ...(!fragment && { hash: "" }), ...(!search && { search: "" }) };
+  const left = {
+    ...(!auth && { username: "", password: "" }),
+    ...(!fragment && { hash: "" }),
+    ...(!search && { search: "" }),
+  };
   return Object.assign(new URL(url), left).href;
 }

@@ -6,7 +6,10 @@ export function fileURLToPath(location: unknown): string {
   if (!(url instanceof URL)) throw invalidType("path", "of type string or an instance of URL", location);
   if (url.protocol !== "file:") throw coded(new TypeError("The URL must be of scheme file"), "ERR_INVALID_URL_SCHEME");
   if (url.hostname) {
-    throw coded(new TypeError(`File URL host must be "localhost" or empty on ${process.platform}`), "ERR_INVALID_FILE_URL_HOST");
+    throw coded(
+      new TypeError(`File URL host must be "localhost" or empty on ${process.platform}`),
+      "ERR_INVALID_FILE_URL_HOST",
+    );
   }
   if (/%2f/i.test(url.pathname)) {
     throw coded(new TypeError("File URL path must not include encoded / characters"), "ERR_INVALID_FILE_URL_PATH");

@@ -15,7 +15,9 @@ function contentOf(source: unknown): { content: Blob | Stream; type?: string } {
   if (source instanceof FormData) return multipart(source);
   if (ArrayBuffer.isView(source) || source instanceof ArrayBuffer) return { content: new Blob([source]) };
   if (Symbol.asyncIterator in Object(source)) {
-    return { content: source instanceof ReadableStream ? source : ReadableStream.from(source as AsyncIterable<Uint8Array>) };
+    return {
+      content: source instanceof ReadableStream ? source : ReadableStream.from(source as AsyncIterable<Uint8Array>),
+    };
   }
   const isQuery = typeof source === "object" && source instanceof URLSearchParams;
   return { content: new Blob([`${source}`]), type: `${isQuery ? URL_ENCODED : "text/plain"};charset=UTF-8` };
@@ -28,7 +30,11 @@ function multipart(form: FormData): { content: Blob; type: string } {
   const parts = [...form].flatMap(([name, value]) => {
     const head = `--${boundary}\r\nContent-Disposition: form-data; name=${quoted(lines(name))}`;
     if (typeof value === "string") return [`${head}\r\n\r\n${lines(value)}\r\n`];
-    return [`${head}; filename=${quoted(value.name)}\r\nContent-Type: ${value.type || "application/octet-stream"}\r\n\r\n`, value, "\r\n"];
+    return [
+      `${head}; filename=${quoted(value.name)}\r\nContent-Type: ${value.type || "application/octet-stream"}\r\n\r\n`,
+      value,
+      "\r\n",
+    ];
   });
   return { content: new Blob([...parts, `--${boundary}--\r\n`]), type: `multipart/form-data; boundary=${boundary}` };
 }
@@ -115,6 +121,7 @@ export class Body {
   }
 
   #checkUnused(): void {
-    if (this.bodyUsed || Object(this.#content).locked) throw new TypeError("Body is unusable: Body has already been read");
+    if (this.bodyUsed || Object(this.#content).locked)
+      throw new TypeError("Body is unusable: Body has already been read");
   }
 }

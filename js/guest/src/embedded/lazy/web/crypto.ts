@@ -18,14 +18,17 @@ function getRandomValues<T extends ArrayBufferView>(target: T): T {
   if (!/^(Big)?(Int|Uint)/.test(Reflect.get(Object(target), Symbol.toStringTag))) {
     throw new DOMException("The data argument must be an integer-type TypedArray", "TypeMismatchError");
   }
-  if (target.byteLength > LARGEST_FILL) throw new DOMException("The requested length exceeds 65,536 bytes", "QuotaExceededError");
+  if (target.byteLength > LARGEST_FILL)
+    throw new DOMException("The requested length exceeds 65,536 bytes", "QuotaExceededError");
   bytesOf(target).set(random(target.byteLength));
   return target;
 }
 
 function randomUUID(): string {
   const [version, variant] = [6, 8];
-  const bytes = random(16).map((byte, index) => (index === version ? (byte & 0x0f) | 0x40 : index === variant ? (byte & 0x3f) | 0x80 : byte));
+  const bytes = random(16).map((byte, index) =>
+    index === version ? (byte & 0x0f) | 0x40 : index === variant ? (byte & 0x3f) | 0x80 : byte,
+  );
   return bytes.toHex().replace(/(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-");
 }
 

@@ -74,7 +74,10 @@ export class EventTarget {
     const registration = this.#find(type, listener, captures(options));
     if (!registration) return;
     registration.removed = true;
-    this.#registrations.set(type, this.#of(type).filter(({ removed }) => !removed));
+    this.#registrations.set(
+      type,
+      this.#of(type).filter(({ removed }) => !removed),
+    );
   }
 
   dispatchEvent(event: Event): boolean {

@@ -17,7 +17,8 @@ export class Headers {
 
   constructor(init: object = {}) {
     for (const pair of Symbol.iterator in init ? (init as Iterable<unknown[]>) : Object.entries(init)) {
-      if (pair.length !== 2) throw new TypeError(`Headers constructor: expected name/value pair to be length 2, found ${pair.length}.`);
+      if (pair.length !== 2)
+        throw new TypeError(`Headers constructor: expected name/value pair to be length 2, found ${pair.length}.`);
       this.append(pair[0], pair[1]);
     }
   }

@@ -32,7 +32,8 @@ function addressOf(input: unknown): string {
   } catch (cause) {
     throw new TypeError(`Failed to parse URL from ${input}`, { cause });
   }
-  if (url.username || url.password) throw new TypeError("Request cannot be constructed from a URL that includes credentials");
+  if (url.username || url.password)
+    throw new TypeError("Request cannot be constructed from a URL that includes credentials");
   return url.href;
 }
 
@@ -53,7 +54,8 @@ export class Request extends Body {
     const url = original?.url ?? addressOf(input);
     const method = methodOf(init.method ?? original?.method ?? "GET");
     const hasBody = init.body !== undefined && init.body !== null && !(init.body instanceof Body);
-    if (hasBody && (method === "GET" || method === "HEAD")) throw new TypeError("Request with GET/HEAD method cannot have body.");
+    if (hasBody && (method === "GET" || method === "HEAD"))
+      throw new TypeError("Request with GET/HEAD method cannot have body.");
     super(init.body ?? original, init.headers ?? original?.headers);
     this.url = url;
     this.method = method;
@@ -80,7 +82,8 @@ export class Response extends Body {
   readonly redirected: boolean = false;
 
   constructor(body: unknown = null, { status = 200, statusText = "", headers }: ResponseInit = {}) {
-    if (!(status >= 200 && status <= 599)) throw new RangeError('init["status"] must be in the range of 200 to 599, inclusive.');
+    if (!(status >= 200 && status <= 599))
+      throw new RangeError('init["status"] must be in the range of 200 to 599, inclusive.');
     if (body !== null && !(body instanceof Body) && [204, 205, 304].includes(status)) {
       throw new TypeError(`Response constructor: Invalid response status code ${status}`);
     }

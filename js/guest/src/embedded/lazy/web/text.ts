@@ -19,7 +19,8 @@ const ENCODINGS = {
   "windows-1252": {
     labels: /^(latin1|iso-?8859-1|(us-)?ascii|(windows-|cp)1252)$/,
     units: "latin1",
-    decode: (bytes: Uint8Array) => decode(bytes, "latin1").replace(/[\x80-\x9f]/g, (control) => WINDOWS_EXTRAS.charAt(control.charCodeAt(0) - 0x80)),
+    decode: (bytes: Uint8Array) =>
+      decode(bytes, "latin1").replace(/[\x80-\x9f]/g, (control) => WINDOWS_EXTRAS.charAt(control.charCodeAt(0) - 0x80)),
   },
 } as const;
 
@@ -49,7 +50,9 @@ export class TextDecoder {
   #atStart = true;
 
   constructor(label = "utf-8", { fatal = false, ignoreBOM = false } = {}) {
-    const name = (Object.keys(ENCODINGS) as Name[]).find((name) => ENCODINGS[name].labels.test(label.trim().toLowerCase()));
+    const name = (Object.keys(ENCODINGS) as Name[]).find((name) =>
+      ENCODINGS[name].labels.test(label.trim().toLowerCase()),
+    );
     if (!name) throw coded(unsupported(`the encoding "${label}" on the embedded engine`), "ERR_ENCODING_NOT_SUPPORTED");
     this.encoding = name;
     this.fatal = fatal;
@@ -64,7 +67,10 @@ export class TextDecoder {
     this.#held = bytes.slice(end);
     const text = decode(bytes.subarray(0, end), this.fatal);
     if (text === undefined) {
-      throw coded(new TypeError(`The encoded data was not valid for encoding ${this.encoding}`), "ERR_ENCODING_INVALID_ENCODED_DATA");
+      throw coded(
+        new TypeError(`The encoded data was not valid for encoding ${this.encoding}`),
+        "ERR_ENCODING_INVALID_ENCODED_DATA",
+      );
     }
     const skipsMark = this.#atStart && !this.ignoreBOM && text.startsWith("\ufeff");
     this.#atStart = !stream || (this.#atStart && end === 0);

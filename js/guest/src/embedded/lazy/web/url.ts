@@ -21,7 +21,8 @@ export class URLSearchParams extends EntryList<string> {
     }
     for (const pair of Symbol.iterator in init ? (init as Iterable<Iterable<string>>) : Object.entries(init)) {
       const [name, ...values] = pair;
-      if (values.length !== 1) throw coded(new TypeError("Each query pair must be an iterable [name, value] tuple"), "ERR_INVALID_TUPLE");
+      if (values.length !== 1)
+        throw coded(new TypeError("Each query pair must be an iterable [name, value] tuple"), "ERR_INVALID_TUPLE");
       this.append(name as string, values[0]);
     }
   }
@@ -57,7 +58,10 @@ const tryParse = (input: unknown, base?: unknown) => parse(usv(input), base === 
 function parseOrThrow(input: unknown, base?: unknown): Parts {
   const parts = tryParse(input, base);
   if (parts) return parts;
-  throw coded(new TypeError("Invalid URL"), "ERR_INVALID_URL", { input: usv(input), ...(base !== undefined && { base: usv(base) }) });
+  throw coded(new TypeError("Invalid URL"), "ERR_INVALID_URL", {
+    input: usv(input),
+    ...(base !== undefined && { base: usv(base) }),
+  });
 }
 
 export class URL {
@@ -125,7 +129,11 @@ export class URL {
     return "URL";
   }
 
-  [Symbol.for("nodejs.util.inspect.custom")](_: number, options: object, inspect: (value: unknown, options: object) => string) {
+  [Symbol.for("nodejs.util.inspect.custom")](
+    _: number,
+    options: object,
+    inspect: (value: unknown, options: object) => string,
+  ) {
     return `URL ${inspect(this.#parts, options)}`;
   }
 

@@ -29,7 +29,10 @@ class Bytes extends Uint8Array {
     const [offset = 0, length = this.length] = rest.map((value) => (typeof value === "string" ? undefined : value));
     const room = Math.min(this.length - integer(offset, "offset", 0, this.length), length);
     const bytes = encode(text, encoding).subarray(0, room);
-    const fitting = encoding === "utf8" ? wholeLength(bytes, encoding) : bytes.length - (encoding === "utf16le" ? bytes.length % 2 : 0);
+    const fitting =
+      encoding === "utf8"
+        ? wholeLength(bytes, encoding)
+        : bytes.length - (encoding === "utf16le" ? bytes.length % 2 : 0);
     this.set(bytes.subarray(0, fitting), offset);
     return fitting;
   }
@@ -51,7 +54,10 @@ class Bytes extends Uint8Array {
 
   override fill(value: Sought, ...rest: (number | string | undefined)[]): this {
     const [start, end] = rest.filter((argument) => typeof argument !== "string");
-    const pattern = sought(value === "" ? 0 : value, rest.find((argument) => typeof argument === "string"));
+    const pattern = sought(
+      value === "" ? 0 : value,
+      rest.find((argument) => typeof argument === "string"),
+    );
     if (pattern.length === 0) throw invalidValue("value", value);
     if (pattern.length === 1) return super.fill(pattern[0] as number, start, end);
     const range = this.subarray(start, end);
@@ -71,7 +77,7 @@ class Bytes extends Uint8Array {
   override lastIndexOf(value: Sought, from?: number | string, encoding?: string): number {
     if (typeof from === "string") return this.lastIndexOf(value, undefined, from);
     const [part, last] = [sought(value, encoding), position(from, this.length) ?? this.length];
-    return last < 0 ? -1 : (findLast(this.subarray(0, last + part.length), part) ?? -1);
+    return last < 0 && part.length > 0 ? -1 : (findLast(this.subarray(0, Math.max(last, 0) + part.length), part) ?? -1);
   }
 
   override includes(value: Sought, from?: number | string, encoding?: string): boolean {
@@ -151,6 +157,11 @@ export const Buffer = Object.assign(construct, {
   compare: (one: unknown, other: unknown) => compare(checked(one, "buf1"), checked(other, "buf2")),
   concat(list: unknown[], length?: number) {
     if (!Array.isArray(list)) throw invalidType("list", "an instance of Array", list);
-    return adopt(concat(list.map((part, index) => checked(part, `list[${index}]`)), length));
+    return adopt(
+      concat(
+        list.map((part, index) => checked(part, `list[${index}]`)),
+        length,
+      ),
+    );
   },
 }) as unknown as BufferConstructor;

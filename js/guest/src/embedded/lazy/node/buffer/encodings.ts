@@ -51,7 +51,9 @@ export const decode = (bytes: Uint8Array, encoding?: unknown): string => CODECS[
 
 /** A view of the same memory. */
 export function bytesOf(source: ArrayBufferLike | ArrayBufferView): Uint8Array {
-  return ArrayBuffer.isView(source) ? new Uint8Array(source.buffer, source.byteOffset, source.byteLength) : new Uint8Array(source);
+  return ArrayBuffer.isView(source)
+    ? new Uint8Array(source.buffer, source.byteOffset, source.byteLength)
+    : new Uint8Array(source);
 }
 
 /** The bytes of an argument that may be text or a view. */
@@ -61,7 +63,10 @@ export function dataOf(data: unknown, encoding?: unknown, name = "data"): Uint8A
   throw invalidType(name, "of type string or an instance of Buffer, TypedArray, or DataView", data);
 }
 
-export function concat(parts: readonly Uint8Array[], length = parts.reduce((sum, part) => sum + part.length, 0)): Bytes {
+export function concat(
+  parts: readonly Uint8Array[],
+  length = parts.reduce((sum, part) => sum + part.length, 0),
+): Bytes {
   const whole = new Uint8Array(length);
   let offset = 0;
   for (const part of parts) {
@@ -115,7 +120,10 @@ function fromBase64(text: string): Bytes {
     return Uint8Array.fromBase64(text);
   } catch {
     const [data = ""] = text.split("=", 1);
-    const digits = data.replaceAll("-", "+").replaceAll("_", "/").replace(/[^A-Za-z\d+/]+/g, "");
+    const digits = data
+      .replaceAll("-", "+")
+      .replaceAll("_", "/")
+      .replace(/[^A-Za-z\d+/]+/g, "");
     return Uint8Array.fromBase64(digits.length % 4 === 1 ? digits.slice(0, -1) : digits);
   }
 }

@@ -10,14 +10,16 @@ function field(bytes: Uint8Array, offset: number, size: number): DataView {
   if (bytes.length < size) {
     throw coded(new RangeError("Attempt to access memory outside buffer bounds"), "ERR_BUFFER_OUT_OF_BOUNDS");
   }
-  if (offset < 0 || offset > bytes.length - size) throw outOfRange("offset", `>= 0 and <= ${bytes.length - size}`, offset);
+  if (offset < 0 || offset > bytes.length - size)
+    throw outOfRange("offset", `>= 0 and <= ${bytes.length - size}`, offset);
   return new DataView(bytes.buffer, bytes.byteOffset + integer(offset, "offset"), size);
 }
 
 function checkRange(value: number | bigint, size: number, signed: boolean): void {
   const count = 1n << BigInt(8 * size);
   const least = signed ? -count / 2n : 0n;
-  if (value < least || value >= least + count) throw outOfRange("value", `>= ${least} and <= ${least + count - 1n}`, value);
+  if (value < least || value >= least + count)
+    throw outOfRange("value", `>= ${least} and <= ${least + count - 1n}`, value);
 }
 
 function define(name: string, read: Method, write: Method): void {
@@ -42,7 +44,8 @@ function defineFixed(name: string, type: string, little: boolean): void {
 }
 
 function defineVariable(name: string, signed: boolean, little: boolean): void {
-  const places = (size: number) => Array.from({ length: integer(size, "byteLength", 1, 6) }, (_, place) => (little ? place : size - 1 - place));
+  const places = (size: number) =>
+    Array.from({ length: integer(size, "byteLength", 1, 6) }, (_, place) => (little ? place : size - 1 - place));
   function read(this: Uint8Array, offset: number, size: number) {
     const view = field(this, offset, size);
     const value = places(size).reduce((sum, index, place) => sum + view.getUint8(index) * 256 ** place, 0);
@@ -51,7 +54,8 @@ function defineVariable(name: string, signed: boolean, little: boolean): void {
   function write(this: Uint8Array, value: number, offset: number, size: number) {
     const view = field(this, offset, size);
     checkRange(value, size, signed);
-    for (const [place, index] of places(size).entries()) view.setUint8(index, Math.floor(Math.trunc(value) / 256 ** place));
+    for (const [place, index] of places(size).entries())
+      view.setUint8(index, Math.floor(Math.trunc(value) / 256 ** place));
     return offset + size;
   }
   define(name, read, write);
@@ -71,7 +75,8 @@ for (const order of ["LE", "BE"]) {
 }
 for (const size of [2, 4, 8]) {
   numberMethods[`swap${size * 8}`] = function (this: Uint8Array) {
-    if (this.length % size) throw coded(new RangeError(`Buffer size must be a multiple of ${size * 8}-bits`), "ERR_INVALID_BUFFER_SIZE");
+    if (this.length % size)
+      throw coded(new RangeError(`Buffer size must be a multiple of ${size * 8}-bits`), "ERR_INVALID_BUFFER_SIZE");
     for (let start = 0; start < this.length; start += size) this.subarray(start, start + size).reverse();
     return this;
   };

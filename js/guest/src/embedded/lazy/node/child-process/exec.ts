@@ -72,7 +72,8 @@ export function exec(command: string, ...rest: unknown[]): ChildProcess {
 for (const run of [exec, execFile]) {
   const promised = (file: string, ...rest: unknown[]) => {
     const { promise, resolve, reject } = Promise.withResolvers();
-    const settle: Callback = (error, stdout, stderr) => (error ? reject(Object.assign(error, { stdout, stderr })) : resolve({ stdout, stderr }));
+    const settle: Callback = (error, stdout, stderr) =>
+      error ? reject(Object.assign(error, { stdout, stderr })) : resolve({ stdout, stderr });
     return Object.assign(promise, { child: run(file, ...rest, settle) });
   };
   Reflect.set(run, Symbol.for("nodejs.util.promisify.custom"), promised);

@@ -52,7 +52,8 @@ function text(value: string, name: string): string {
 export function plan(command: string, given: unknown[], options: Options): Plan {
   validateString(command, "file");
   if (!command) throw invalidValue("file", command, "cannot be empty");
-  if (typeof (options.uid ?? options.gid) === "number") throw unsupported("a child's uid or gid on the embedded engine");
+  if (typeof (options.uid ?? options.gid) === "number")
+    throw unsupported("a child's uid or gid on the embedded engine");
   const words = [text(command, "file"), ...given.map((arg, index) => text(String(arg), `args[${index}]`))];
   const shell = options.shell === true ? "/bin/sh" : options.shell;
   const [file = "", ...args] = shell ? [shell, "-c", words.join(" ")] : words;
@@ -62,7 +63,10 @@ export function plan(command: string, given: unknown[], options: Options): Plan 
     args,
     argv0: options.argv0 ?? file,
     cwd: options.cwd ? pathOf(options.cwd, "options.cwd") : undefined,
-    env: variables.map(([name, value]) => [text(name, `options.env['${name}']`), text(`${value}`, `options.env['${name}']`)]),
+    env: variables.map(([name, value]) => [
+      text(name, `options.env['${name}']`),
+      text(`${value}`, `options.env['${name}']`),
+    ]),
     detached: Boolean(options.detached),
     channels: channelsOf(options),
   };
@@ -86,7 +90,10 @@ function channelsOf({ stdio, detached }: Options): Channel[] {
 
 /** Throws an `errno`. */
 export function start({ channels, ...request }: Plan) {
-  const [pid, ended, pipes] = children.spawn({ ...request, stdio: channels.map((channel) => (channel === "log" ? "pipe" : channel)) });
+  const [pid, ended, pipes] = children.spawn({
+    ...request,
+    stdio: channels.map((channel) => (channel === "log" ? "pipe" : channel)),
+  });
   return { pid, ended, pipes };
 }
 

@@ -5,7 +5,18 @@ import { concat, dataOf, decode } from "../buffer/encodings.ts";
 import { validateString } from "../errors.ts";
 import { logOutput } from "../log-stream.ts";
 import { errno, signalNumber } from "../system-errors.ts";
-import { argumentsOf, DEFAULT_MAX_BUFFER, type Options, type Plan, plan, readPipe, reap, spawnError, start, writePipe } from "./launch.ts";
+import {
+  argumentsOf,
+  DEFAULT_MAX_BUFFER,
+  type Options,
+  type Plan,
+  plan,
+  readPipe,
+  reap,
+  spawnError,
+  start,
+  writePipe,
+} from "./launch.ts";
 
 type Output = Buffer | string | null;
 
@@ -33,7 +44,10 @@ class Run {
   #room: number;
   #deadline?: number;
 
-  constructor(plan: Plan, { input, encoding, timeout, maxBuffer = DEFAULT_MAX_BUFFER, killSignal = "SIGTERM" }: Options) {
+  constructor(
+    plan: Plan,
+    { input, encoding, timeout, maxBuffer = DEFAULT_MAX_BUFFER, killSignal = "SIGTERM" }: Options,
+  ) {
     this.#input = dataOf(input ?? "", encoding !== "buffer" && encoding, "options.stdio[0]");
     this.#killSignal = signalNumber(killSignal);
     this.#room = maxBuffer;
@@ -46,7 +60,8 @@ class Run {
     const { pipes, ended } = this.child;
     const open = (descriptors: (number | undefined)[]) => descriptors.filter((fd) => fd !== undefined);
     // Nobody waits for an inherited stream to close, so the log takes only what is there at the end.
-    const isAwaited = () => !this.exit || pipes.some((fd, index) => fd !== undefined && this.#channels[index] === "pipe");
+    const isAwaited = () =>
+      !this.exit || pipes.some((fd, index) => fd !== undefined && this.#channels[index] === "pipe");
     for (;;) {
       const left = this.#deadline === undefined ? undefined : this.#deadline - performance.now();
       if (left !== undefined && left <= 0) this.#stop(errno.ETIMEDOUT);
@@ -106,12 +121,23 @@ export function spawnSync(file: string, ...rest: unknown[]): Result {
   try {
     run = new Run(planned, options);
   } catch (thrown) {
-    return { error: spawnError(thrown, "spawnSync", planned), status: null, signal: null, output: null, pid: 0, stdout: undefined, stderr: undefined };
+    return {
+      error: spawnError(thrown, "spawnSync", planned),
+      status: null,
+      signal: null,
+      output: null,
+      pid: 0,
+      stdout: undefined,
+      stderr: undefined,
+    };
   }
   run.finish();
   const { encoding } = options;
-  const present = (bytes: Uint8Array<ArrayBuffer>) => (encoding && encoding !== "buffer" ? decode(bytes, encoding) : Buffer.from(bytes.buffer));
-  const output = run.collected.map((pieces, index) => (index > 0 && planned.channels[index] === "pipe" ? present(concat(pieces)) : null));
+  const present = (bytes: Uint8Array<ArrayBuffer>) =>
+    encoding && encoding !== "buffer" ? decode(bytes, encoding) : Buffer.from(bytes.buffer);
+  const output = run.collected.map((pieces, index) =>
+    index > 0 && planned.channels[index] === "pipe" ? present(concat(pieces)) : null,
+  );
   const [status = null, signal = null] = run.exit ?? [];
   const failure = run.failure && { error: spawnError(run.failure, "spawnSync", planned) };
   return { ...(failure || {}), status, signal, output, pid: run.child.pid, stdout: output[1], stderr: output[2] };

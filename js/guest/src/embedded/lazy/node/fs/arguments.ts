@@ -25,7 +25,12 @@ export function attempt<T>(call: () => T, syscall: string, path?: string, dest?:
 }
 
 export function pathOf(path: unknown, name = "path"): string {
-  const text = typeof path === "string" ? path : path instanceof Uint8Array ? decode(path) : path instanceof URL && fileURLToPath(path);
+  const text =
+    typeof path === "string"
+      ? path
+      : path instanceof Uint8Array
+        ? decode(path)
+        : path instanceof URL && fileURLToPath(path);
   if (text === false) throw invalidType(name, "of type string or an instance of Buffer or URL", path);
   if (text.includes("\0")) throw invalidValue(name, text, "must be a string, Uint8Array, or URL without null bytes");
   return text.toWellFormed();
@@ -48,7 +53,8 @@ export function optionsOf<T extends Options>(given: T | string | null | undefine
   const options = (typeof given === "string" ? { encoding: given } : (given ?? {})) as T;
   if (typeof options !== "object") throw invalidType("options", "one of type string or object", given);
   const { encoding, signal } = options;
-  if (encoding && encoding !== "buffer" && !findEncoding(encoding)) throw invalidValue("encoding", encoding, "is invalid encoding");
+  if (encoding && encoding !== "buffer" && !findEncoding(encoding))
+    throw invalidValue("encoding", encoding, "is invalid encoding");
   if (signal?.aborted) throw abortError(signal);
   return options;
 }
@@ -76,7 +82,8 @@ export function flagsOf(flags: string | number): number {
 
 export function secondsOf(time: Time): number {
   if (time instanceof Date) return time.getTime() / 1000;
-  if (typeof time !== "object" && Number.isFinite(Number(time))) return Number(time) < 0 ? Date.now() / 1000 : Number(time);
+  if (typeof time !== "object" && Number.isFinite(Number(time)))
+    return Number(time) < 0 ? Date.now() / 1000 : Number(time);
   throw invalidType("time", "an instance of Date or an Time in seconds", time);
 }
 

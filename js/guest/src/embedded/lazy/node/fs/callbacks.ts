@@ -1,9 +1,11 @@
 // The forms of `fs` that take a callback.
 
+import { callbackify } from "../util/index.ts";
 import * as contents from "./contents.ts";
+import { copyLater } from "./copy.ts";
 import * as entries from "./entries.ts";
-import * as trees from "./trees.ts";
 import { later, withCallback } from "./later.ts";
+import * as trees from "./trees.ts";
 
 const PROMISE_FORM = Symbol.for("nodejs.util.promisify.custom");
 
@@ -35,24 +37,30 @@ export const open = withCallback(contents.openSync);
 export const readFile = withCallback(contents.readFileSync);
 export const truncate = withCallback(contents.truncateSync);
 export const writeFile = withCallback(contents.writeFileSync);
-export const cp = withCallback(trees.cpSync);
+export const cp = callbackify(copyLater as never);
 export const mkdir = withCallback(trees.mkdirSync);
 export const opendir = withCallback(trees.opendirSync);
 export const readdir = withCallback(trees.readdirSync);
 export const rm = withCallback(trees.rmSync);
-export const realpath = Object.assign(withCallback(entries.realpathSync), { native: withCallback(entries.realpathSync.native) });
+export const realpath = Object.assign(withCallback(entries.realpathSync), {
+  native: withCallback(entries.realpathSync.native),
+});
 export const close = (fd: number, callback: unknown = () => {}) => withCallback(contents.closeSync)(fd, callback);
 
 export const exists = Object.assign(
-  (path: string, callback: (found: boolean) => void) => withCallback(entries.existsSync)(path, (_: unknown, found: boolean) => callback(found)),
+  (path: string, callback: (found: boolean) => void) =>
+    withCallback(entries.existsSync)(path, (_: unknown, found: boolean) => callback(found)),
   { [PROMISE_FORM]: (path: string) => later(() => entries.existsSync(path)) },
 );
 
 /** A call that moves bytes reports their count and hands the data back. */
 function transfer<A extends [number, ...unknown[]]>(call: (...args: A) => number, count: string, data: string) {
-  return Object.assign(withCallback(call, (moved, args) => [moved, args[1]]), {
-    [PROMISE_FORM]: (...args: A) => later(() => ({ [count]: call(...args), [data]: args[1] })),
-  });
+  return Object.assign(
+    withCallback(call, (moved, args) => [moved, args[1]]),
+    {
+      [PROMISE_FORM]: (...args: A) => later(() => ({ [count]: call(...args), [data]: args[1] })),
+    },
+  );
 }
 
 export const read = transfer(contents.readSync, "bytesRead", "buffer");

@@ -6,7 +6,17 @@ import { bytesOf, concat, dataOf, decode } from "../buffer/encodings.ts";
 import { integer, invalidType, outOfRange } from "../errors.ts";
 import { logOutput } from "../log-stream.ts";
 import { errno } from "../system-errors.ts";
-import { attempt, flagsOf, modeOf, type Options, onDescriptor, onPath, optionsOf, type Path, pathOf } from "./arguments.ts";
+import {
+  attempt,
+  flagsOf,
+  modeOf,
+  type Options,
+  onDescriptor,
+  onPath,
+  optionsOf,
+  type Path,
+  pathOf,
+} from "./arguments.ts";
 import { constants } from "./constants.ts";
 import { fstatSync, statSync } from "./entries.ts";
 
@@ -61,7 +71,11 @@ export function readFileSync(file: Path | number, options?: Options | string): s
   return encoding ? decode(bytes, encoding) : Buffer.from(bytes.buffer);
 }
 
-export function writeFileSync(file: Path | number, data: unknown, options?: (Options & { flush?: boolean }) | string): void {
+export function writeFileSync(
+  file: Path | number,
+  data: unknown,
+  options?: (Options & { flush?: boolean }) | string,
+): void {
   const { encoding, flag = "w", mode, flush } = optionsOf(options);
   const bytes = dataOf(data, encoding);
   using(file, flag, mode, (fd) => {
@@ -75,11 +89,13 @@ export function appendFileSync(file: Path | number, data: unknown, options?: Opt
   writeFileSync(file, data, { ...given, flag: given.flag ?? "a" });
 }
 
-const offsetOf = (position: Position) => (position === null || position === undefined || position < 0 ? undefined : Number(position));
+const offsetOf = (position: Position) =>
+  position === null || position === undefined || position < 0 ? undefined : Number(position);
 
 /** The bytes and the position that `read` and `write` are given, as arguments or as options. */
 function rangeOf(buffer: unknown, rest: unknown[]): [Uint8Array, number | undefined] {
-  if (!ArrayBuffer.isView(buffer)) throw invalidType("buffer", "an instance of Buffer, TypedArray, or DataView", buffer);
+  if (!ArrayBuffer.isView(buffer))
+    throw invalidType("buffer", "an instance of Buffer, TypedArray, or DataView", buffer);
   const [first, length, position] = rest;
   const range = (typeof first === "object" && first ? first : { offset: first, length, position }) as Range;
   const offset = integer(range.offset ?? 0, "offset");
@@ -108,18 +124,25 @@ export function writeSync(fd: number, data: unknown, ...rest: unknown[]): number
 
 export function readvSync(fd: number, buffers: ArrayBufferView[], position?: Position): number {
   const start = offsetOf(position);
-  return buffers.reduce((done, buffer) => done + readSync(fd, buffer, { position: start === undefined ? null : start + done }), 0);
+  return buffers.reduce(
+    (done, buffer) => done + readSync(fd, buffer, { position: start === undefined ? null : start + done }),
+    0,
+  );
 }
 
-export const writevSync = (fd: number, buffers: ArrayBufferView[], position?: Position) => write(fd, concat(buffers.map(bytesOf)), offsetOf(position));
+export const writevSync = (fd: number, buffers: ArrayBufferView[], position?: Position) =>
+  write(fd, concat(buffers.map(bytesOf)), offsetOf(position));
 export const fsyncSync = (fd: number) => onDescriptor("fsync", fd, files.fsync);
 export const fdatasyncSync = (fd: number) => onDescriptor("fdatasync", fd, files.fdatasync);
 
 export function ftruncateSync(fd: number, length = 0): void {
-  onDescriptor("ftruncate", fd, () => files.ftruncate(fd, Math.max(integer(length, "len", Number.MIN_SAFE_INTEGER), 0)));
+  onDescriptor("ftruncate", fd, () =>
+    files.ftruncate(fd, Math.max(integer(length, "len", Number.MIN_SAFE_INTEGER), 0)),
+  );
 }
 
-export const truncateSync = (path: Path, length?: number) => using(path, "r+", undefined, (fd) => ftruncateSync(fd, length));
+export const truncateSync = (path: Path, length?: number) =>
+  using(path, "r+", undefined, (fd) => ftruncateSync(fd, length));
 
 export function copyFileSync(src: Path, dest: Path, mode = 0): void {
   const [from, to] = [pathOf(src, "src"), pathOf(dest, "dest")];

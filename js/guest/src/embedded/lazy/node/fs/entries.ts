@@ -5,7 +5,20 @@ import { random } from "pier:native/crypto";
 import * as files from "pier:native/files";
 import { integer } from "../errors.ts";
 import { fileError, isCode } from "../system-errors.ts";
-import { attempt, modeOf, nameIn, type Options, onDescriptor, onPath, optionsOf, ownerOf, type Path, pathOf, secondsOf, type Time } from "./arguments.ts";
+import {
+  attempt,
+  modeOf,
+  nameIn,
+  type Options,
+  onDescriptor,
+  onPath,
+  optionsOf,
+  ownerOf,
+  type Path,
+  pathOf,
+  secondsOf,
+  type Time,
+} from "./arguments.ts";
 import { Stats } from "./stats.ts";
 
 interface StatOptions {
@@ -27,7 +40,8 @@ function stat(syscall: "stat" | "lstat", path: Path, options?: StatOptions): Sta
 
 export const statSync = (path: Path, options?: StatOptions) => stat("stat", path, options);
 export const lstatSync = (path: Path, options?: StatOptions) => stat("lstat", path, options);
-export const fstatSync = (fd: number, options?: StatOptions) => new Stats(onDescriptor("fstat", fd, files.fstat), options?.bigint);
+export const fstatSync = (fd: number, options?: StatOptions) =>
+  new Stats(onDescriptor("fstat", fd, files.fstat), options?.bigint);
 
 export function existsSync(path: Path): boolean {
   try {
@@ -38,7 +52,8 @@ export function existsSync(path: Path): boolean {
   }
 }
 
-export const accessSync = (path: Path, mode?: number) => onPath("access", path, (text) => files.access(text, integer(mode ?? 0, "mode", 0, 7)));
+export const accessSync = (path: Path, mode?: number) =>
+  onPath("access", path, (text) => files.access(text, integer(mode ?? 0, "mode", 0, 7)));
 export const unlinkSync = (path: Path) => onPath("unlink", path, files.unlink);
 export const rmdirSync = (path: Path) => onPath("rmdir", path, files.rmdir);
 
@@ -70,7 +85,8 @@ export function realpathSync(path: Path, options?: Options | string) {
     throw fileError(thrown, "realpath", text);
   }
 }
-realpathSync.native = (path: Path, options?: Options | string) => nameIn(onPath("realpath", path, files.realpath), optionsOf(options).encoding);
+realpathSync.native = (path: Path, options?: Options | string) =>
+  nameIn(onPath("realpath", path, files.realpath), optionsOf(options).encoding);
 
 export function mkdtempSync(prefix: Path, options?: Options | string) {
   const start = pathOf(prefix, "prefix");
@@ -85,17 +101,25 @@ export function mkdtempSync(prefix: Path, options?: Options | string) {
   }
 }
 
-export const chmodSync = (path: Path, mode: unknown) => onPath("chmod", path, (text) => files.chmod(text, modeOf(mode)));
-export const fchmodSync = (fd: number, mode: unknown) => onDescriptor("fchmod", fd, () => files.fchmod(fd, modeOf(mode)));
+export const chmodSync = (path: Path, mode: unknown) =>
+  onPath("chmod", path, (text) => files.chmod(text, modeOf(mode)));
+export const fchmodSync = (fd: number, mode: unknown) =>
+  onDescriptor("fchmod", fd, () => files.fchmod(fd, modeOf(mode)));
 
 const owners = (uid: number, gid: number) => [ownerOf(uid, "uid"), ownerOf(gid, "gid")] as const;
 
-export const chownSync = (path: Path, uid: number, gid: number) => onPath("chown", path, (text) => files.chown(text, ...owners(uid, gid)));
-export const lchownSync = (path: Path, uid: number, gid: number) => onPath("lchown", path, (text) => files.lchown(text, ...owners(uid, gid)));
-export const fchownSync = (fd: number, uid: number, gid: number) => onDescriptor("fchown", fd, () => files.fchown(fd, ...owners(uid, gid)));
+export const chownSync = (path: Path, uid: number, gid: number) =>
+  onPath("chown", path, (text) => files.chown(text, ...owners(uid, gid)));
+export const lchownSync = (path: Path, uid: number, gid: number) =>
+  onPath("lchown", path, (text) => files.lchown(text, ...owners(uid, gid)));
+export const fchownSync = (fd: number, uid: number, gid: number) =>
+  onDescriptor("fchown", fd, () => files.fchown(fd, ...owners(uid, gid)));
 
 const times = (atime: Time, mtime: Time) => [secondsOf(atime), secondsOf(mtime)] as const;
 
-export const utimesSync = (path: Path, atime: Time, mtime: Time) => onPath("utime", path, (text) => files.utimes(text, ...times(atime, mtime), true));
-export const lutimesSync = (path: Path, atime: Time, mtime: Time) => onPath("lutime", path, (text) => files.utimes(text, ...times(atime, mtime), false));
-export const futimesSync = (fd: number, atime: Time, mtime: Time) => onDescriptor("futime", fd, () => files.futimes(fd, ...times(atime, mtime)));
+export const utimesSync = (path: Path, atime: Time, mtime: Time) =>
+  onPath("utime", path, (text) => files.utimes(text, ...times(atime, mtime), true));
+export const lutimesSync = (path: Path, atime: Time, mtime: Time) =>
+  onPath("lutime", path, (text) => files.utimes(text, ...times(atime, mtime), false));
+export const futimesSync = (fd: number, atime: Time, mtime: Time) =>
+  onDescriptor("futime", fd, () => files.futimes(fd, ...times(atime, mtime)));

@@ -21,7 +21,9 @@ export class FileHandle {
   }
 
   read(first?: ArrayBufferView | { buffer?: ArrayBufferView }, ...rest: unknown[]) {
-    const [buffer = Buffer.alloc(DEFAULT_READ), range] = ArrayBuffer.isView(first) ? [first, rest] : [first?.buffer, [first]];
+    const [buffer = Buffer.alloc(DEFAULT_READ), range] = ArrayBuffer.isView(first)
+      ? [first, rest]
+      : [first?.buffer, [first]];
     return this.#call("read", (fd) => ({ bytesRead: contents.readSync(fd, buffer, ...range), buffer }));
   }
 

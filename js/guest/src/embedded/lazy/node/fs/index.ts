@@ -1,6 +1,7 @@
-// The members of `fs` that are not functions.
+// The members of `fs` that come from files with other exports too.
 
 export { default as promises } from "node:fs/promises";
 export { constants } from "./constants.ts";
+export { cpSync } from "./copy.ts";
 export { Dir } from "./dir.ts";
 export { Dirent, Stats } from "./stats.ts";

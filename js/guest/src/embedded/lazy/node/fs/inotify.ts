@@ -45,7 +45,11 @@ function dispatch(bytes: Uint8Array<ArrayBuffer>): void {
     offset += HEADER_SIZE + length;
     const name = decode(bytes.subarray(offset - length, offset)).replaceAll("\0", "");
     if (mask & WATCH_ENDED) listenersOfWatch.delete(watch);
-    const change: Change = { kind: mask & ~MODIFIED ? "rename" : "change", name, isNewFolder: Boolean(mask & FOLDER && mask & ADDED) };
+    const change: Change = {
+      kind: mask & ~MODIFIED ? "rename" : "change",
+      name,
+      isNewFolder: Boolean(mask & FOLDER && mask & ADDED),
+    };
     for (const listener of [...(listenersOfWatch.get(watch) ?? [])]) listener(change);
   }
 }

@@ -20,13 +20,21 @@ export function callLater(call: () => unknown[], callback: Callback): void {
 }
 
 export function later<T>(call: () => T): Promise<T> {
-  return new Promise((resolve, reject) => callLater(() => [call()], (error, value) => (error ? reject(error) : resolve(value as T))));
+  return new Promise((resolve, reject) =>
+    callLater(
+      () => [call()],
+      (error, value) => (error ? reject(error) : resolve(value as T)),
+    ),
+  );
 }
 
 /** `results` makes the callback's arguments after the first. */
-export function withCallback<A extends unknown[], R>(call: (...args: A) => R, results = (value: R, _: unknown[]): unknown[] => (value === undefined ? [] : [value])) {
+export function withCallback<A extends unknown[], R>(
+  call: (...args: A) => R,
+  results = (value: R, _: unknown[]): unknown[] => (value === undefined ? [] : [value]),
+) {
   return (...args: unknown[]) => {
-    const callback = args.pop();
+    const callback = typeof args.at(-1) === "function" ? args.pop() : undefined;
     validateFunction(callback, "cb");
     callLater(() => results(call(...(args as A)), args), callback);
   };

@@ -1,13 +1,15 @@
 // `fs/promises`.
 
-import { type Options, optionsOf, type Path } from "./arguments.ts";
+import { fileError, type SystemError } from "../system-errors.ts";
+import { type Options, optionsOf, type Path, pathOf } from "./arguments.ts";
 import * as contents from "./contents.ts";
 import * as entries from "./entries.ts";
-import * as trees from "./trees.ts";
 import { FileHandle } from "./handle.ts";
 import { later, withPromise } from "./later.ts";
+import * as trees from "./trees.ts";
 
 export { constants } from "./constants.ts";
+export { copyLater as cp } from "./copy.ts";
 
 type File = Path | FileHandle;
 
@@ -28,7 +30,6 @@ export const unlink = withPromise(entries.unlinkSync);
 export const utimes = withPromise(entries.utimesSync);
 export const copyFile = withPromise(contents.copyFileSync);
 export const truncate = withPromise(contents.truncateSync);
-export const cp = withPromise(trees.cpSync);
 export const mkdir = withPromise(trees.mkdirSync);
 export const opendir = withPromise(trees.opendirSync);
 export const readdir = withPromise(trees.readdirSync);
@@ -37,14 +38,36 @@ export const realpath = withPromise(entries.realpathSync.native);
 
 const target = (file: File) => (typeof file === "object" && file instanceof FileHandle ? file.fd : file);
 
-export const open = withPromise((...args: Parameters<typeof contents.openSync>) => new FileHandle(contents.openSync(...args)));
-export const readFile = (file: File, options?: Options | string) => later(() => contents.readFileSync(target(file), options));
-export const writeFile = (file: File, data: unknown, options?: Options | string) => writeAll(contents.writeFileSync, target(file), data, options);
-export const appendFile = (file: File, data: unknown, options?: Options | string) => writeAll(contents.appendFileSync, target(file), data, options);
+export const open = withPromise(
+  (...args: Parameters<typeof contents.openSync>) => new FileHandle(contents.openSync(...args)),
+);
+export const readFile = (file: File, options?: Options | string) =>
+  later(() => {
+    try {
+      return contents.readFileSync(target(file), options);
+    } catch (error) {
+      // Only this form names the file that it could not read.
+      const { syscall, errno } = error as SystemError;
+      throw syscall === "read" && !(file instanceof FileHandle) ? fileError(-errno, syscall, pathOf(file)) : error;
+    }
+  });
+export const writeFile = (file: File, data: unknown, options?: Options | string) =>
+  writeAll(contents.writeFileSync, target(file), data, options);
+export const appendFile = (file: File, data: unknown, options?: Options | string) =>
+  writeAll(contents.appendFileSync, target(file), data, options);
 
 /** `data` may also be pieces, such as a stream's. */
-async function writeAll(write: typeof contents.appendFileSync, file: Path | number, data: unknown, options?: Options | string): Promise<void> {
-  const isPieces = typeof data === "object" && data && !ArrayBuffer.isView(data) && (Symbol.iterator in data || Symbol.asyncIterator in data);
+async function writeAll(
+  write: typeof contents.appendFileSync,
+  file: Path | number,
+  data: unknown,
+  options?: Options | string,
+): Promise<void> {
+  const isPieces =
+    typeof data === "object" &&
+    data &&
+    !ArrayBuffer.isView(data) &&
+    (Symbol.iterator in data || Symbol.asyncIterator in data);
   if (!isPieces) return later(() => write(file, data, options));
   await later(() => write(file, "", options));
   const appending = { ...optionsOf(options), flag: "a" };

@@ -124,7 +124,8 @@ export class WriteStream extends Writable {
   override _writev(pieces: { chunk: Buffer }[], done: Done): void {
     const bytes = Buffer.concat(pieces.map(({ chunk }) => chunk));
     const write = () => {
-      for (let written = 0; written < bytes.length; ) written += this.#file.transfer(writeSync, bytes.subarray(written));
+      for (let written = 0; written < bytes.length; )
+        written += this.#file.transfer(writeSync, bytes.subarray(written));
       this.bytesWritten += bytes.length;
       return [];
     };

@@ -92,7 +92,10 @@ class FSWatcher extends Watcher {
 
 export function watch(path: Path, ...rest: unknown[]): FSWatcher {
   const listener = rest.find((argument) => typeof argument === "function") as Listener | undefined;
-  const watcher = new FSWatcher(pathOf(path, "filename"), optionsOf(rest[0] === listener ? undefined : (rest[0] as WatchOptions)));
+  const watcher = new FSWatcher(
+    pathOf(path, "filename"),
+    optionsOf(rest[0] === listener ? undefined : (rest[0] as WatchOptions)),
+  );
   return listener ? watcher.on("change", listener) : watcher;
 }
 

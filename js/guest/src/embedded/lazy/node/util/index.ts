@@ -27,7 +27,8 @@ export function callbackify(original: Callable): Callable {
   return function (...args) {
     const callback = args.pop();
     validateFunction(callback, "last argument");
-    const falsy = (reason: unknown) => coded(new Error("Promise was rejected with falsy value"), "ERR_FALSY_VALUE_REJECTION", { reason });
+    const falsy = (reason: unknown) =>
+      coded(new Error("Promise was rejected with falsy value"), "ERR_FALSY_VALUE_REJECTION", { reason });
     (original.apply(this, args) as Promise<unknown>).then(
       (value) => process.nextTick(callback, null, value),
       (reason) => process.nextTick(callback, reason || falsy(reason)),
@@ -55,9 +56,11 @@ export function inherits(child: Callable, parent: Callable): void {
 
 export function debuglog(section: string) {
   const name = section.toUpperCase();
-  const matches = (pattern: string) => (pattern.endsWith("*") ? name.startsWith(pattern.slice(0, -1)) : name === pattern);
+  const matches = (pattern: string) =>
+    pattern.endsWith("*") ? name.startsWith(pattern.slice(0, -1)) : name === pattern;
   const enabled = (process.env.NODE_DEBUG ?? "").toUpperCase().split(",").some(matches);
-  const log = (...values: unknown[]) => enabled && console.error("%s %d: %s", name, process.pid, util.format(...values));
+  const log = (...values: unknown[]) =>
+    enabled && console.error("%s %d: %s", name, process.pid, util.format(...values));
   return Object.assign((...values: unknown[]) => void log(...values), { enabled });
 }
 

@@ -1,7 +1,11 @@
 // `util.types`.
 
-const tagged = (...tags: string[]) => (value: unknown) => tags.includes(Object.prototype.toString.call(value).slice(8, -1));
-const instanceOf = (kind: object) => (value: unknown) => Object.prototype.isPrototypeOf.call(Reflect.get(kind, "prototype"), value as object);
+const tagged =
+  (...tags: string[]) =>
+  (value: unknown) =>
+    tags.includes(Object.prototype.toString.call(value).slice(8, -1));
+const instanceOf = (kind: object) => (value: unknown) =>
+  Object.prototype.isPrototypeOf.call(Reflect.get(kind, "prototype"), value as object);
 
 export const isArrayBuffer = instanceOf(ArrayBuffer);
 export const isSharedArrayBuffer = instanceOf(SharedArrayBuffer);
@@ -40,4 +44,5 @@ export const isNativeError = Error.isError;
 export const isArrayBufferView = ArrayBuffer.isView;
 export const isTypedArray = instanceOf(Object.getPrototypeOf(Uint8Array));
 export const isAnyArrayBuffer = (value: unknown) => isArrayBuffer(value) || isSharedArrayBuffer(value);
-export const isBoxedPrimitive = (value: unknown) => [BigInt, Boolean, Number, String, Symbol].some((kind) => value instanceof kind);
+export const isBoxedPrimitive = (value: unknown) =>
+  [BigInt, Boolean, Number, String, Symbol].some((kind) => value instanceof kind);

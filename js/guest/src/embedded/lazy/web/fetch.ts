@@ -1,0 +1,4 @@
+import { createFetch } from "../../../runtime/fetch.ts";
+import { host } from "../../kernel.ts";
+
+export const fetch = createFetch(host.peer);
