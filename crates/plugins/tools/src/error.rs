@@ -39,6 +39,13 @@ pub(crate) enum ToolError {
     )]
     Masked(String),
 
+    #[error("Path not found: {}", .0.display())]
+    PathNotFound(PathBuf),
+    #[error("Not a directory: {}", .0.display())]
+    NotFolder(PathBuf),
+    #[error("Invalid pattern: {0}")]
+    Pattern(Box<dyn std::error::Error + Send + Sync>),
+
     #[error("Edit tool input is invalid. edits must contain at least one replacement.")]
     NoEdits,
     #[error("Could not edit file: {shown}. Error code: {}.", code(source))]
@@ -59,6 +66,10 @@ pub(crate) enum ToolError {
 }
 
 impl ToolError {
+    pub fn pattern(error: impl std::error::Error + Send + Sync + 'static) -> Self {
+        Self::Pattern(error.into())
+    }
+
     /// For `map_err`: names the system call that failed and its path.
     pub fn io<E: Into<io::Error>>(call: &'static str, path: &Path) -> impl Fn(E) -> Self {
         move |source| Self::Io { call, path: path.to_owned(), source: source.into() }

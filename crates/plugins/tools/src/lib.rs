@@ -5,6 +5,7 @@ mod edit;
 mod error;
 mod files;
 mod read;
+mod search;
 mod specs;
 mod truncation;
 mod write;

@@ -7,7 +7,7 @@ use pier_model::Tool;
 use serde_json::{Value, json};
 
 pub(crate) fn all() -> Vec<Arc<ToolSpec>> {
-    [read(), bash(), edit(), write()].map(Arc::new).into()
+    [read(), bash(), edit(), write(), grep(), find(), ls()].map(Arc::new).into()
 }
 
 fn read() -> ToolSpec {
@@ -63,6 +63,47 @@ fn write() -> ToolSpec {
         prompt_guidelines: vec!["Keep write for new files and for rewriting a whole file.".into()],
         ..spec("write", "Create a file or replace its content", include_str!("../prompts/write.md"), parameters)
     }
+}
+
+fn grep() -> ToolSpec {
+    let parameters = object(
+        &["pattern"],
+        json!({
+            "pattern": field("string", "A regular expression, or plain text with `literal`"),
+            "path": field("string", "The folder or file to search. Without it, the working folder"),
+            "glob": field("string", "Only files that match, such as src/**/*.rs. Without a slash it matches names at any depth"),
+            "ignoreCase": field("boolean", "Treat upper and lower case alike"),
+            "literal": field("boolean", "The pattern is plain text"),
+            "context": field("number", "How many lines to show on each side of a match"),
+            "limit": field("number", "The most matches to return, instead of 100"),
+        }),
+    );
+    search("grep", "Search the text of files", include_str!("../prompts/grep.md"), parameters)
+}
+
+fn find() -> ToolSpec {
+    let parameters = object(
+        &["pattern"],
+        json!({
+            "pattern": field("string", "A glob, such as src/**/*.rs. Without a slash it matches names at any depth"),
+            "path": field("string", "The folder to search. Without it, the working folder"),
+            "limit": field("number", "The most paths to return, instead of 1000"),
+        }),
+    );
+    search("find", "Find files and folders by name", include_str!("../prompts/find.md"), parameters)
+}
+
+fn ls() -> ToolSpec {
+    let properties = json!({
+        "path": field("string", "The folder to list. Without it, the working folder"),
+        "limit": field("number", "The most entries to return, instead of 500"),
+    });
+    let parameters = json!({ "type": "object", "properties": properties });
+    search("ls", "List what is in a folder", include_str!("../prompts/ls.md"), parameters)
+}
+
+fn search(name: &str, snippet: &str, description: &str, parameters: Value) -> ToolSpec {
+    ToolSpec { replay: Replay::Safe, default_active: false, ..spec(name, snippet, description, parameters) }
 }
 
 fn spec(name: &str, snippet: &str, description: &str, parameters: Value) -> ToolSpec {

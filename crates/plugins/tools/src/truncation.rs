@@ -6,6 +6,8 @@ use serde::Serialize;
 
 pub(crate) const MAX_LINES: u64 = 2000;
 pub(crate) const MAX_BYTES: usize = 50 * 1024;
+/// JavaScript's largest exact integer.
+const ANY_LINES: u64 = (1 << 53) - 1;
 
 /// The size of a whole text, of which only a part may be at hand. A final newline starts no line.
 #[derive(Clone, Copy, Default)]
@@ -48,15 +50,24 @@ pub(crate) struct Truncation {
 impl Truncation {
     /// The first whole lines. `start` is all of the text, or more of it than fits.
     pub fn head(start: &str, totals: Totals) -> Self {
-        let (lines, left_out) = take_fitting(start.split_terminator('\n'));
-        Self { first_line_exceeds_limit: lines.is_empty(), ..Self::new(&lines, left_out.is_some(), totals) }
+        Self::head_within(MAX_LINES, start, totals)
+    }
+
+    /// As [`Self::head`], for a text whose lines were limited by other means.
+    pub fn head_by_size(start: &str, totals: Totals) -> Self {
+        Self::head_within(ANY_LINES, start, totals)
+    }
+
+    fn head_within(max_lines: u64, start: &str, totals: Totals) -> Self {
+        let (lines, left_out) = take_fitting(start.split_terminator('\n'), max_lines);
+        Self { first_line_exceeds_limit: lines.is_empty(), max_lines, ..Self::new(&lines, left_out.is_some(), totals) }
     }
 
     /// The last whole lines, or the end of a line if nothing else would show.
     /// `end` is all of the text, or more of it than fits.
     pub fn tail(end: &str, totals: Totals) -> Self {
         let is_blank = |line: &&str| line.trim().is_empty();
-        let (mut lines, left_out) = take_fitting(end.rsplit_terminator('\n'));
+        let (mut lines, left_out) = take_fitting(end.rsplit_terminator('\n'), MAX_LINES);
         let room = MAX_BYTES.saturating_sub(lines.iter().map(|line| line.len() + 1).sum());
         let partial =
             left_out.filter(|line| lines.is_empty() || (room > 0 && !is_blank(line) && lines.iter().all(is_blank)));
@@ -93,9 +104,9 @@ impl Truncation {
 }
 
 /// The lines that fit both limits, and the next one if it was too long.
-fn take_fitting<'a>(lines: impl Iterator<Item = &'a str>) -> (Vec<&'a str>, Option<&'a str>) {
+fn take_fitting<'a>(lines: impl Iterator<Item = &'a str>, max_lines: u64) -> (Vec<&'a str>, Option<&'a str>) {
     let (mut taken, mut bytes) = (Vec::new(), 0);
-    for line in lines.take(MAX_LINES as usize) {
+    for line in lines.take(max_lines as usize) {
         if bytes + line.len() > MAX_BYTES {
             return (taken, Some(line));
         }

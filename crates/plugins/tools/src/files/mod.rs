@@ -2,6 +2,7 @@
 
 mod queue;
 mod replace;
+mod screen;
 mod spelling;
 
 use std::fs::File;
@@ -15,6 +16,7 @@ use pier_sandbox::Refusal;
 pub(crate) use queue::{Access, FileQueue};
 use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
+use screen::Screen;
 
 use crate::error::ToolError;
 
@@ -47,6 +49,10 @@ impl Files {
         };
         self.place(spelling::look_alikes(typed).find(exists).as_deref().unwrap_or(typed))
     }
+
+    pub fn screen(&self, folder: &Target) -> Screen {
+        Screen::new(&folder.real, self.paths.private())
+    }
 }
 
 /// A place that tools may use.
@@ -60,6 +66,10 @@ pub(crate) struct Target {
 }
 
 impl Target {
+    pub fn real(&self) -> &Path {
+        &self.real
+    }
+
     pub fn open_to_read(&self) -> Result<File, ToolError> {
         self.open(OFlags::RDONLY).map_err(|error| match error {
             ToolError::Io { source, .. } => ToolError::io("access", &self.path)(source),

@@ -6,4 +6,5 @@ mod changes;
 mod fixture;
 mod images;
 mod reading;
+mod searching;
 mod secrets;

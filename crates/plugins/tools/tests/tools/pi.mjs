@@ -1,9 +1,9 @@
 // Runs the cases in a JSON file through Pi's own tools in the current folder, and prints what came of each.
 import { readFileSync, writeFileSync } from "node:fs";
 import { validateToolArguments } from "@earendil-works/pi-ai/utils/validation";
-import { createCodingTools } from "@earendil-works/pi-coding-agent";
+import { createCodingTools, createFindTool, createGrepTool, createLsTool } from "@earendil-works/pi-coding-agent";
 
-const tools = createCodingTools(process.cwd());
+const tools = [createCodingTools, createGrepTool, createFindTool, createLsTool].flatMap((make) => make(process.cwd()));
 
 async function call(name, given) {
   const tool = tools.find((tool) => tool.name === name);

@@ -7,9 +7,10 @@ use serde_json::json;
 use crate::fixture::{Fixture, invocation, text};
 
 #[tokio::test]
-async fn only_read_may_run_again_after_a_crash() {
-    let replays: Vec<_> = Fixture::new().await.tools.tools().iter().map(|spec| spec.replay).collect();
-    assert_eq!(replays, [Replay::Safe, Replay::Unsafe, Replay::Unsafe, Replay::Unsafe]);
+async fn only_tools_that_read_may_run_again_after_a_crash() {
+    let tools = Fixture::new().await.tools.tools();
+    let safe: Vec<_> = tools.iter().filter(|spec| spec.replay == Replay::Safe).map(|spec| &spec.tool.name).collect();
+    assert_eq!(safe, ["read", "grep", "find", "ls"]);
 }
 
 #[tokio::test]
