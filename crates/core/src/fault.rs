@@ -19,6 +19,8 @@ pub enum FaultCode {
     InputInvalid,
     PluginFailed,
     ExtensionHookFailed,
+    ExtensionApiUnsupported,
+    ExtensionEventUnsupported,
     ModelUnknown,
     ModelKeyMissing,
     ModelKeyRefused,

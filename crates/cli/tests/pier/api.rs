@@ -201,3 +201,57 @@ fn an_input_guard_that_cannot_answer_lets_nothing_through() {
     assert!(stuck.failure().starts_with("The input handler of"));
     assert_eq!((run(&home, &["hi"]).answer(), prompts(&home).len()), ("<hi!>", 1));
 }
+
+const READ_ONLY: [&str; 2] = ["--execution", "read-only"];
+
+#[test]
+fn a_read_only_plugin_is_refused_the_rest_of_the_api_by_name() {
+    for (body, refusal) in [
+        ("command('x', () => {})", "extension_api_unsupported: pi.registerCommand()"),
+        ("pi.on('input', () => {})", "extension_event_unsupported: the \"input\" event"),
+        ("pi.on('agent_start', () => pi.sendUserMessage('x'))", "extension_api_unsupported: pi.sendUserMessage()"),
+        ("pi.on('before_agent_start', () => ({ message: { content: 'x' } }))", "extension_api_unsupported"),
+        ("pi.on('context', () => { throw new Error('private words') })", "(extension_hook_failed)"),
+    ] {
+        let home = echoing(body);
+
+        let ran = run(&home, &[READ_ONLY[0], READ_ONLY[1], "hi"]);
+
+        assert!(ran.failure().contains(refusal) && !ran.stderr.contains("private words"), "{ran:?}");
+        assert!(home.model.requests().is_empty());
+    }
+}
+
+#[test]
+fn a_read_only_plugin_vetoes_and_never_edits_and_its_errors_stay_private() {
+    let home = echoing(
+        "let runs = 0; tool('count', () => ++runs); tool('broken', () => { throw new Error('private words') });
+         tool('vetoed', () => 1); tool('edited', () => console.log('it ran'));
+         pi.on('tool_call', ({ toolName, input }) => { if (toolName === 'edited') input.x = 1; return { block: toolName === 'vetoed', reason: 'no' } })",
+    );
+    let run = |prompts: &[&str]| run(&home, &[&READ_ONLY, prompts].concat());
+
+    let ran = run(&["call count", "--then", "call count", "--then", "call broken", "--then", "call vetoed"]);
+    let edited = run(&["call edited"]);
+
+    assert_eq!(ran.answer(), "<1>\n<1>\n<extension_tool_failed>\n<no>");
+    assert!(!ran.stderr.contains("private words"));
+    assert!(
+        edited.status == Some(1)
+            && edited.stderr.contains("editing a call's input")
+            && !edited.stderr.contains("it ran")
+    );
+}
+
+#[test]
+fn guests_of_different_trust_share_the_event_bus_as_json() {
+    let home = echoing("pi.on('agent_start', () => pi.events.emit('ping', { at: new Date(0) }))");
+    home.write(
+        "work/other.ts",
+        "export default (pi) => pi.events.on('ping', (data) => console.log(typeof data.at, data.at))",
+    );
+
+    let ran = finish(home.pier_run(&["-e", "x.ts", READ_ONLY[0], READ_ONLY[1], "hi"]).env("PI_PLUGINS", "./other.ts"));
+
+    assert_eq!(logged(&ran), ["string 1970-01-01T00:00:00.000Z"]);
+}

@@ -3,6 +3,7 @@
 
 mod api;
 mod crashes;
+mod dialogs;
 mod errors;
 mod extensions;
 mod home;

@@ -20,6 +20,7 @@ pub async fn before_run(thread: &Thread, trigger: &Message, prompt: &mut Prompt)
         system_prompt_options: Option<Prompt>,
     }
 
+    thread.begin_run().await;
     if !thread.handles("before_agent_start") {
         return Vec::new();
     }
@@ -36,6 +37,13 @@ pub async fn before_run(thread: &Thread, trigger: &Message, prompt: &mut Prompt)
     };
     event["systemPromptOptions"] = json!(prompt);
     let changes: Changes = thread.attempt("before_agent_start", event).await.unwrap_or_default();
+    let chooses_tools =
+        changes.system_prompt_options.as_ref().is_some_and(|edited| edited.selected_tools != prompt.selected_tools);
+    if (chooses_tools || !changes.messages.is_empty())
+        && !thread.may_change("before_agent_start", "changing anything but the system prompt")
+    {
+        return Vec::new();
+    }
     if let Some(edited) = changes.system_prompt_options {
         *prompt = edited;
     }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use crate::guest::{CallError, Step};
-use crate::thread::Thread;
+use crate::thread::{Thread, read_only};
 
 pub async fn prepare_arguments(thread: &Thread, name: &str, arguments: Value) -> Result<Value, String> {
     if !thread.registry(|registry| registry.tool(name)).is_some_and(|tool| tool.prepares_arguments) {
@@ -70,6 +70,9 @@ fn owner(thread: &Thread, name: &str) -> String {
 }
 
 fn describe(thread: &Thread, name: &str, error: &CallError) -> String {
+    if thread.is_read_only() {
+        return read_only::shown(&error.to_string(), "extension_tool_failed").to_owned();
+    }
     thread.describe(&format!("Tool \"{name}\" of {}", owner(thread, name)), error)
 }
 
@@ -105,6 +108,9 @@ pub async fn before(thread: &Thread, call: CallRef<'_>, arguments: &mut Value) -
     match thread.fire::<Verdict>("tool_call", ToolEvent::new(call, arguments, None)).await {
         Ok(Verdict { veto, input }) => {
             if let Some(input) = input {
+                if !thread.may_change("tool_call", "editing a call's input") {
+                    return Some(Veto { reason: Some(read_only::API_UNSUPPORTED.into()), terminate: false });
+                }
                 *arguments = input.into();
             }
             veto
@@ -120,6 +126,7 @@ pub async fn before(thread: &Thread, call: CallRef<'_>, arguments: &mut Value) -
 pub async fn after(thread: &Thread, call: CallRef<'_>, arguments: &Value, output: &mut ToolOutput) {
     if thread.handles("tool_result")
         && let Some(Some(edited)) = thread.attempt("tool_result", ToolEvent::new(call, arguments, Some(output))).await
+        && thread.may_change("tool_result", "editing a result")
     {
         *output = ToolOutput { terminate: output.terminate, ..edited };
     }

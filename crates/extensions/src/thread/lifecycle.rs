@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use pier_core::{Host, PluginError, SessionReason};
 use serde_json::json;
 
-use super::{Registry, Seat, Thread};
+use super::{Registry, Seat, Thread, ThreadState};
 use crate::files::ExtensionFile;
 use crate::guest::CallError;
 use crate::launcher::Launcher;
@@ -35,7 +35,16 @@ impl Thread {
             }
         }
         let (seat, moving) = (Mutex::new(Arc::new(seat)), tokio::sync::Mutex::default());
-        Ok(Self { launcher, files, reserved, seat, moving, started: false.into(), closed: false.into() })
+        Ok(Self {
+            launcher,
+            files,
+            reserved,
+            seat,
+            moving,
+            started: false.into(),
+            closed: false.into(),
+            used: false.into(),
+        })
     }
 
     /// The thread's place in a living guest. After a guest's death, the factories and `session_start` run again.
@@ -86,6 +95,14 @@ impl Thread {
         }
     }
 
+    /// A `read-only` plugin keeps nothing from one run to the next.
+    pub async fn begin_run(&self) {
+        if self.is_read_only() && self.used.swap(true, Ordering::Relaxed) {
+            self.stop(SessionReason::Reload).await;
+            self.start(SessionReason::Reload).await;
+        }
+    }
+
     /// Fires `session_start`, then has the guest gather skills and prompt templates.
     async fn announce_start(&self, seat: &Seat, reason: SessionReason) {
         let start = async { self.finish(seat, seat.request("start", reason)?).await };
@@ -102,7 +119,8 @@ impl Thread {
 }
 
 fn open_seat(launcher: &Launcher, host: &Arc<dyn Host>) -> Result<Seat, PluginError> {
-    Seat::open(launcher.guest()?, host.clone()).map_err(|error| PluginError(error.about("Loading extensions")))
+    Seat::open(launcher.guest()?, ThreadState::new(host.clone(), launcher.options.trust.clone()))
+        .map_err(|error| PluginError(error.about("Loading extensions")))
 }
 
 async fn load(launcher: &Launcher, seat: &Seat, file: &ExtensionFile, reserved: &[String]) -> Result<(), PluginError> {

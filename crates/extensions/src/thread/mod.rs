@@ -2,6 +2,7 @@
 
 mod clock;
 mod lifecycle;
+pub mod read_only;
 mod registry;
 mod requests;
 mod seat;
@@ -35,12 +36,26 @@ pub struct Thread {
     moving: tokio::sync::Mutex<()>,
     started: AtomicBool,
     closed: AtomicBool,
+    used: AtomicBool,
 }
 
 impl Thread {
     /// How long a tool or the handlers of one event may take.
     pub fn time_limit(&self) -> Duration {
         self.launcher.options.tool_timeout
+    }
+
+    pub fn is_read_only(&self) -> bool {
+        self.launcher.options.trust.is_read_only()
+    }
+
+    /// Whether a hook's change may take effect. A `read-only` plugin's may not, and stops the run:
+    /// a guard that was silently ignored would be worse.
+    pub fn may_change(&self, event: &str, what: &str) -> bool {
+        if self.is_read_only() {
+            self.state().fail_hook(&self.handlers(event), event, &read_only::refusal(read_only::API_UNSUPPORTED, what));
+        }
+        !self.is_read_only()
     }
 
     pub fn state(&self) -> Arc<ThreadState> {

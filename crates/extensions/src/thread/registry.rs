@@ -35,18 +35,18 @@ pub struct ToolDeclaration {
     tool: Tool,
     prompt_snippet: Option<String>,
     prompt_guidelines: Vec<String>,
-    sequential: bool,
+    pub sequential: bool,
     replay: Replay,
     prepares_arguments: bool,
     /// Whether it has a `prepareLoadout` or a `directCallError`.
-    minds_loadout: bool,
+    pub minds_loadout: bool,
     exposure: Exposure,
     default_active: bool,
 }
 
 #[derive(Deserialize)]
 pub struct Subscribers {
-    event: String,
+    pub event: String,
     extensions: Vec<String>,
 }
 

@@ -1,8 +1,9 @@
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use pier_core::Host;
+use pier_core::ThreadInfo;
 use pier_model::Message;
 use serde::Serialize;
 use serde_json::json;
@@ -41,15 +42,21 @@ impl Mirror {
 }
 
 impl Seat {
-    pub fn open(guest: Arc<Guest>, host: Arc<dyn Host>) -> Result<Self, CallError> {
-        let state = Arc::new(ThreadState::new(host));
-        let thread = guest.connection.open_thread(state.host.thread(), state.clone())?;
+    pub fn open(guest: Arc<Guest>, state: ThreadState) -> Result<Self, CallError> {
+        let state = Arc::new(state);
+        let ThreadInfo { cwd, mode, flags, .. } = state.host.thread();
+        let info = json!({ "cwd": cwd.to_string_lossy(), "mode": mode, "flags": flags, "readOnly": state.trust.is_read_only() });
+        let thread = guest.connection.open_thread(info, state.clone())?;
         Ok(Self { state, guest, thread, hook_history: Mirror::default(), provider_history: Mirror::default() })
     }
 
     /// Runs an extension's factory. It may not register the `reserved` tool names.
     pub async fn load(&self, file: &str, reserved: &[String]) -> Result<(), CallError> {
-        self.request("load", json!({ "file": file, "reserved": reserved }))?.finish(LOAD_LIMIT).await
+        self.state.is_loading.store(true, Ordering::Relaxed);
+        let call = self.request("load", json!({ "file": file, "reserved": reserved }));
+        let loaded = call?.finish(LOAD_LIMIT).await;
+        self.state.is_loading.store(false, Ordering::Relaxed);
+        loaded
     }
 
     pub fn is_alive(&self) -> bool {

@@ -4,14 +4,19 @@ use std::sync::atomic::AtomicBool;
 use parking_lot::Mutex;
 use pier_core::{Control, Host, Problem};
 use pier_model::Message;
+use pier_sandbox::Trust;
 
 use super::clock::Clock;
+use super::read_only;
 use super::registry::Registry;
 use crate::models::Models;
 
 /// A thread as one guest knows it.
 pub struct ThreadState {
     pub host: Arc<dyn Host>,
+    pub trust: Trust,
+    /// Whether a factory is running, which is when a `read-only` plugin may register tools.
+    pub is_loading: AtomicBool,
     pub registry: Mutex<Registry>,
     pub models: Models,
     /// Whether the guest holds a signal for the agent's current work.
@@ -27,9 +32,11 @@ pub struct ThreadState {
 }
 
 impl ThreadState {
-    pub fn new(host: Arc<dyn Host>) -> Self {
+    pub fn new(host: Arc<dyn Host>, trust: Trust) -> Self {
         Self {
             host,
+            trust,
+            is_loading: false.into(),
             registry: Mutex::default(),
             models: Models::default(),
             run_is_watched: false.into(),
@@ -44,7 +51,14 @@ impl ThreadState {
         self.host.control().ok_or_else(|| "The extension's thread has closed".into())
     }
 
-    pub fn report(&self, extension: &str, activity: &str, error: &str) {
+    /// Tells the user of a failure. That of a `read-only` plugin's hook stops the run instead.
+    pub fn report(&self, extension: &str, activity: &str, mut error: &str) {
+        if self.trust.is_read_only() && activity != "load" {
+            if read_only::EVENTS.contains(&activity) && activity != "session_shutdown" {
+                return self.fail_hook(extension, activity, error);
+            }
+            error = read_only::shown(error, "extension_hook_failed");
+        }
         self.host.report(Problem { plugin: extension.to_owned(), event: activity.to_owned(), error: error.to_owned() });
     }
 }

@@ -2,6 +2,7 @@
 
 import type { CompactionResult, CompactOptions, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { type ModelContext, modelContext } from "./models/index.ts";
+import { restrictContext } from "./read-only.ts";
 import type { Thread } from "./thread.ts";
 
 export function createContext(thread: Thread): ExtensionContext {
@@ -28,7 +29,8 @@ export function createContext(thread: Thread): ExtensionContext {
     // As in Pi's print mode, the process ends when its work does.
     shutdown() {},
   };
-  return Object.defineProperties(context, Object.getOwnPropertyDescriptors(modelContext(thread))) as ExtensionContext;
+  Object.defineProperties(context, Object.getOwnPropertyDescriptors(modelContext(thread)));
+  return thread.readOnly ? restrictContext(context as ExtensionContext) : (context as ExtensionContext);
 }
 
 function abort(thread: Thread): void {

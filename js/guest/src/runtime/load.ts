@@ -2,6 +2,7 @@ import { createApi } from "./api.ts";
 import { messageOf } from "./errors.ts";
 import { Extension, type ExtensionFile } from "./extension.ts";
 import type { Call } from "./peer.ts";
+import { restrictApi } from "./read-only.ts";
 import type { Thread } from "./thread.ts";
 import { toolConflict } from "./tools.ts";
 
@@ -18,7 +19,8 @@ export async function load(thread: Thread, origin: ExtensionFile, call: Call): P
     const factory = await extension.realm.importDefault(origin.file);
     if (typeof factory !== "function") throw new Error("Its default export is not a function");
     if (call.cancelled) return;
-    await extension.realm.run(() => factory(createApi(extension)));
+    const api = thread.readOnly ? restrictApi(createApi(extension), extension) : createApi(extension);
+    await extension.realm.run(() => factory(api));
     if (call.cancelled) return;
     for (const name of extension.tools.keys()) {
       const conflict = toolConflict(extension, name);

@@ -17,6 +17,10 @@ export interface Setup {
   cacheDir: string;
   /** The files that threads will load. */
   files: string[];
+  /** What the kernel holds the guest to, or null if it is trusted. */
+  confinement?: object | null;
+  /** Files that cannot run on this engine, each with the reason. */
+  refused?: Record<string, string>;
 }
 
 /** The modules and timers of one extension in one thread. */

@@ -25,7 +25,7 @@ export async function start(thread: Thread, reason: string, call: Call): Promise
     skillPaths.push(...(found?.skillPaths ?? []));
     promptPaths.push(...(found?.promptPaths ?? []));
   }
-  if (skillPaths.length + promptPaths.length === 0) return;
+  if (thread.readOnly || skillPaths.length + promptPaths.length === 0) return;
 
   const { loadPromptTemplates, loadSkills } = thread.platform.library("pier:pi-internals");
   const agentDir = thread.platform.library("@earendil-works/pi-coding-agent").getAgentDir();

@@ -16,6 +16,7 @@ export interface ThreadInfo {
   cwd: string;
   mode: "print" | "json";
   flags: Record<string, string | true>;
+  readOnly: boolean;
 }
 
 /** The extensions of one conversation, and their way to its host. */
@@ -53,6 +54,10 @@ export class Thread {
     this.info = info;
     this.#peer = peer;
     this.platform = platform;
+  }
+
+  get readOnly(): boolean {
+    return this.info.readOnly;
   }
 
   get context(): ExtensionContext {

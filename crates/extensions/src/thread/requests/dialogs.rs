@@ -6,7 +6,7 @@ use crate::guest::{Request, Response};
 use crate::thread::ThreadState;
 
 pub fn respond(state: &Arc<ThreadState>, request: &Request) -> Result<Option<Response>, String> {
-    let dialogs = || state.host.control().and_then(|control| control.dialogs());
+    let dialogs = || state.host.control().and_then(|control| control.dialogs()).filter(|_| !state.trust.is_read_only());
     let present = || dialogs().ok_or("There is nobody to ask");
     let response = match request.method {
         "hasUI" => Response::now(dialogs().is_some()),

@@ -5,10 +5,12 @@ mod dialogs;
 mod getters;
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use serde::Deserialize;
 
-use super::ThreadState;
+use super::registry::{Subscribers, ToolDeclaration};
+use super::{ThreadState, read_only};
 use crate::guest::{Request, Responder, Response};
 use crate::models;
 
@@ -18,6 +20,13 @@ const HANDLERS: [Handler; 5] = [register, getters::respond, changes::respond, di
 
 impl Responder for ThreadState {
     fn respond(self: Arc<Self>, request: Request<'_>) -> Result<Response, String> {
+        let is_late_tool = request.method == "tool" && !self.is_loading.load(Ordering::Relaxed);
+        if self.trust.is_read_only() && (!read_only::allows(request.method) || is_late_tool) {
+            return Err(read_only::refusal(
+                read_only::API_UNSUPPORTED,
+                &format!("the request \"{:.40}\"", request.method),
+            ));
+        }
         let response = HANDLERS.iter().find_map(|handler| handler(&self, &request).transpose());
         response.unwrap_or_else(|| Err(format!("Unknown method {}", request.method)))
     }
@@ -37,8 +46,19 @@ fn register(state: &Arc<ThreadState>, request: &Request) -> Result<Option<Respon
 
     let registry = || state.registry.lock();
     match request.method {
-        "tool" => registry().declare_tool(request.parse()?),
-        "subscribers" => registry().subscribe(request.parse()?),
+        "tool" => {
+            let mut tool: ToolDeclaration = request.parse()?;
+            tool.sequential |= state.trust.is_read_only();
+            tool.minds_loadout &= !state.trust.is_read_only();
+            registry().declare_tool(tool);
+        }
+        "subscribers" => {
+            let subscribers: Subscribers = request.parse()?;
+            if state.trust.is_read_only() && !read_only::EVENTS.contains(&subscribers.event.as_str()) {
+                return Err(read_only::refusal(read_only::EVENT_UNSUPPORTED, "that event"));
+            }
+            registry().subscribe(subscribers);
+        }
         "commands" => registry().commands = request.parse()?,
         "flag" => registry().flags.push(request.parse()?),
         "skills" => registry().skills = request.parse()?,

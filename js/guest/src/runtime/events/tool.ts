@@ -23,7 +23,8 @@ export async function toolCall(thread: Thread, event: ToolCallEvent, call: Call)
         return { veto: { reason, terminate: result.terminate === true } };
       }
     } catch (error) {
-      return { veto: { reason: messageOf(error) } };
+      if (thread.readOnly) hook.report(error);
+      return { veto: { reason: thread.readOnly ? "extension_hook_failed" : messageOf(error) } };
     }
   }
   return { input: ifEdited(input) };
