@@ -2,6 +2,7 @@
 
 import { entries, nodeOnly } from "../src/modules/table.mjs";
 import { installed, jsonModule, source, writeOutput } from "./chunks.mjs";
+import { manifest } from "./embedded.mjs";
 import { Emitter } from "./modules/emit.mjs";
 import { Graph } from "./modules/graph.mjs";
 
@@ -13,11 +14,17 @@ export async function bundleModules() {
   const emitter = new Emitter(graph);
   await emitter.write();
 
-  const needsNode = usersOf(graph, ({ origin, name }) => nodeOnly.includes(origin) || nodeOnly.includes(name));
+  const needsNode = usersOf(graph, isNodeOnly);
   const forNode = ({ uses }) => [...uses.keys()].filter((name) => needsNode.has(uses.get(name)));
   writeOutput("supplied.json", JSON.stringify(mapValues(modules, forNode)));
   const chunks = mapValues([...modules, internals], (namespace) => emitter.idOf(namespace));
   return jsonModule("pier:catalog", { chunks });
+}
+
+function isNodeOnly({ kind, origin, name }) {
+  if (kind !== "builtin") return nodeOnly.includes(name);
+  const provided = manifest.modules[origin.slice("node:".length)];
+  return !provided || provided.lacks.includes(name);
 }
 
 /** The bindings that pass `test`, and those that use them, however indirectly. */

@@ -176,11 +176,15 @@ export class Graph {
       const [name, member] = reference.split(".");
       if (name === "import") throw new Error(`A chunk cannot use ${reference}.`);
       const binding = this.#local(file, name);
-      const direct = member && binding?.kind === "namespace" && this.#export(binding.origin, member, file);
+      const direct = member && binding?.name === "*" && this.#member(binding, member, file);
       if (direct) uses.set(reference, direct);
       else if (binding) uses.set(name, binding);
     }
     return uses;
+  }
+
+  #member({ kind, origin }, name, asker) {
+    return kind === "namespace" ? this.#export(origin, name, asker) : this.#binding(kind, origin, name);
   }
 }
 

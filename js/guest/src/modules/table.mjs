@@ -84,7 +84,7 @@ export const inert = [`${agent}/config.js`, `${agent}/core/sdk.js`, `${ai}/compa
 export const aliases = { "graceful-fs": "node:fs", "signal-exit": "signal-exit.cjs" };
 
 /**
- * Built-ins and declarations that call for the Node engine, as does every export that reaches one. Nobody can tell
- * beforehand what the files that `loadExtensionModule` is given will import.
+ * Declarations that call for the Node engine, as do the built-ins that the embedded one lacks, and so every export that
+ * reaches one. Nobody can tell beforehand what the files that `loadExtensionModule` is given will import.
  */
-export const nodeOnly = ["node:http", "node:net", "node:worker_threads", "node:zlib", "loadExtensionModule"];
+export const nodeOnly = ["loadExtensionModule"];

@@ -10,6 +10,9 @@ export function getBuiltinThemes(): object {
   return { dark, light };
 }
 
+/** No screen needs drawing again when a theme's file changes. */
+export function startThemeWatcher(): void {}
+
 /** Pi's command picks a theme as it starts. Here that waits for the first use, unless an extension has picked one. */
 export const theme = new Proxy({} as Theme, {
   get(_, name) {
