@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 
 use oxc_resolver::ResolveOptions;
 
-const EXTENSIONS: [&str; 8] = [".js", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".json"];
+const EXTENSIONS: [&str; 9] = [".js", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".json", ".node"];
 /// TypeScript imports a file by the name that it would have once compiled.
 const SOURCES: [&[&str]; 4] = [&[".js", ".ts", ".tsx"], &[".jsx", ".tsx"], &[".mjs", ".mts"], &[".cjs", ".cts"]];
 
 #[derive(Debug, thiserror::Error)]
 pub enum ResolveError {
-    #[error("Pier does not support Node's built-in modules")]
+    #[error("the embedded engine lacks this module, so it needs the Node engine")]
     Builtin,
     #[error("there is no such file or package")]
     NotFound,
@@ -37,10 +37,21 @@ impl Resolver {
         match first.resolve(folder, specifier).or_else(|_| second.resolve(folder, specifier)) {
             Ok(resolution) => Ok(resolution.into_path_buf()),
             Err(Builtin { .. }) => Err(ResolveError::Builtin),
-            Err(NotFound(_) | ExtensionAlias(..)) => Err(ResolveError::NotFound),
+            Err(NotFound(_) | ExtensionAlias(..)) => {
+                // The plugin may yet write or install it.
+                self.import.clear_cache();
+                Err(ResolveError::NotFound)
+            }
             Err(error) => Err(ResolveError::Other(error.into())),
         }
     }
+}
+
+/// The folder of the installed npm package that holds `file`, if one does.
+pub fn installed_package(file: &str) -> Option<&str> {
+    let (_, within) = file.rsplit_once("/node_modules/")?;
+    let (end, _) = within.match_indices('/').nth(usize::from(within.starts_with('@')))?;
+    Some(&file[..file.len() - within.len() + end])
 }
 
 fn options(condition: &str) -> ResolveOptions {

@@ -1,65 +1,63 @@
-//! Compiled files on disk. Whatever goes wrong here, the file is simply compiled again.
+//! What was made from source files, on disk. Whatever goes wrong here, it is simply made again.
 
 use std::fs::{self, DirBuilder};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::PathBuf;
+use std::sync::LazyLock;
 use std::{env, io, process};
 
-use rquickjs::{Ctx, Module};
 use rustix::process::{Resource, getrlimit};
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
-pub struct Cache {
-    folder: PathBuf,
-    /// Tells this executable from any other, whose compiler or QuickJS may differ.
-    build: Option<String>,
-}
+/// Tells this executable from any other, whose compiler or QuickJS may differ.
+static BUILD: LazyLock<Option<String>> = LazyLock::new(|| {
+    let executable = env::current_exe().and_then(fs::metadata).ok()?;
+    Some(format!("{:?}", (env!("CARGO_PKG_VERSION"), executable.len(), executable.mtime(), executable.mtime_nsec())))
+});
 
-/// The place of one source file, which each new version of it takes over. It holds a checksum, then bytecode.
+/// Without a folder, it keeps nothing.
+#[derive(Clone, Default)]
+pub struct Cache(pub Option<PathBuf>);
+
+/// The place of one thing, which each new version of it takes over. It holds the content, then a checksum.
 pub struct Slot {
     path: PathBuf,
-    /// Has read all that the bytecode was made from, so the checksum fits only the same input and intact bytecode.
+    /// Has read all that the content was made from, so the checksum fits only the same input and intact content.
     key: Xxh3,
 }
 
 impl Cache {
-    pub fn new(folder: PathBuf) -> Self {
-        let build = env::current_exe().and_then(fs::metadata).ok().map(|executable| {
-            format!("{:?}", (env!("CARGO_PKG_VERSION"), executable.len(), executable.mtime(), executable.mtime_nsec()))
-        });
-        Self { folder: folder.join("bytecode"), build }
-    }
-
-    pub fn slot(&self, file: &str, scope: &str, text: &str) -> Option<Slot> {
+    /// The place in the subfolder `kind` for what is called `name` and is made from `inputs`.
+    pub fn slot(&self, kind: &str, name: &str, inputs: &[&str]) -> Option<Slot> {
+        let path = self.0.as_ref()?.join(kind).join(format!("{:032x}", xxh3_128(name.as_bytes())));
         let mut key = Xxh3::new();
-        for part in [self.build.as_deref()?, file, scope, text] {
+        for part in [BUILD.as_deref()?, name].iter().chain(inputs) {
             key.update(&part.len().to_le_bytes());
             key.update(part.as_bytes());
         }
-        Some(Slot { path: self.folder.join(format!("{:032x}", xxh3_128(file.as_bytes()))), key })
+        Some(Slot { path, key })
     }
 }
 
 impl Slot {
-    pub fn load<'js>(&self, ctx: &Ctx<'js>) -> Option<Module<'js>> {
-        let stored = fs::read(&self.path).ok()?;
-        let (_, bytecode) = stored.split_first_chunk().filter(|(sum, bytecode)| **sum == self.checksum(bytecode))?;
-        // SAFETY: by the checksum, this executable wrote these very bytes. QuickJS copies what it keeps of them.
-        #[expect(unsafe_code, reason = "QuickJS does not verify bytecode")]
-        let module = unsafe { Module::load(ctx.clone(), bytecode) };
-        module.map_err(|_| ctx.catch()).ok()
+    /// What this executable wrote for the same inputs.
+    pub fn read(&self) -> Option<Vec<u8>> {
+        let mut stored = fs::read(&self.path).ok()?;
+        let (content, _) = stored.split_last_chunk().filter(|(content, sum)| **sum == self.checksum(content))?;
+        stored.truncate(content.len());
+        Some(stored)
     }
 
-    pub fn store(&self, bytecode: &[u8]) {
-        let content = [&self.checksum(bytecode), bytecode].concat();
+    pub fn write(&self, content: &[u8]) {
+        let stored = [content, &self.checksum(content)].concat();
         // Writing past this limit would end the process with a signal.
-        if getrlimit(Resource::Fsize).current.is_some_and(|limit| content.len() as u64 > limit) {
+        if getrlimit(Resource::Fsize).current.is_some_and(|limit| stored.len() as u64 > limit) {
             return;
         }
         let draft = self.path.with_extension(process::id().to_string());
         let write = || -> io::Result<()> {
             DirBuilder::new().recursive(true).mode(0o700).create(self.path.with_file_name(""))?;
-            fs::write(&draft, content)?;
+            fs::write(&draft, stored)?;
             fs::rename(&draft, &self.path)
         };
         if write().is_err() {
@@ -67,9 +65,9 @@ impl Slot {
         }
     }
 
-    fn checksum(&self, bytecode: &[u8]) -> [u8; 16] {
+    fn checksum(&self, content: &[u8]) -> [u8; 16] {
         let mut sum = self.key.clone();
-        sum.update(bytecode);
+        sum.update(content);
         sum.digest128().to_le_bytes()
     }
 }

@@ -1,5 +1,6 @@
-//! Turns a source file into a QuickJS module that exports the file as a function.
+//! Turns a source file into a function that the loader in `js/guest/src/loader` can run, on either engine.
 
+mod bytecode;
 mod cache;
 mod location;
 mod transpile;
@@ -8,11 +9,13 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use rquickjs::{Ctx, Exception, Module, WriteOptions};
-
-use cache::Cache;
+pub use cache::{Cache, Slot};
 use location::{Location, PositionMap};
-use transpile::{Transpiled, transpile};
+use transpile::transpile;
+pub use transpile::{Transpiled, parse};
+
+/// How many lines either engine puts before a file's code.
+const HEADER_LINES: u32 = 1;
 
 #[derive(Debug, thiserror::Error)]
 pub enum CompileError {
@@ -26,7 +29,7 @@ pub enum CompileError {
 
 #[derive(Default)]
 pub struct Compiler {
-    cache: OnceCell<Cache>,
+    cache: RefCell<Cache>,
     sources: RefCell<HashMap<String, Source>>,
 }
 
@@ -39,27 +42,29 @@ struct Source {
 
 impl Compiler {
     pub fn use_cache(&self, folder: PathBuf) {
-        self.cache.get_or_init(|| Cache::new(folder));
+        self.cache.replace(Cache(Some(folder)));
     }
 
-    /// `scope` lists the names that the function takes from its argument.
-    pub fn compile<'js>(&self, ctx: &Ctx<'js>, file: &str, scope: &str) -> Result<Module<'js>, CompileError> {
-        let text = read_source(file)?;
-        let source = Source { text: text.clone(), positions: OnceCell::new() };
-        self.sources.borrow_mut().insert(file.to_owned(), source);
-
-        let slot = self.cache.get().and_then(|cache| cache.slot(file, scope, &text));
-        if let Some(module) = slot.as_ref().and_then(|slot| slot.load(ctx)) {
-            return Ok(module);
+    /// A file as JavaScript. Its slot holds a line of JSON, then the code.
+    pub fn transpile(&self, file: &str) -> Result<Transpiled, CompileError> {
+        let text = self.read(file)?;
+        let slot = self.cache.borrow().slot("code", file, &[&text]);
+        let stored = || {
+            let stored = String::from_utf8(slot.as_ref()?.read()?).ok()?;
+            let (description, code) = stored.split_once('\n')?;
+            Some(Transpiled { code: code.to_owned(), ..serde_json::from_str(description).ok()? })
+        };
+        if let Some(transpiled) = stored() {
+            return Ok(transpiled);
         }
-        let module = self.declare(ctx, file, scope, &transpile(file, &text, false)?)?;
+        let transpiled = transpile(file, &text, false)?;
         if let Some(slot) = slot {
-            slot.store(&module.write(WriteOptions::default())?);
+            slot.write(format!("{}\n{}", serde_json::json!(transpiled), transpiled.code).as_bytes());
         }
-        Ok(module)
+        Ok(transpiled)
     }
 
-    /// The place in a file's source of a place in its module. Lines and columns count from one.
+    /// The place in a file's source of a place in its code. Lines and columns count from one.
     pub fn locate(&self, file: &str, line: u32, column: u32) -> Option<Location> {
         let sources = self.sources.borrow();
         let source = sources.get(file)?;
@@ -68,45 +73,12 @@ impl Compiler {
         Some(Location { file: file.to_owned(), line: line + 1, column: column + 1 })
     }
 
-    /// A body that compiles as a plain generator has no top-level await, so `require` can run it.
-    fn declare<'js>(
-        &self,
-        ctx: &Ctx<'js>,
-        file: &str,
-        scope: &str,
-        transpiled: &Transpiled,
-    ) -> Result<Module<'js>, CompileError> {
-        let declare = |keyword| Module::declare(ctx.clone(), file, wrap(transpiled, scope, keyword));
-        let with_await = |_| {
-            ctx.catch();
-            declare("async function*")
-        };
-        declare("function*").or_else(with_await).map_err(|error| match ctx.catch().into_exception() {
-            Some(exception) => self.refusal(file, &exception),
-            None => error.into(),
-        })
+    fn read(&self, file: &str) -> Result<String, CompileError> {
+        let text = read_source(file)?;
+        let source = Source { text: text.clone(), positions: OnceCell::new() };
+        self.sources.borrow_mut().insert(file.to_owned(), source);
+        Ok(text)
     }
-
-    /// For what oxc accepts and QuickJS does not, such as decorators.
-    fn refusal(&self, file: &str, exception: &Exception<'_>) -> CompileError {
-        let locate = |stack: String| {
-            let mut numbers = stack.lines().next()?.rsplit(':').map(str::parse);
-            let (column, line) = (numbers.next()?.ok()?, numbers.next()?.ok()?);
-            self.locate(file, line, column)
-        };
-        let location = exception.stack().and_then(locate).unwrap_or_else(|| Location::at(file, "", 0));
-        CompileError::Syntax { location, message: exception.message().unwrap_or_default() }
-    }
-}
-
-const HEADER_LINES: u32 = 1;
-
-/// The body has a function of its own, so that it may declare the scope's names again.
-fn wrap(Transpiled { code, imports, is_module, .. }: &Transpiled, scope: &str, keyword: &str) -> String {
-    format!(
-        "export default ({{{scope}}}) => {keyword} () {{\n{code}\n}};\n\
-         export const imports = {imports:?}, isModule = {is_module};"
-    )
 }
 
 pub fn read_source(file: &str) -> Result<String, CompileError> {

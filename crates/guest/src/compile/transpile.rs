@@ -4,25 +4,39 @@ use std::path::Path;
 
 use oxc::allocator::{Allocator, CloneIn, ReplaceWith};
 use oxc::ast::ast::ImportDeclarationSpecifier::ImportNamespaceSpecifier;
-use oxc::ast::ast::{Expression, Program, Statement};
+use oxc::ast::ast::{ArrowFunctionExpression, Expression, Function, Program, Statement};
+use oxc::ast::AstKind;
+use oxc::ast_visit::Visit;
 use oxc::ast::builder::AstBuilder;
 use oxc::codegen::{Codegen, CodegenOptions, CommentOptions};
 use oxc::diagnostics::Diagnostics;
-use oxc::parser::Parser;
-use oxc::semantic::SemanticBuilder;
+use oxc::parser::{ParseOptions, Parser, ParserReturn};
+use oxc::semantic::{ScopeFlags, SemanticBuilder};
 use oxc::span::SourceType;
 use oxc::transformer::{TransformOptions, Transformer};
 use oxc::transformer_plugins::ModuleRunnerTransform;
+use serde::{Deserialize, Serialize};
 
 use super::CompileError;
 use super::location::{Location, PositionMap};
 
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Transpiled {
+    #[serde(skip)]
     pub code: String,
     /// The specifiers of the static imports.
     pub imports: Vec<String>,
     pub is_module: bool,
+    /// Whether it uses top-level await. If not, `require` can run it.
+    pub awaits: bool,
+    #[serde(skip)]
     pub positions: Option<PositionMap>,
+}
+
+pub fn parse<'a>(allocator: &'a Allocator, file: &str, text: &'a str) -> ParserReturn<'a> {
+    let options = ParseOptions { allow_return_outside_function: true, ..ParseOptions::default() };
+    Parser::new(allocator, text, SourceType::from_path(file).unwrap_or(SourceType::ts())).with_options(options).parse()
 }
 
 pub fn transpile(file: &str, text: &str, with_positions: bool) -> Result<Transpiled, CompileError> {
@@ -30,7 +44,7 @@ pub fn transpile(file: &str, text: &str, with_positions: bool) -> Result<Transpi
     let path = Path::new(file);
     let check = |diagnostics: &Diagnostics, fatal| check(file, text, diagnostics, fatal);
 
-    let parsed = Parser::new(&allocator, text, SourceType::from_path(path).unwrap_or(SourceType::ts())).parse();
+    let parsed = parse(&allocator, file, text);
     check(&parsed.diagnostics, parsed.panicked)?;
     let mut program = parsed.program;
     program.hashbang = None;
@@ -45,6 +59,8 @@ pub fn transpile(file: &str, text: &str, with_positions: bool) -> Result<Transpi
     let scoping = SemanticBuilder::new().build(&program).semantic.into_scoping();
     let (imports, _) = ModuleRunnerTransform::new().transform(&allocator, &mut program, scoping);
     yield_imports(&allocator, &mut program);
+    let mut awaits = TopLevelAwait(false);
+    awaits.visit_program(&program);
 
     let source_map_path = with_positions.then(|| path.to_owned());
     let options = CodegenOptions { comments: CommentOptions::disabled(), source_map_path, ..CodegenOptions::default() };
@@ -56,7 +72,8 @@ pub fn transpile(file: &str, text: &str, with_positions: bool) -> Result<Transpi
         PositionMap(pairs.collect())
     });
     let is_module = parsed.module_record.has_module_syntax;
-    Ok(Transpiled { code: generated.code, imports: imports.into_iter().collect(), is_module, positions })
+    let imports = imports.into_iter().collect();
+    Ok(Transpiled { code: generated.code, imports, is_module, awaits: awaits.0, positions })
 }
 
 /// Fails with the first error. Pi checks no types, so a breach of TypeScript's own rules counts only if `fatal`.
@@ -99,4 +116,21 @@ fn yield_imports<'a>(allocator: &'a Allocator, program: &mut Program<'a>) {
             });
         }
     }
+}
+
+struct TopLevelAwait(bool);
+
+impl<'a> Visit<'a> for TopLevelAwait {
+    fn enter_node(&mut self, node: AstKind<'a>) {
+        self.0 |= match node {
+            AstKind::AwaitExpression(_) => true,
+            AstKind::ForOfStatement(statement) => statement.r#await,
+            AstKind::VariableDeclaration(declaration) => declaration.kind.is_await(),
+            _ => false,
+        };
+    }
+
+    fn visit_function(&mut self, _: &Function<'a>, _: ScopeFlags) {}
+
+    fn visit_arrow_function_expression(&mut self, _: &ArrowFunctionExpression<'a>) {}
 }
