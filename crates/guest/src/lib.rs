@@ -20,7 +20,7 @@ use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-pub use graph::{Facts, File, Graph, Import, Need, Target, Use};
+pub use graph::{Facts, File, Graph, Import, Need, Target, Use, is_unavailable};
 use node::Node;
 use pier_sandbox::JsEngine;
 use pipe::Pipe;

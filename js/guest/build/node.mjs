@@ -2,6 +2,7 @@
 
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
+import { unavailable } from "../src/modules/table.mjs";
 import { esbuild, out, pinnedPackages, shared, source, writeOutput } from "./chunks.mjs";
 
 const read = (path) => readFileSync(join(out, path), "utf8");
@@ -54,13 +55,15 @@ const ALIASES = [
 
 /**
  * The lines by which `auto` chooses an engine: `supplied SPECIFIER` for Pi's modules, `builtin NAME` for those of
- * Node's that the embedded engine has, and `lacks MODULE PATH` for a member that only Node has.
+ * Node's that the embedded engine has, `lacks MODULE PATH` for a member that only Node has, and `unavailable NAME`
+ * for an export of Pi's that neither has.
  */
 function* abilities() {
   for (const [specifier, names] of Object.entries(JSON.parse(read("supplied.json")))) {
     yield `supplied ${specifier}`;
     yield* names.map((name) => `lacks ${specifier} ${name}`);
   }
+  for (const name of Object.values(unavailable).flat()) yield `unavailable ${name}`;
   if (!existsSync(join(out, "provided.json"))) return;
   const { modules, globals, members } = JSON.parse(read("provided.json"));
   const lacks = (module, prefix, object) => object?.lacks.map((name) => `lacks ${module} ${prefix}${name}`) ?? [];

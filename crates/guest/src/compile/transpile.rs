@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use oxc::allocator::{Allocator, CloneIn, ReplaceWith};
+use oxc::ast::AstKind;
 use oxc::ast::ast::ImportDeclarationSpecifier::ImportNamespaceSpecifier;
 use oxc::ast::ast::{ArrowFunctionExpression, Expression, Function, Program, Statement};
-use oxc::ast::AstKind;
-use oxc::ast_visit::Visit;
 use oxc::ast::builder::AstBuilder;
+use oxc::ast_visit::Visit;
 use oxc::codegen::{Codegen, CodegenOptions, CommentOptions};
 use oxc::diagnostics::Diagnostics;
 use oxc::parser::{ParseOptions, Parser, ParserReturn};

@@ -28,6 +28,10 @@ pub struct Facts {
     pub events: BTreeSet<String>,
     /// The strings that begin as web addresses do.
     pub urls: BTreeSet<String>,
+    /// Whether it calls a method `exec` with several arguments, as `pi.exec` takes and a regular expression's does not.
+    pub calls_exec: bool,
+    /// Whether it gives a `method` other than GET or HEAD.
+    pub sends: bool,
 }
 
 /// An import, a re-export or a `require`. One that brings only types does not count.
@@ -106,8 +110,21 @@ impl<'s, 'a> Reader<'s, 'a> {
             AstKind::CallExpression(call) if call.callee_name() == Some("on") => {
                 self.facts.events.extend(first_argument(call).and_then(literal).map(str::to_owned));
             }
-            AstKind::StaticMemberExpression(member) => _ = self.facts.properties.insert(member.property.name.to_string()),
-            AstKind::BindingProperty(property) => self.facts.properties.extend(property.key.static_name().map(Into::into)),
+            AstKind::CallExpression(call)
+                if call.callee.is_member_expression() && call.callee_name() == Some("exec") =>
+            {
+                self.facts.calls_exec |= call.arguments.len() > 1;
+            }
+            AstKind::ObjectProperty(option) if option.key.is_specific_static_name("method") => {
+                let reads = |method: &str| ["GET", "HEAD"].iter().any(|read| read.eq_ignore_ascii_case(method));
+                self.facts.sends |= literal(&option.value).is_some_and(|method| !reads(method));
+            }
+            AstKind::StaticMemberExpression(member) => {
+                _ = self.facts.properties.insert(member.property.name.to_string())
+            }
+            AstKind::BindingProperty(property) => {
+                self.facts.properties.extend(property.key.static_name().map(Into::into))
+            }
             AstKind::StringLiteral(string) => self.read_text(&string.value),
             AstKind::TemplateElement(element) => self.read_text(&element.value.raw),
             _ => {}
@@ -118,7 +135,9 @@ impl<'s, 'a> Reader<'s, 'a> {
         let specifiers = import.specifiers.as_ref().map_or(&[][..], |specifiers| specifiers);
         let members = specifiers.iter().fold(self.members(), |members, specifier| match specifier {
             ImportDeclarationSpecifier::ImportSpecifier(named) if named.import_kind.is_type() => members,
-            ImportDeclarationSpecifier::ImportSpecifier(named) => members.of_binding(&named.local, &named.imported.name()),
+            ImportDeclarationSpecifier::ImportSpecifier(named) => {
+                members.of_binding(&named.local, &named.imported.name())
+            }
             whole => members.of_binding(whole.local(), ""),
         });
         let members = members.uses();
@@ -144,7 +163,12 @@ impl<'s, 'a> Reader<'s, 'a> {
 
     fn add_import(&mut self, node: AstKind<'a>, specifier: &str, members: Vec<Use>) {
         let is_require = matches!(node, AstKind::CallExpression(_) | AstKind::TSImportEqualsDeclaration(_));
-        self.facts.imports.push(Import { specifier: specifier.to_owned(), line: self.lines.of(&node), is_require, members });
+        self.facts.imports.push(Import {
+            specifier: specifier.to_owned(),
+            line: self.lines.of(&node),
+            is_require,
+            members,
+        });
     }
 
     /// The global `require`, what bundlers put in its place, or the result of `createRequire`.
@@ -166,7 +190,8 @@ impl<'s, 'a> Reader<'s, 'a> {
         let mut members = self.members();
         for (name, references) in scoping.root_unresolved_references() {
             let name = if matches!(name.as_str(), "globalThis" | "global") { "" } else { name.as_str() };
-            let values = references.iter().map(|&id| scoping.get_reference(id)).filter(|reference| reference.is_value());
+            let values =
+                references.iter().map(|&id| scoping.get_reference(id)).filter(|reference| reference.is_value());
             members = values.fold(members, |members, reference| members.of_value(reference.node_id(), name));
         }
         members.uses()

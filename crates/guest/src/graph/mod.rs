@@ -9,7 +9,7 @@ use std::collections::{HashSet, VecDeque};
 use std::path::Path;
 
 pub use facts::{Facts, Import, Use};
-pub use need::{Need, is_supplied};
+pub use need::{Need, is_supplied, is_unavailable};
 
 use crate::compile::{Cache, read_source};
 use crate::resolve::{ResolveError, Resolver, installed_package};

@@ -31,6 +31,11 @@ pub fn is_supplied(specifier: &str) -> bool {
     lists(&["supplied", specifier])
 }
 
+/// Whether an export of Pi's modules throws on both engines.
+pub fn is_unavailable(export: &str) -> bool {
+    lists(&["unavailable", export])
+}
+
 /// `files` come in the order of their discovery.
 pub fn first(files: impl IntoIterator<Item: Borrow<File>>) -> Option<Need> {
     let (mut count, mut bytes) = (0, 0);
@@ -46,7 +51,10 @@ pub fn first(files: impl IntoIterator<Item: Borrow<File>>) -> Option<Need> {
         if let Some(origin) = &origin {
             (count, bytes) = (count + 1, bytes + file.size);
             if count > MOST_DEPENDENCY_FILES || bytes > MOST_DEPENDENCY_BYTES {
-                return Some(Need { reason: format!("{}, which brings in much code", origin.reason), ..origin.clone() });
+                return Some(Need {
+                    reason: format!("{}, which brings in much code", origin.reason),
+                    ..origin.clone()
+                });
             }
         }
         for (import, target) in file.imports() {

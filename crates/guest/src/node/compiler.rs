@@ -73,7 +73,8 @@ impl Server<'_> {
             },
             Request::Resolve(folder, specifier, common_js) => {
                 let resolved = self.resolver.resolve(Path::new(&folder), &specifier, common_js);
-                resolved.map_or_else(|error| json!({ "error": error.to_string() }), |file| json!(file.to_string_lossy()))
+                resolved
+                    .map_or_else(|error| json!({ "error": error.to_string() }), |file| json!(file.to_string_lossy()))
             }
             Request::Compile(file, always) => match self.compiler.transpile(&file) {
                 Ok(unit) if unit.is_module || always => {

@@ -13,6 +13,7 @@ pub fn watch(host: &UnixStream, node: &UnixStream, guest: Pid) -> ! {
     let mut sockets = [host, node].map(|socket| PollFd::new(socket, PollFlags::HUP));
     while let Ok(0) | Err(Errno::INTR) = poll(&mut sockets, timeout.as_ref()) {}
     // The host gives a guest a group of its own. Any other group is not ours to end.
-    let killed = if getpgrp() == guest { kill_process_group(guest, Signal::KILL) } else { kill_process(guest, Signal::KILL) };
+    let killed =
+        if getpgrp() == guest { kill_process_group(guest, Signal::KILL) } else { kill_process(guest, Signal::KILL) };
     std::process::exit(i32::from(killed.is_err()))
 }

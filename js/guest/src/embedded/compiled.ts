@@ -18,6 +18,10 @@ export function prepareLoader({ cacheDir, files, refused = {} }: Setup & { refus
   precompile(files);
 }
 
+export function forgetCode(): void {
+  compiled.clear();
+}
+
 export function compile(file: string): native.Compiled {
   if (refusals[file]) throw new Error(refusals[file]);
   if (!compiled.has(file)) compiled.set(file, native.compile(file, SCOPE.join()));

@@ -21,6 +21,11 @@ export function resolve(folder: string, specifier: string, commonJs: boolean): s
   return resolved.get(key) as string;
 }
 
+export function forgetCode(): void {
+  compiled.clear();
+  resolved.clear();
+}
+
 /** Gives nothing for CommonJS, unless `always`. */
 export function compile(file: string, always: boolean): Compiled | undefined {
   if (compiled.has(file)) return compiled.get(file);
@@ -37,5 +42,5 @@ export function compile(file: string, always: boolean): Compiled | undefined {
 }
 
 export function locate(file: string, line: number, column: number): string | undefined {
-  return (compiled.has(file) && ask<string | null>({ locate: [file, line, column] }).value) || undefined;
+  return ask<string | null>({ locate: [file, line, column] }).value ?? undefined;
 }

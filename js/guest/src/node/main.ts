@@ -3,9 +3,10 @@
 import * as nodeModule from "node:module";
 import { sourceFrames } from "../loader/stack.ts";
 import { SuppliedModules } from "../modules/index.ts";
+import { createFetch } from "../runtime/fetch.ts";
 import type { Libraries, Platform, Setup } from "../runtime/platform.ts";
 import { serve } from "../runtime/serve.ts";
-import { locate } from "./compiler.ts";
+import { forgetCode, locate } from "./compiler.ts";
 import { Modules } from "./modules.ts";
 import { Pipe } from "./pipe.ts";
 import { chargeFaults, hideBootScript, redirectOutput, setEnvironment } from "./process.ts";
@@ -25,7 +26,9 @@ export function start(socket: number): void {
       setEnvironment(env);
       caches = !confinement;
       if (caches) enableCompileCache?.(`${cacheDir}/node`);
+      if (confinement) globalThis.fetch = createFetch(peer);
     },
+    forgetCode,
     createRealm: (thread, onFault) => new NodeRealm(modules, thread, onFault),
     locate: (error) => sourceFrames(error, locate).next().value?.location,
     library: <S extends keyof Libraries>(specifier: S) => supplied.get(specifier) as unknown as Libraries[S],
