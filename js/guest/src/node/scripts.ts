@@ -19,7 +19,8 @@ const SAVING_TIME = 20;
 const socket = Number(process.argv.splice(1, 1)[0]);
 const requireBuiltin = require;
 const chunks = new Map<string, unknown>();
-const unsaved: [name: string, script: vm.Script][] = [];
+/** The compiler files what is saved under the last code that it sent by that name. */
+const unsaved = new Map<string, vm.Script>();
 
 /** Waits for the reply. Throws what the compiler gives as an error. */
 export function ask<T>(request: unknown, attachment: Buffer = Buffer.alloc(0)): Reply<T> {
@@ -52,23 +53,25 @@ function transfer(bytes: Buffer, move: Move): Buffer {
 
 /** The value of `code`, which is the chunk or the file called `name`. */
 export function evaluate<T>(name: string, code: string, compiled: Buffer): T {
+  unsaved.delete(name);
   const script = new vm.Script(code, {
     filename: name,
     cachedData: compiled.length > 0 ? compiled : undefined,
     // For an `import()` that the compiler could not see, as in `new Function`.
     importModuleDynamically: vm.constants?.USE_MAIN_CONTEXT_DEFAULT_LOADER,
   });
-  if (script.cachedDataRejected !== false) unsaved.push([name, script]);
+  if (script.cachedDataRejected !== false) unsaved.set(name, script);
   return script.runInThisContext();
 }
 
 /** Saves V8's form of new scripts. It includes the functions that have run, so later is better. */
 export function save(): void {
-  for (const end = Date.now() + SAVING_TIME; unsaved.length > 0 && Date.now() < end; ) {
-    const [name, script] = unsaved.shift() as (typeof unsaved)[number];
+  const end = Date.now() + SAVING_TIME;
+  for (const [name, script] of unsaved) {
+    if (Date.now() > end) return void setImmediate(save);
     ask({ keep: name }, script.createCachedData());
+    unsaved.delete(name);
   }
-  if (unsaved.length > 0) setImmediate(save);
 }
 
 export function loadChunk<T>(name: string): T {
