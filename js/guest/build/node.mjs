@@ -1,6 +1,6 @@
 // Bundles the Node engine, and lists what the embedded engine lacks. It reads what the other parts have written.
 
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { unavailable } from "../src/modules/table.mjs";
 import { esbuild, out, pinnedPackages, shared, source, writeOutput } from "./chunks.mjs";
@@ -64,12 +64,13 @@ function* abilities() {
     yield* names.map((name) => `lacks ${specifier} ${name}`);
   }
   for (const name of Object.values(unavailable).flat()) yield `unavailable ${name}`;
-  if (!existsSync(join(out, "provided.json"))) return;
   const { modules, globals, members } = JSON.parse(read("provided.json"));
   const lacks = (module, prefix, object) => object?.lacks.map((name) => `lacks ${module} ${prefix}${name}`) ?? [];
   for (const [name, module] of Object.entries(modules)) yield* [`builtin ${name}`, ...lacks(name, "", module)];
   yield* lacks("globalThis", "", globals);
   for (const [name, object] of Object.entries(members)) yield* lacks("globalThis", `${name}.`, object);
+  // The embedded engine has it, but it names Pier, and those who read it mean to start Node.
+  yield* ["lacks process execPath", "lacks globalThis process.execPath"];
   for (const [module, member, name] of ALIASES) {
     yield* lacks(module, `${member}.`, modules[name] ?? members[name.replace("globalThis.", "")]);
   }
