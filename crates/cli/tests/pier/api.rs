@@ -187,7 +187,7 @@ fn an_extension_compacts_with_its_own_summary_and_carries_on() {
 
     assert_eq!(run(&home, &["first", "--then", "call shrink"]).answer(), "<first>\n<go on>");
 
-    assert!(prompts(&home)[0].contains("gist of 3") && !prompts(&home).concat().contains("first"));
+    assert!(prompts(&home)[0].contains("gist of 2") && !prompts(&home).concat().contains("first"));
 }
 
 #[test]

@@ -46,22 +46,22 @@ impl Plan {
             }
         }
 
+        // As in Pi, the message that reaches `keep` stays too, provided that there is room for it.
+        let keep = keep_recent.min(room / 3);
+        let most = if reason == CompactionReason::Overflow { keep } else { room / 2 };
         let (mut kept, mut first_kept) = (0, None);
         for at in (1..context.len()).rev() {
-            kept += sizes[at];
-            if first_kept.is_some() && kept > keep_recent.min(room / 3) {
+            if first_kept.is_some() && (kept >= keep || kept + sizes[at] > most) {
                 break;
             }
+            kept += sizes[at];
             // A plugin's message stays with the input before it.
             if matches!(*context[at].message, Message::User(_) | Message::Assistant(_)) {
                 first_kept = Some(at);
             }
         }
         if reason == CompactionReason::Manual {
-            return Self {
-                first_kept: first_kept.filter(|_| sizes.iter().sum::<u64>() > keep_recent.min(room / 3)),
-                clips,
-            };
+            return Self { first_kept: first_kept.filter(|_| sizes.iter().skip(1).sum::<u64>() >= keep), clips };
         }
         // A summary that frees little loses detail for nothing, so it is only a last resort.
         let worth_it = |first: &usize| {

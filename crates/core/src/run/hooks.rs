@@ -135,7 +135,7 @@ impl Run {
         self.work.lock().as_mut().map(|work| std::mem::take(&mut work.new_messages)).unwrap_or_default()
     }
 
-    pub(super) async fn model_input(&self) -> ModelInput {
+    pub async fn model_input(&self) -> ModelInput {
         let (loadout, messages) = (self.loadout(), self.state.history().branch.messages());
         let mut input = ModelInput { system: loadout.system.clone(), tools: loadout.declarations.clone(), messages };
         for instance in self.state.instances() {

@@ -16,7 +16,7 @@ pub(crate) use tools::OfferedTool;
 
 use crate::run::Run;
 use crate::{
-    ContextFile, Delivery, Dialogs, Engine, Fault, FaultCode, Input, Listener, ModelChoice, Plugin, RunReport,
+    ContextFile, Control, Delivery, Dialogs, Engine, Fault, FaultCode, Input, Listener, ModelChoice, Plugin, RunReport,
     Selection, SessionReason, Source, Stopper, ThreadInfo,
 };
 
@@ -74,6 +74,11 @@ impl Session {
             ));
         }
         state.models.open(&state.engine.models, &state.instances(), options.model, options.thinking)
+    }
+
+    /// What the plugins may do, for a front end that needs it too.
+    pub fn control(&self) -> Control {
+        Control::new(self.state.clone())
     }
 
     pub fn selection(&self) -> Selection {

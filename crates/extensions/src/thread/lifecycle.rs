@@ -119,7 +119,7 @@ impl Thread {
 }
 
 fn open_seat(launcher: &Launcher, host: &Arc<dyn Host>) -> Result<Seat, PluginError> {
-    Seat::open(launcher.guest()?, ThreadState::new(host.clone(), launcher.options.trust.clone()))
+    Seat::open(launcher.guest()?, ThreadState::new(host.clone(), &launcher.options))
         .map_err(|error| PluginError(error.about("Loading extensions")))
 }
 

@@ -2,6 +2,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use parking_lot::Mutex;
+use pier_config::Env;
 use pier_core::{Control, Host, Problem};
 use pier_model::Message;
 use pier_sandbox::Trust;
@@ -9,12 +10,14 @@ use pier_sandbox::Trust;
 use super::clock::Clock;
 use super::read_only;
 use super::registry::Registry;
+use crate::ExtensionOptions;
 use crate::models::Models;
 
 /// A thread as one guest knows it.
 pub struct ThreadState {
     pub host: Arc<dyn Host>,
     pub trust: Trust,
+    pub env: Arc<Env>,
     /// Whether a factory is running, which is when a `read-only` plugin may register tools.
     pub is_loading: AtomicBool,
     pub registry: Mutex<Registry>,
@@ -32,10 +35,11 @@ pub struct ThreadState {
 }
 
 impl ThreadState {
-    pub fn new(host: Arc<dyn Host>, trust: Trust) -> Self {
+    pub fn new(host: Arc<dyn Host>, options: &ExtensionOptions) -> Self {
         Self {
             host,
-            trust,
+            trust: options.trust.clone(),
+            env: options.env.clone(),
             is_loading: false.into(),
             registry: Mutex::default(),
             models: Models::default(),

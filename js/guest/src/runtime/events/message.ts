@@ -5,7 +5,7 @@ import type { Call } from "../peer.ts";
 import type { Thread } from "../thread.ts";
 import { hooks, observe } from "./hook.ts";
 
-type Change = { contentIndex: number } & (
+export type Change = { contentIndex: number } & (
   | { type: "text_start" | "thinking_start" }
   | { type: "toolcall_start"; id: string; toolName: string }
   | { type: "text_delta" | "thinking_delta" | "toolcall_delta"; delta: string }
@@ -36,7 +36,7 @@ export async function messageUpdate(
   await observe(thread, event, call);
 }
 
-function applyChange(thread: Thread, blocks: AssistantMessage["content"], change: Change): void {
+export function applyChange(thread: Thread, blocks: AssistantMessage["content"], change: Change): void {
   const index = change.contentIndex;
   const block = blocks[index];
   switch (change.type) {

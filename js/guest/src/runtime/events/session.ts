@@ -25,12 +25,18 @@ export async function beforeChange(thread: Thread, change: { type: string }, cal
   return { summary, customInstructions, replaceInstructions, label };
 }
 
-/** Pier summarises a turn that the cut splits together with the rest, so there is never a prefix. */
+/** Where the cut falls within a turn, Pi sets the turn's start apart from the turns before it. */
 export function beforeCompact(thread: Thread, event: SessionBeforeCompactEvent, call: Call) {
   const { createFileOps, extractFileOpsFromMessage } = thread.platform.library("pier:pi-internals");
+  const { messagesToSummarize: messages, firstKeptEntryId } = event.preparation;
   const fileOps = createFileOps();
-  for (const message of event.preparation.messagesToSummarize) extractFileOpsFromMessage(message, fileOps);
-  Object.assign(event.preparation, { fileOps, turnPrefixMessages: [], isSplitTurn: false });
+  for (const message of messages) extractFileOpsFromMessage(message, fileOps);
+
+  const firstKept = thread.session.getEntry(firstKeptEntryId);
+  const cutsTurn = firstKept?.type === "message" && firstKept.message.role === "assistant";
+  const turnStart = cutsTurn ? messages.findLastIndex(({ role }) => role !== "assistant" && role !== "toolResult") : -1;
+  const turnPrefixMessages = turnStart < 0 ? [] : messages.splice(turnStart);
+  Object.assign(event.preparation, { fileOps, turnPrefixMessages, isSplitTurn: turnStart >= 0 });
   event.branchEntries = thread.session.getBranch();
   return beforeChange(thread, event, call);
 }
