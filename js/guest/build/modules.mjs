@@ -1,6 +1,6 @@
 // Bundles the modules that Pi's loader supplies, as src/modules/table.mjs describes them.
 
-import { entries, nodeOnly } from "../src/modules/table.mjs";
+import { common, entries, nodeOnly } from "../src/modules/table.mjs";
 import { installed, jsonModule, source, writeOutput } from "./chunks.mjs";
 import { manifest } from "./embedded.mjs";
 import { Emitter } from "./modules/emit.mjs";
@@ -9,6 +9,7 @@ import { Graph } from "./modules/graph.mjs";
 /** Writes the chunks and `supplied.json`, and gives the plugin that supplies `pier:catalog`. */
 export async function bundleModules() {
   const graph = await Graph.create();
+  for (const [file, names] of Object.entries(common)) graph.reachFirst(installed(file), names);
   const modules = Object.entries(entries).map(([specifier, file]) => [specifier, graph.supply(installed(file))]);
   const internals = ["pier:pi-internals", graph.supply(source("modules/internals.ts"))];
   const emitter = new Emitter(graph);

@@ -7,6 +7,9 @@ import { isBuiltin } from "node:module";
 import { aliases } from "../../src/modules/table.mjs";
 import { esbuild, packages, source, writeChunk, writeOutput } from "../chunks.mjs";
 
+/** Chunks are packed by name. With numbers of one length, that is the order in which they were reached. */
+const FIRST_ID = 1000;
+
 const quote = JSON.stringify;
 
 export class Emitter {
@@ -19,7 +22,7 @@ export class Emitter {
     for (const binding of graph.reached) {
       const key = chunkKey(binding);
       if (!key) continue;
-      if (!this.#chunks.has(key)) this.#chunks.set(key, { id: this.#chunks.size, bindings: [] });
+      if (!this.#chunks.has(key)) this.#chunks.set(key, { id: FIRST_ID + this.#chunks.size, bindings: [] });
       this.#chunks.get(key).bindings.push(binding);
     }
   }

@@ -56,6 +56,11 @@ export class Graph {
     return namespace;
   }
 
+  /** Reaches some exports of `file` ahead of the rest. */
+  reachFirst(file, names) {
+    for (const name of names) this.#reach(this.#export(file, name), []);
+  }
+
   isReplaced(file, name) {
     return Boolean(this.#substitutes.get(file)?.has(name));
   }

@@ -32,6 +32,11 @@ export const entries = Object.fromEntries([
   ...pi("pi-coding-agent", `${agent}/index.js`),
 ]);
 
+/** What most extensions use. It lies together in the binary, so that fewer pages come into memory. */
+export const common = {
+  "typebox/build/typebox.mjs": "Object String Optional Number Integer Boolean Array Literal Union Unsafe".split(" "),
+};
+
 /**
  * Each export of a file in `replacements/` takes the place of the top-level name, declared or imported, that the listed
  * files have. The replacement itself can still import the original.
