@@ -2,6 +2,7 @@
 
 mod failure;
 mod login;
+mod plugins;
 mod run;
 mod trust;
 
@@ -33,6 +34,9 @@ enum Command {
     Run(run::Arguments),
     /// Store a provider's API key in Pi's auth.json
     Login(login::Arguments),
+    /// Look into plugins
+    #[command(subcommand)]
+    Plugins(plugins::Command),
 }
 
 /// What every command starts from.
@@ -80,6 +84,7 @@ fn execute(cli: Cli) -> Result<(), Failure> {
     let done = match cli.command {
         Command::Run(arguments) => run::main(&context, arguments),
         Command::Login(arguments) => login::main(&context, &arguments),
+        Command::Plugins(command) => plugins::main(&context, command),
     };
     done.map_err(|failure| failure.redacted(&context.secrets))
 }

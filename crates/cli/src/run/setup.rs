@@ -111,7 +111,7 @@ impl Workbench {
         if named.is_some() && text.is_none() {
             return Err(ConfigError::file(&path, "no such file (PI_INSTRUCTIONS)"));
         }
-        let content = text.map(|text| text.trim().replace("\r\n", "\n")).filter(|text| !text.is_empty());
+        let content = text.map(|text| text.replace("\r\n", "\n")).filter(|text| !text.trim().is_empty());
         Ok(content.map(|content| ContextFile { path: path.display().to_string(), content }).into_iter().collect())
     }
 }

@@ -11,3 +11,5 @@ mod modules;
 mod output;
 mod secrets;
 mod threads;
+#[cfg(target_os = "linux")]
+mod trust;

@@ -11,6 +11,8 @@ pub const LARGEST_FRAME: usize = 192 << 20;
 
 /// serde_json reads 128 levels. A value must stay readable inside the entry or the request that it becomes part of.
 const DEEPEST_VALUE: usize = 100;
+/// Once parsed, a part that took two bytes takes dozens.
+const MOST_PARTS: usize = 4_000_000;
 
 #[derive(Serialize)]
 #[serde(untagged)]
@@ -79,9 +81,7 @@ impl Payload {
     /// The error names the field that does not fit.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, CallError> {
         let json = self.0.as_deref().map_or("null", RawValue::get);
-        if is_too_deep(json) {
-            return Err(CallError::Invalid(format!("it is nested more than {DEEPEST_VALUE} levels deep")));
-        }
+        check_shape(json).map_err(CallError::Invalid)?;
         serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json)).map_err(|error| {
             // Positions in a frame mean nothing to an extension's author.
             let message = error.to_string();
@@ -90,20 +90,21 @@ impl Payload {
     }
 }
 
-fn is_too_deep(json: &str) -> bool {
-    let (mut depth, mut in_string) = (0_usize, false);
+fn check_shape(json: &str) -> Result<(), String> {
+    let (mut depth, mut parts, mut in_string) = (0_usize, 0, false);
     let mut bytes = json.bytes();
     while let Some(byte) = bytes.next() {
         match byte {
             b'"' => in_string = !in_string,
             b'\\' => _ = bytes.next(),
-            b'[' | b'{' if !in_string => depth += 1,
+            b',' if !in_string => parts += 1,
+            b'[' | b'{' if !in_string => (depth, parts) = (depth + 1, parts + 1),
             b']' | b'}' if !in_string => depth = depth.saturating_sub(1),
             _ => {}
         }
         if depth > DEEPEST_VALUE {
-            return true;
+            return Err(format!("it is nested more than {DEEPEST_VALUE} levels deep"));
         }
     }
-    false
+    if parts > MOST_PARTS { Err(format!("it has more than {MOST_PARTS} parts")) } else { Ok(()) }
 }

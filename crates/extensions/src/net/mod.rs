@@ -99,19 +99,23 @@ impl Fetcher {
         self.take(id);
     }
 
+    /// A client that connects only where the grants allow. Use it for no other host than that of `url`.
+    pub async fn client_for(&self, url: &reqwest::Url) -> Result<reqwest::Client, FetchError> {
+        let (host, port) = (url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default());
+        let reach = self.trust.reach(host, port);
+        let reach = reach.ok_or_else(|| FetchError::Denied(format!("no net grant covers {host}:{port}")))?;
+        self.clients.get(url, reach).await
+    }
+
     async fn send(&self, hop: &Hop) -> Result<reqwest::Response, FetchError> {
         let Hop { url, method, headers, body, .. } = hop;
         if self.trust.is_read_only() && (!matches!(method.as_str(), "GET" | "HEAD") || body.is_some()) {
             return Err(FetchError::Denied(format!("a read-only plugin may send GET and HEAD, but not {method}")));
         }
-        let (host, port) = (url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default());
-        let reach = self.trust.reach(host, port);
-        let reach = reach.ok_or_else(|| FetchError::Denied(format!("no net grant covers {host}:{port}")))?;
-
         let mut request = reqwest::Request::new(method.clone(), url.clone());
         *request.headers_mut() = headers.clone();
         *request.body_mut() = body.clone().map(Into::into);
-        let response = self.clients.get(url, reach).await?.execute(request).await;
+        let response = self.client_for(url).await?.execute(request).await;
         response.map_err(|error| FetchError::of(&error.without_url()))
     }
 

@@ -5,6 +5,7 @@
 mod context;
 mod events;
 mod faults;
+mod flood;
 mod harness;
 mod host;
 mod loading;

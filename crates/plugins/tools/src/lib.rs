@@ -1,4 +1,4 @@
-//! The core tools: read, write, edit and bash.
+//! The core tools: read, write, edit and bash, and grep, find and ls for extensions that turn them on.
 
 mod bash;
 mod edit;
@@ -98,6 +98,10 @@ impl ThreadTools {
             "write" => {
                 let write = move |files: &_, _: &_| write::run(from_value(arguments)?, files, &secrets);
                 self.files.run(Access::Change, &cancel, write).await
+            }
+            "grep" | "find" | "ls" => {
+                let search = move |files: &_, cancel: &_| search::run(&name, arguments, files, &secrets, cancel);
+                self.files.run(Access::Read, &cancel, search).await
             }
             "bash" => self.shared.bash.run(from_value(arguments)?, &*self.host, &cancel, &progress).await,
             _ => Ok(ToolOutput::error(format!("Tool {name} not found"))),

@@ -118,8 +118,9 @@ fn granted(path: &Path) -> Result<PathBuf, ConfineError> {
 
 /// Where `path` is or would be, and each symbolic link on the way, since replacing one would move it.
 fn places(path: &Path) -> Vec<PathBuf> {
-    let real = |path: &Path| {
-        path.ancestors().find_map(|known| Some(known.canonicalize().ok()?.join(path.strip_prefix(known).ok()?)))
+    let real = |path: &Path| -> Option<PathBuf> {
+        let (known, real) = path.ancestors().find_map(|known| Some((known, known.canonicalize().ok()?)))?;
+        Some(real.iter().chain(path.strip_prefix(known).ok()?).collect())
     };
     let links = path.ancestors().filter(|step| step.is_symlink());
     let links = links.filter_map(|link| Some(real(link.parent()?)?.join(link.file_name()?)));

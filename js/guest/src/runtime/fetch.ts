@@ -1,5 +1,6 @@
 // `fetch` through the host, which makes the connections and checks the `net` grants.
 
+import type { UnderlyingSource } from "node:stream/web";
 import type { Peer } from "./peer.ts";
 
 /** Pieces read ahead. A short body thus ends by itself, and frees its connection, even if nobody reads it. */
@@ -59,7 +60,7 @@ class Exchange {
   }
 
   body(): ReadableStream<Uint8Array> {
-    const source: UnderlyingDefaultSource<Uint8Array> = {
+    const source: UnderlyingSource<Uint8Array> = {
       start: (controller) => {
         const abort = () => {
           controller.error(this.#signal.reason);
