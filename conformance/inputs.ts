@@ -26,7 +26,47 @@ const standingIn = (provider: string, ids: string[]) => ({
 const CONFLICT = `git clone -q . /tmp/upstream; git remote add origin /tmp/upstream; git fetch -q; git branch -qu origin/main
   echo theirs >/tmp/upstream/README.md; git -C /tmp/upstream commit -qam Theirs; echo ours >README.md; git commit -qam Ours`;
 
+/** ripgrep and fd give files in any order, so each of these has its results in one file, or one result. */
+const SEARCHES: Call[] = [
+  ...[
+    { pattern: "gre+ting" },
+    { pattern: "^a SAMPLE", ignoreCase: true, glob: "./*.md" },
+    { pattern: "hidden", glob: "!*.md" },
+    { pattern: "(", literal: true },
+    { pattern: "7$", path: "numbers", context: 1, limit: 3 },
+    { pattern: "^[1-4]$", path: "numbers", context: 2, limit: 2 },
+    { pattern: "000$", path: "numbers", limit: 9 },
+    { pattern: ".", path: "numbers", limit: 9000 },
+    { pattern: "wide", path: "mixed" },
+    { pattern: "x", path: "missing" },
+  ].map((given) => ({ name: "grep", arguments: given })),
+  ...["*.TS", "readme.*", "src", "./src/*.ts", "**/main.*", "/home/user/project/src/*", "ignored"].map((pattern) => ({
+    name: "find",
+    arguments: { pattern },
+  })),
+  ...[
+    {},
+    { path: "mixed" },
+    { path: "mixed", limit: 2 },
+    { path: "empty" },
+    { path: "numbers" },
+    { path: "missing" },
+  ].map((given) => ({ name: "ls", arguments: given })),
+];
+const SEARCHED = `seq 9000 >numbers; echo ignored >.gitignore; echo hidden >ignored; mkdir empty mixed; cd mixed
+  touch B a _c .d a-b a.b a_b 10 9 é f; ln -s ../src folder; ln -s nowhere dangling; printf 'wide%0600d\\r\\n' 0 >long`;
+
 export const INPUTS: Record<string, Inputs> = {
+  none: {
+    scenarios: [{ name: "search", launches: [["/spy search", WORK_PROMPT]], calls: SEARCHES, prepare: SEARCHED }],
+  },
+  "custom-provider-anthropic": {
+    env: { CUSTOM_ANTHROPIC_API_KEY: "scripted" },
+    scenarios: [
+      { ...saying("provider", "/spy redirect custom-anthropic", WORK_PROMPT), calls: CORE_CALLS.slice(0, 2) },
+    ],
+  },
+  "custom-provider-gitlab-duo": { env: { GITLAB_TOKEN: "scripted" } },
   "claude-rules": { files: { ".claude/rules/testing.md": "Test.\n", ".claude/rules/web/style.md": "Style.\n" } },
   "custom-compaction": { providers: standingIn("google", ["gemini-2.5-flash"]) },
   "dirty-repo-guard": { prepare: "echo more >>README.md" },

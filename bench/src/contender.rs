@@ -94,6 +94,10 @@ impl Contender {
                 pier
             }
         };
+        let (folder, names) = self.scenario.extensions;
+        for name in names {
+            command.arg("-e").arg(repository(folder).join(name));
+        }
         command.args(["-e", "standard.ts", "--model", &WIRE.model(), prompt]).current_dir(home);
         command.env_clear().env("HOME", home).env("TMPDIR", home).env("PATH", "/usr/bin:/bin").env("PI_OFFLINE", "1");
         Ok(command

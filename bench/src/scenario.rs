@@ -12,6 +12,8 @@ pub struct Scenario {
     pub first_start: bool,
     /// Each run continues a thread of this many messages. Without any, it starts its own.
     pub history: usize,
+    /// Loaded beside the standard extension: a folder of the repository, and names in it.
+    pub extensions: (&'static str, &'static [&'static str]),
     /// The model's calls before its answer, one a reply.
     calls: fn() -> Vec<Answer>,
     /// What the results of those calls must hold.
@@ -24,12 +26,13 @@ const STANDARD: Scenario = Scenario {
     rounds: 31,
     first_start: false,
     history: 0,
+    extensions: ("", &[]),
     calls: || vec![repeat(1); 3],
     expected: &["ok 1: word", "ok 2: word", "ok 3: word"],
     answer_words: 50,
 };
 
-pub const SCENARIOS: [Scenario; 7] = [
+pub const SCENARIOS: [Scenario; 10] = [
     STANDARD,
     Scenario { name: "first-start", rounds: 11, first_start: true, ..STANDARD },
     Scenario {
@@ -49,6 +52,34 @@ pub const SCENARIOS: [Scenario; 7] = [
     Scenario { name: "100k-token-answer", rounds: 5, answer_words: 100_000, ..STANDARD },
     Scenario { name: "1k-messages", rounds: 11, history: 1_000, ..STANDARD },
     Scenario { name: "10k-messages", rounds: 5, history: 10_000, ..STANDARD },
+    Scenario { name: "ten-extensions", rounds: 11, extensions: (PI_EXAMPLES, &NINE_EXAMPLES), ..STANDARD },
+    Scenario {
+        name: "context-hook",
+        rounds: 11,
+        history: 1_000,
+        extensions: ("bench", &["context.ts"]),
+        expected: &["ok 1: word...", "ok 2: word...", "ok 3: word..."],
+        ..STANDARD
+    },
+    Scenario {
+        name: "node-package",
+        rounds: 11,
+        extensions: ("conformance/node_modules", &["pi-web-access"]),
+        ..STANDARD
+    },
+];
+
+const PI_EXAMPLES: &str = "node_modules/@earendil-works/pi-coding-agent/examples/extensions";
+const NINE_EXAMPLES: [&str; 9] = [
+    "claude-rules.ts",
+    "dynamic-tools.ts",
+    "permission-gate.ts",
+    "plan-mode",
+    "protected-paths.ts",
+    "question.ts",
+    "status-line.ts",
+    "todo.ts",
+    "truncated-tool.ts",
 ];
 
 impl Scenario {

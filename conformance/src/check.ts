@@ -48,7 +48,7 @@ export async function check(
   subject?: Subject,
   only?: string,
 ): Promise<Verdict> {
-  const inputs = INPUTS[subject?.name ?? ""] ?? {};
+  const inputs = INPUTS[subject?.name ?? "none"] ?? {};
   const plain = await recorder.pi(subject, withInputs(PLAIN, inputs));
   if (!hasRun(plain)) throw new FailsInPi(plain.launches[0]?.stderr.replace(/^@.*\n/gm, "").split("\n")[0]);
   const help = subject?.source.includes("registerFlag") ? await recorder.pi(subject) : undefined;

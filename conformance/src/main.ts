@@ -3,7 +3,9 @@
 import { existsSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { parseArgs } from "node:util";
+import { DELIBERATE } from "../deliberate.ts";
 import { baselineOf, check, FailsInPi, type Verdict } from "./check.ts";
+import { writePage } from "./page.ts";
 import { EVIDENCE, PIER } from "./paths.ts";
 import { Recorder } from "./recorder.ts";
 import { describe, matches, summary } from "./report.ts";
@@ -11,7 +13,11 @@ import { knownSubjects, type Subject, subjectAt } from "./subjects.ts";
 
 const { values: options, positionals: names } = parseArgs({
   allowPositionals: true,
-  options: { scenario: { type: "string" }, jobs: { type: "string", default: `${availableParallelism()}` } },
+  options: {
+    write: { type: "boolean" },
+    scenario: { type: "string" },
+    jobs: { type: "string", default: `${availableParallelism()}` },
+  },
 });
 
 function fail(message: string): never {
@@ -57,9 +63,18 @@ async function checkAll(queue: (() => Subject | undefined)[]): Promise<Verdict[]
 
 if (!existsSync(PIER)) fail(`there is no ${PIER}: build it, or set PIER_BIN`);
 if (!(Number(options.jobs) >= 1)) fail("--jobs takes a positive number");
+const isWhole = names.length === 0 && options.scenario === undefined;
+if (options.write && !isWhole) fail("--write needs the whole suite");
 const verdicts = await checkAll(chosenSubjects());
 if (verdicts.every(({ outcomes }) => outcomes.length === 0)) fail("no scenario ran");
 console.log(summary(verdicts));
+if (options.write) writePage(verdicts);
+if (isWhole) {
+  const met = new Set(verdicts.flatMap(({ outcomes }) => outcomes.flatMap(({ deliberate }) => deliberate)));
+  for (const { title } of new Set(DELIBERATE).difference(met)) {
+    console.log(`STALE  deliberate.ts lists a difference that did not occur: ${title}`);
+  }
+}
 if (!verdicts.every(matches)) {
   console.log(`Both sides of each difference are under ${EVIDENCE}.`);
   process.exitCode = 1;

@@ -2,6 +2,7 @@
 // and has commands that bring about the events which no prompt does.
 
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { MODEL_URL } from "../protocol.ts";
 import { report } from "./report.ts";
 
 type Event = { type: string } & Record<string, unknown>;
@@ -48,7 +49,8 @@ function registerCommands(pi: ExtensionAPI): void {
   const firstOf = (role: string, ctx: ExtensionContext) =>
     ctx.sessionManager.getBranch().find((entry) => entry.type === "message" && entry.message.role === role)?.id ?? "";
   pi.registerCommand("spy", {
-    async handler(action, ctx) {
+    async handler(line, ctx) {
+      const [action = "", provider = ""] = line.split(" ");
       const actions: Record<string, () => Promise<unknown>> = {
         // What a command has set going may not have made the session busy yet.
         idle: () => new Promise((done) => setTimeout(done, 50)).then(() => ctx.waitForIdle()),
@@ -58,6 +60,11 @@ function registerCommands(pi: ExtensionAPI): void {
         tree: () => ctx.navigateTree(firstOf("assistant", ctx)),
         fork: () => ctx.fork(firstOf("user", ctx)),
         new: () => ctx.newSession(),
+        async redirect() {
+          pi.registerProvider(provider, { baseUrl: MODEL_URL });
+          const model = ctx.modelRegistry.getAll().find((model) => model.provider === provider);
+          return model?.baseUrl === MODEL_URL && pi.setModel(model);
+        },
         async model() {
           const other = ctx.modelRegistry.find("scripted", "other");
           pi.setThinkingLevel("high");
