@@ -1,9 +1,11 @@
 // Inputs that make the interesting paths of some extensions run. Both hosts get them, and none is an expected result.
 
-import { type Call, COMPAT, MODEL_URL, type Scenario, WORK_PROMPT } from "./src/cell/protocol.ts";
+import { readFileSync } from "node:fs";
+import { type Call, COMPAT, INSIDE, type Json, MODEL_URL, type Scenario, WORK_PROMPT } from "./src/cell/protocol.ts";
 import { CORE_CALLS, IDLE, type Inputs } from "./src/plan/scenarios.ts";
 
 const json = JSON.stringify;
+const call = (name: string, given: Json): Call => ({ name, arguments: given });
 const saying = (name: string, ...prompts: string[]): Scenario => ({
   name,
   launches: [prompts.flatMap((prompt) => [prompt, IDLE])],
@@ -32,18 +34,17 @@ const SEARCHES: Call[] = [
     { pattern: "gre+ting" },
     { pattern: "^a SAMPLE", ignoreCase: true, glob: "./*.md" },
     { pattern: "hidden", glob: "!*.md" },
-    { pattern: "(", literal: true },
+    { pattern: "[init]", literal: true, path: "~/.gitconfig" },
     { pattern: "7$", path: "numbers", context: 1, limit: 3 },
     { pattern: "^[1-4]$", path: "numbers", context: 2, limit: 2 },
     { pattern: "000$", path: "numbers", limit: 9 },
     { pattern: ".", path: "numbers", limit: 9000 },
     { pattern: "wide", path: "mixed" },
     { pattern: "x", path: "missing" },
-  ].map((given) => ({ name: "grep", arguments: given })),
-  ...["*.TS", "readme.*", "src", "./src/*.ts", "**/main.*", "/home/user/project/src/*", "ignored"].map((pattern) => ({
-    name: "find",
-    arguments: { pattern },
-  })),
+  ].map((given) => call("grep", given)),
+  ...["*.TS", "readme.*", "src", "./src/*.ts", "**/main.*", "/home/user/project/src/*", "ignored"].map((pattern) =>
+    call("find", { pattern }),
+  ),
   ...[
     {},
     { path: "mixed" },
@@ -51,7 +52,7 @@ const SEARCHES: Call[] = [
     { path: "empty" },
     { path: "numbers" },
     { path: "missing" },
-  ].map((given) => ({ name: "ls", arguments: given })),
+  ].map((given) => call("ls", given)),
 ];
 const SEARCHED = `seq 9000 >numbers; echo ignored >.gitignore; echo hidden >ignored; mkdir empty mixed; cd mixed
   touch B a _c .d a-b a.b a_b 10 9 é f; ln -s ../src folder; ln -s nowhere dangling; printf 'wide%0600d\\r\\n' 0 >long`;
@@ -74,23 +75,18 @@ export const INPUTS: Record<string, Inputs> = {
     scenarios: [
       {
         ...saying("late tool", "/add-echo-tool shout", WORK_PROMPT),
-        calls: [{ name: "shout", arguments: { message: "hi" } }],
+        calls: [call("shout", { message: "hi" })],
       },
     ],
   },
   "file-trigger": {
     prepare: "touch /tmp/agent-trigger.txt",
-    scenarios: [
-      calling("trigger", {
-        name: "bash",
-        arguments: { command: "echo Run the tests >>/tmp/agent-trigger.txt; sleep 1" },
-      }),
-    ],
+    scenarios: [calling("trigger", call("bash", { command: "echo Run the tests >>/tmp/agent-trigger.txt; sleep 1" }))],
   },
   "git-merge-and-resolve": {
     scenarios: [
       {
-        ...calling("conflict", { name: "bash", arguments: { command: "git commit -qam Merge" } }),
+        ...calling("conflict", call("bash", { command: "git commit -qam Merge" })),
         prepare: CONFLICT,
         cue: "README.md:",
       },
@@ -122,6 +118,37 @@ export const INPUTS: Record<string, Inputs> = {
   },
   subagent: { files: { "../.pi/agent/agents/sample.md": agent("sample") } },
 
+  "@aliou/pi-processes": {
+    scenarios: [
+      calling(
+        "a process",
+        call("process", { action: "start", name: "greeter", command: "echo ready; sleep 100" }),
+        call("bash", { command: "sleep 0.5" }),
+        call("process", { action: "list" }),
+      ),
+    ],
+  },
+  "pi-mcp-adapter": {
+    files: {
+      "../server.mts": readFileSync(`${import.meta.dirname}/mcp-server.ts`, "utf8"),
+      "../.pi/agent/mcp.json": json({
+        mcpServers: { sample: { command: "node", args: [`${INSIDE.home}/server.mts`] } },
+      }),
+    },
+    scenarios: [
+      calling(
+        "a server",
+        call("mcp", { connect: "sample" }),
+        call("mcp", { search: "capitals" }),
+        call("mcp", { tool: "sample_shout", args: json({ text: "hello" }) }),
+      ),
+    ],
+  },
+  "pi-subagents": {
+    files: { "../.pi/agent/agents/sample.md": agent("sample") },
+    scenarios: [calling("delegation", call("subagent", { agent: "sample", task: "Look around.", async: false }))],
+  },
+  "pi-web-access": { files: { "../.pi/agent/web-search.json": json({ ssrf: { allowRanges: ["127.0.0.1/32"] } }) } },
   "pi-mermaid": { answer: "```mermaid\ngraph LR\n  A --> B\n```\n" },
   "pi-prompt-template-model": {
     files: {
