@@ -7,8 +7,12 @@ pub enum StoreError {
     DiskFull(PathBuf),
     #[error("cannot use the data folder {}: {cause}", folder.display())]
     Unusable { folder: PathBuf, cause: String },
-    #[error("{} was written by a newer Pier (format {found}; this one reads up to {known})", folder.display())]
-    TooNew { folder: PathBuf, found: i64, known: i64 },
+    #[error("{place} was written by a newer Pier (format {found}; this one reads up to {known})")]
+    TooNew { place: String, found: i64, known: i64 },
+    #[error("the database failed: {0}")]
+    Database(String),
+    #[error("there is no workspace {0}")]
+    NoSuchWorkspace(String),
     #[error("there is no run {0}")]
     NoSuchRun(String),
     #[error("run {0} is no longer this process's to write")]

@@ -1,43 +1,78 @@
-//! Durable storage for threads, runs, tool calls and spending.
+//! Durable storage for threads, runs, tool calls and spending, in SQLite or PostgreSQL.
 //!
 //! [`Store`] admits input and hands out runs. Everything that a run then writes goes through its [`Lease`].
 //! Messages and results are JSON text that the store never looks into.
 
+mod database;
 mod error;
 mod lease;
 mod owners;
-mod runs;
+mod queue;
+mod retention;
+mod schema;
 mod spending;
-mod sqlite;
-mod statements;
+mod views;
+mod wakes;
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 
+pub use database::Durability;
 pub use error::StoreError;
-pub use lease::{Change, Lease, Stage};
-pub use runs::{Claim, ClaimedRun, NewRun, RecordedCall, RunRecord};
+pub use lease::change::{Change, Stage};
+pub use lease::{Finish, Lease, Standing};
+pub use queue::admission::{Admission, NewRun, Submission};
+pub use queue::claims::{Claim, ClaimedRun, DueRun, RecordedCall};
+pub use queue::orders::{Cancel, Cancelled, Steer};
 pub use spending::{Budget, Grant, Micros, Reservation};
-pub use sqlite::Durability;
+pub use views::Page;
+pub use views::runs::{QueueDepth, RunFilter, RunPhase, RunRecord, RunView, StateFilter};
+pub use views::threads::{StoredEntry, ThreadView};
+pub use wakes::{Subscription, Topic};
 
+use database::{Database, Row, Tx};
 use owners::Owners;
-use sqlite::{Database, Tx};
+use schema::statements;
 
 pub const DEFAULT_WORKSPACE: &str = "00000000-0000-4000-8000-000000000001";
 
-/// A data folder, which other processes may have open too. Clones share one connection.
+/// A database, which other processes may have open too. Clones share their connections.
 #[derive(Clone)]
 pub struct Store {
     database: Arc<Database>,
     owners: Arc<Owners>,
+    patrol: Arc<Once>,
 }
 
 impl Store {
-    /// Creates the folder and its database if need be, readable by this user alone. Blocks while it does.
+    /// Creates the folder and its SQLite database if need be, readable by this user alone. Blocks while it does.
     pub fn open(folder: &Path) -> Result<Self, StoreError> {
         let database = Database::open(folder)?;
-        let owners = Owners::join(folder).map_err(|error| StoreError::io(folder, error))?;
-        Ok(Self { database: Arc::new(database), owners: Arc::new(owners) })
+        let owners = Owners::in_folder(folder).map_err(|error| StoreError::io(folder, error))?;
+        Ok(Self::new(database, owners))
+    }
+
+    fn new(database: Database, owners: Owners) -> Self {
+        Self { database: Arc::new(database), owners: Arc::new(owners), patrol: Arc::new(Once::new()) }
+    }
+
+    /// While [`Topic::Work`] has a subscriber, this process also frees the runs of dead ones. Needs a Tokio runtime.
+    pub fn subscribe(&self, topic: Topic) -> Subscription {
+        let subscription = self.database.wakes.subscribe(topic);
+        self.patrol.call_once(|| {
+            tokio::spawn(queue::recovery::patrol(Arc::downgrade(&self.database), Arc::downgrade(&self.owners)));
+        });
+        subscription
+    }
+
+    /// Wakes the topic's subscribers for a change that has been committed.
+    pub fn announce(&self, topic: Topic) {
+        self.database.wakes.announce(topic);
+    }
+
+    /// Whether the database answers.
+    pub async fn ping(&self) -> Result<(), StoreError> {
+        self.database.read(|tx| tx.one("SELECT 1", &[], |_| Ok(()))).await.map(drop)
     }
 }
 

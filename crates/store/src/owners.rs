@@ -1,63 +1,103 @@
 //! Tells which runs are in the hands of a live process.
-//!
-//! Each process locks a file of its own. The kernel drops the lock however the process ends,
-//! so a dead process's runs are free at once, with no lease to wait out.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
 
+use crate::lease::RunKey;
+use crate::{StoreError, Tx};
+
 pub(crate) struct Owners {
     pub me: String,
-    folder: PathBuf,
-    _lock: File,
-    /// The runs that this process holds a lease on.
-    leased: Mutex<HashSet<String>>,
+    proof: Proof,
+    leases: Mutex<Leases>,
+    /// The workspace that this process last claimed a run of.
+    pub last_served: Mutex<String>,
+}
+
+/// How a process shows that it lives.
+enum Proof {
+    /// It locks a file of its own. The kernel drops the lock however the process ends, so a dead process's runs
+    /// are free at once.
+    FileLock { folder: PathBuf, _lock: File },
+}
+
+/// How many this process holds.
+#[derive(Default)]
+struct Leases {
+    by_run: HashMap<String, usize>,
+    by_workspace: HashMap<String, usize>,
 }
 
 impl Owners {
-    pub fn join(data: &Path) -> io::Result<Self> {
-        let folder = data.join("owners");
+    pub fn in_folder(data: &Path) -> io::Result<Self> {
+        let (me, folder) = (crate::new_id(), data.join("owners"));
         fs::create_dir_all(&folder)?;
-        let me = crate::new_id();
         let lock = File::create_new(folder.join(&me))?;
         lock.lock()?;
-        Ok(Self { me, folder, _lock: lock, leased: Mutex::default() })
+        Ok(Self::new(me, Proof::FileLock { folder, _lock: lock }))
     }
 
-    /// When in doubt, yes: waiting for a dead process does less harm than running beside a live one.
-    pub fn is_alive(&self, owner: &str) -> bool {
-        let path = self.folder.join(owner);
-        match File::open(&path) {
-            Ok(file) if file.try_lock_shared().is_ok() => {
-                // A file that cannot be removed still says that its owner is dead.
-                let _ = fs::remove_file(path);
-                false
-            }
-            Ok(_) => true,
-            Err(error) => error.kind() != ErrorKind::NotFound,
+    fn new(me: String, proof: Proof) -> Self {
+        Self { me, proof, leases: Mutex::default(), last_served: Mutex::default() }
+    }
+
+    pub fn is_alive(&self, _tx: &Tx, owner: &str) -> Result<bool, StoreError> {
+        match &self.proof {
+            Proof::FileLock { folder, .. } => Ok(is_locked(&folder.join(owner))),
         }
     }
 
     /// Whether a run that `owner` claimed is still being executed.
-    pub fn is_executing(&self, owner: &str, run_id: &str) -> bool {
-        if owner == self.me { self.leased.lock().contains(run_id) } else { self.is_alive(owner) }
+    pub fn is_executing(&self, tx: &Tx, owner: &str, run_id: &str) -> Result<bool, StoreError> {
+        if owner == self.me { Ok(self.holds(run_id)) } else { self.is_alive(tx, owner) }
     }
 
-    pub fn hold(&self, run_id: &str) {
-        self.leased.lock().insert(run_id.to_owned());
+    pub fn holds(&self, run_id: &str) -> bool {
+        self.leases.lock().by_run.contains_key(run_id)
     }
 
-    pub fn release(&self, run_id: &str) {
-        self.leased.lock().remove(run_id);
+    pub fn held_in(&self, workspace: &str) -> usize {
+        self.leases.lock().by_workspace.get(workspace).copied().unwrap_or(0)
+    }
+
+    pub fn hold(&self, run: &RunKey) {
+        let mut leases = self.leases.lock();
+        *leases.by_run.entry(run.id.clone()).or_default() += 1;
+        *leases.by_workspace.entry(run.workspace.clone()).or_default() += 1;
+    }
+
+    pub fn release(&self, run: &RunKey) {
+        let Leases { by_run, by_workspace } = &mut *self.leases.lock();
+        for (counts, key) in [(by_run, &run.id), (by_workspace, &run.workspace)] {
+            match counts.get_mut(key) {
+                Some(count) if *count > 1 => *count -= 1,
+                _ => drop(counts.remove(key)),
+            }
+        }
     }
 }
 
 impl Drop for Owners {
     fn drop(&mut self) {
-        let _ = fs::remove_file(self.folder.join(&self.me));
+        match &self.proof {
+            Proof::FileLock { folder, .. } => drop(fs::remove_file(folder.join(&self.me))),
+        }
+    }
+}
+
+/// When in doubt, yes: waiting for a dead process does less harm than running beside a live one.
+fn is_locked(path: &Path) -> bool {
+    match File::open(path) {
+        Ok(file) if file.try_lock_shared().is_ok() => {
+            // A file that cannot be removed still says that its owner is dead.
+            let _ = fs::remove_file(path);
+            false
+        }
+        Ok(_) => true,
+        Err(error) => error.kind() != ErrorKind::NotFound,
     }
 }

@@ -2,8 +2,24 @@
 
 use crate::lease::RunKey;
 use crate::owners::Owners;
-use crate::statements as sql;
 use crate::{StoreError, Tx};
+
+crate::statements! {
+    ADD_REQUEST = "INSERT INTO model_requests (workspace_id, run_id, seq, model, month, reserved, created_at, member_id)
+        VALUES ($1, $2, $3, $4, $5, $6, $7, $8)";
+    RUN_SPENDING = "SELECT COUNT(*), COUNT(*) - COUNT(cost), CAST(COALESCE(SUM(COALESCE(cost, reserved)), 0) AS BIGINT)
+        FROM model_requests WHERE workspace_id = $1 AND run_id = $2";
+    SETTLE_REQUEST = "UPDATE model_requests SET cost = $4, usage = $5
+        WHERE workspace_id = $1 AND run_id = $2 AND seq = $3 AND cost IS NULL RETURNING month, reserved";
+    ABANDON_REQUESTS = "UPDATE model_requests SET cost = reserved
+        WHERE workspace_id = $1 AND run_id = $2 AND cost IS NULL";
+    RUNS_IN_FLIGHT = "SELECT r.id, r.owner FROM runs r
+        WHERE r.workspace_id = $1 AND r.finished_at IS NULL AND r.state = 'running' AND EXISTS (SELECT 1
+        FROM model_requests m WHERE m.workspace_id = $1 AND m.run_id = r.id AND m.cost IS NULL AND m.reserved > 0)";
+    ADD_TO_MONTH = "INSERT INTO monthly_spending (workspace_id, month, committed) VALUES ($1, $2, $3)
+        ON CONFLICT (workspace_id, month) DO UPDATE SET committed = monthly_spending.committed + excluded.committed";
+    LOCK_MONTH = "SELECT committed FROM monthly_spending WHERE workspace_id = $1 AND month = $2 FOR UPDATE";
+}
 
 /// Millionths of a US dollar.
 pub type Micros = i64;
@@ -40,20 +56,18 @@ pub enum Grant {
 }
 
 pub(crate) fn reserve(tx: &Tx, owners: &Owners, run: &RunKey, asked: &Reservation) -> Result<Grant, StoreError> {
-    let (RunKey { workspace, id, .. }, Reservation { model, wanted, least, budget }) = (run, asked);
+    let (RunKey { workspace, id, member, .. }, Reservation { model, wanted, least, budget }) = (run, asked);
     let now = jiff::Timestamp::now();
-    let month = now.strftime("%Y-%m").to_string();
+    let month = month_of(now);
 
-    let spending = tx.one(sql::RUN_SPENDING, &[workspace, id], |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?)))?;
+    let spending = tx.one(RUN_SPENDING, &[workspace, id], |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?)))?;
     let (request, in_flight, committed): (u32, u32, Micros) = spending.unwrap_or_default();
     if request >= budget.requests_per_run {
         return Ok(Grant::TooManyRequests);
     }
     let left_in_run = (budget.per_run - committed).max(0);
     let left_in_month = match budget.per_month {
-        Some(limit) => {
-            (limit - tx.one(sql::MONTH_SPENDING, &[workspace, &month], |row| row.get(0))?.unwrap_or(0)).max(0)
-        }
+        Some(limit) => (limit - lock_month(tx, workspace, &month)?).max(0),
         None => Micros::MAX,
     };
 
@@ -68,27 +82,51 @@ pub(crate) fn reserve(tx: &Tx, owners: &Owners, run: &RunKey, asked: &Reservatio
         return Ok(Grant::OverMonthBudget);
     }
     let amount = amount.min(left_in_month);
-    tx.execute(sql::ADD_REQUEST, &[workspace, id, &request, model, &month, &amount, &now.as_millisecond()])?;
+    tx.execute(ADD_REQUEST, &[workspace, id, &request, model, &month, &amount, &now.as_millisecond(), member])?;
     add_to_month(tx, workspace, &month, amount)?;
     Ok(Grant::Reserved { request, amount })
 }
 
 pub(crate) fn settle(tx: &Tx, run: &RunKey, request: u32, cost: Micros, usage: &str) -> Result<(), StoreError> {
-    let settled = tx.one(sql::SETTLE_REQUEST, &[&run.workspace, &run.id, &request, &cost, &usage], |row| {
+    let settled = tx.one(SETTLE_REQUEST, &[&run.workspace, &run.id, &request, &cost, &usage], |row| {
         Ok((row.get::<String>(0)?, row.get::<Micros>(1)?))
     })?;
     settled.map_or(Ok(()), |(month, reserved)| add_to_month(tx, &run.workspace, &month, cost - reserved))
 }
 
+/// Counts a run's requests in flight at their reservations.
+pub(crate) fn abandon(tx: &Tx, workspace: &str, run_id: &str) -> Result<(), StoreError> {
+    tx.execute(ABANDON_REQUESTS, &[&workspace, &run_id]).map(drop)
+}
+
+pub(crate) fn month_of(time: jiff::Timestamp) -> String {
+    time.strftime("%Y-%m").to_string()
+}
+
+/// What the month has committed. No other transaction can change that until this one ends.
+fn lock_month(tx: &Tx, workspace: &str, month: &str) -> Result<Micros, StoreError> {
+    loop {
+        if let Some(committed) = tx.one(LOCK_MONTH, &[&workspace, &month], |row| row.get(0))? {
+            return Ok(committed);
+        }
+        tx.execute(ADD_TO_MONTH, &[&workspace, &month, &0])?;
+    }
+}
+
 fn add_to_month(tx: &Tx, workspace: &str, month: &str, amount: Micros) -> Result<(), StoreError> {
     if amount != 0 {
-        tx.execute(sql::ADD_TO_MONTH, &[&workspace, &month, &amount])?;
+        tx.execute(ADD_TO_MONTH, &[&workspace, &month, &amount])?;
     }
     Ok(())
 }
 
 /// A dead process's reservations will never be given back, so nobody waits for them.
 fn any_in_flight(tx: &Tx, owners: &Owners, workspace: &str) -> Result<bool, StoreError> {
-    let runs = tx.all(sql::RUNS_IN_FLIGHT, &[&workspace], |row| Ok((row.get::<String>(0)?, row.get::<String>(1)?)))?;
-    Ok(runs.iter().any(|(run_id, owner)| owners.is_executing(owner, run_id)))
+    let runs = tx.all(RUNS_IN_FLIGHT, &[&workspace], |row| Ok((row.get::<String>(0)?, row.get::<String>(1)?)))?;
+    for (run_id, owner) in runs {
+        if owners.is_executing(tx, &owner, &run_id)? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }

@@ -8,7 +8,7 @@ use rusqlite::Connection;
 use rusqlite::config::DbConfig;
 
 use crate::StoreError;
-use crate::statements::MIGRATIONS;
+use crate::schema::MIGRATIONS;
 
 const FILE_NAME: &str = "pier.sqlite";
 
@@ -17,6 +17,7 @@ const FILE_NAME: &str = "pier.sqlite";
 const SETTINGS: &str = "
     PRAGMA foreign_keys = ON;
     PRAGMA fullfsync = ON;
+    PRAGMA temp_store = MEMORY;
     PRAGMA synchronous = FULL;
     PRAGMA wal_autocheckpoint = 250;
     PRAGMA journal_size_limit = 2097152;";
@@ -35,7 +36,7 @@ pub(super) fn open(folder: &Path) -> Result<Connection, StoreError> {
     let found: i64 = connection.pragma_query_value(None, "user_version", |row| row.get(0)).map_err(sqlite_error)?;
     let known = MIGRATIONS.len() as i64;
     if found > known {
-        return Err(StoreError::TooNew { folder: folder.to_owned(), found, known });
+        return Err(StoreError::TooNew { place: folder.display().to_string(), found, known });
     }
     if found < known {
         migrate(&mut connection, found).map_err(sqlite_error)?;
@@ -56,7 +57,7 @@ fn connect(folder: &Path) -> rusqlite::Result<Connection> {
     let connection = Connection::open(folder.join(FILE_NAME))?;
     connection.busy_timeout(Duration::from_secs(60))?;
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
-    connection.set_prepared_statement_cache_capacity(64);
+    connection.set_prepared_statement_cache_capacity(256);
     connection.execute_batch(SETTINGS)?;
     Ok(connection)
 }

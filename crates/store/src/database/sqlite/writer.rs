@@ -1,0 +1,86 @@
+//! Group commit: one thread runs all waiting transactions inside one, so that they share a sync.
+
+use std::path::Path;
+use std::sync::mpsc;
+
+use super::driver::Sqlite;
+use crate::database::job::{Access, Job};
+use crate::database::tx::Driver;
+use crate::{Durability, StoreError};
+
+const LARGEST_GROUP: usize = 256;
+
+pub(in crate::database) struct Writer {
+    jobs: mpsc::Sender<Box<dyn Job>>,
+}
+
+impl Writer {
+    pub fn start(folder: &Path) -> Result<Self, StoreError> {
+        let sqlite = Sqlite { connection: super::open::open(folder)?, folder: folder.to_owned() };
+        let (jobs, queue) = mpsc::channel();
+        let committer = Committer { sqlite, durability: Durability::Synced };
+        let thread = std::thread::Builder::new().name("pier-store".into()).spawn(move || committer.serve(&queue));
+        thread.map_err(|error| StoreError::io(folder, error))?;
+        Ok(Self { jobs })
+    }
+
+    pub fn submit(&self, job: Box<dyn Job>) {
+        // A job that cannot be sent is dropped, which its caller notices.
+        let _ = self.jobs.send(job);
+    }
+}
+
+struct Committer {
+    sqlite: Sqlite,
+    /// What the connection is set to.
+    durability: Durability,
+}
+
+impl Committer {
+    fn serve(mut self, queue: &mpsc::Receiver<Box<dyn Job>>) {
+        while let Ok(first) = queue.recv() {
+            let mut group: Vec<_> = std::iter::once(first).chain(queue.try_iter()).take(LARGEST_GROUP).collect();
+            let commit = self.commit(&mut group);
+            if !self.sqlite.connection.is_autocommit() {
+                // The group is told of the failure that led here.
+                let _ = self.sqlite.execute("ROLLBACK", &[]);
+            }
+            group.into_iter().for_each(|job| job.answer(commit.clone()));
+        }
+    }
+
+    fn commit(&mut self, group: &mut [Box<dyn Job>]) -> Result<(), StoreError> {
+        let sqlite = &self.sqlite;
+        match group.iter().map(|job| job.access()).max() {
+            Some(Access::Write(durability)) => {
+                if durability != self.durability {
+                    let level = if durability == Durability::Synced { "FULL" } else { "NORMAL" };
+                    sqlite
+                        .connection
+                        .pragma_update(None, "synchronous", level)
+                        .map_err(|error| sqlite.failed(error))?;
+                    self.durability = durability;
+                }
+                sqlite.execute("BEGIN IMMEDIATE", &[])?
+            }
+            _ => sqlite.execute("BEGIN", &[])?,
+        };
+        if let [only] = group {
+            only.run(sqlite)?;
+        } else {
+            for job in group {
+                run_apart(sqlite, job.as_mut())?;
+            }
+        }
+        sqlite.execute("COMMIT", &[]).map(drop)
+    }
+}
+
+/// Undoes a failed job alone, unless SQLite has already undone the whole group.
+fn run_apart(sqlite: &Sqlite, job: &mut dyn Job) -> Result<(), StoreError> {
+    sqlite.execute("SAVEPOINT job", &[])?;
+    if let Err(error) = job.run(sqlite) {
+        sqlite.execute("ROLLBACK TO job", &[]).map_err(|_| error)?;
+    }
+    sqlite.execute("RELEASE job", &[]).map(drop)
+}

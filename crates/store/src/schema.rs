@@ -1,0 +1,55 @@
+//! The migrations, and the statements of each subject. All are written once, for SQLite and PostgreSQL.
+
+/// In order. A database records how many it has had.
+pub(crate) const MIGRATIONS: &[&str] = &[
+    // One to a line.
+    include_str!("../migrations/001_runs.sql"),
+    include_str!("../migrations/003_queue.sql"),
+];
+
+/// Declares a module's statements. `$1` is the workspace, where there is one.
+///
+/// A statement may end in `FOR UPDATE`, `FOR NO KEY UPDATE` or `FOR UPDATE SKIP LOCKED`. SQLite has one writer
+/// at a time, and drops the clause.
+macro_rules! statements {
+    ($($name:ident = $sql:expr;)*) => {
+        $(pub(crate) const $name: &str = $sql;)*
+        #[cfg(test)]
+        pub(crate) const STATEMENTS: &[(&str, &str)] = &[$((stringify!($name), $name)),*];
+    };
+}
+pub(crate) use statements;
+
+#[cfg(test)]
+const SUBJECTS: &[&[(&str, &str)]] = &[
+    crate::lease::STATEMENTS,
+    crate::lease::change::STATEMENTS,
+    crate::queue::admission::STATEMENTS,
+    crate::queue::claims::STATEMENTS,
+    crate::queue::turns::STATEMENTS,
+    crate::queue::orders::STATEMENTS,
+    crate::queue::recovery::STATEMENTS,
+    crate::retention::STATEMENTS,
+    crate::spending::STATEMENTS,
+    crate::views::runs::STATEMENTS,
+    crate::views::threads::STATEMENTS,
+];
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+
+    use super::{MIGRATIONS, SUBJECTS};
+
+    #[test]
+    fn postgresql_accepts_the_schema_and_every_statement() {
+        let url = std::env::var("PIER_TEST_POSTGRES").expect("scripts/test starts PostgreSQL and sets this");
+        let prepared =
+            SUBJECTS.concat().into_iter().map(|(name, sql)| format!("PREPARE {name} AS {sql}; DEALLOCATE {name};"));
+        let script = format!("BEGIN; {} {} ROLLBACK;", MIGRATIONS.concat(), prepared.collect::<String>());
+
+        let output = Command::new("psql").args([&url, "-X", "-v", "ON_ERROR_STOP=1", "-c", &script]).output().unwrap();
+
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    }
+}
