@@ -1,6 +1,7 @@
 use pier_model::{ModelError, ModelErrorKind, RegistryError};
 use pier_store::StoreError;
 use serde::{Deserialize, Serialize};
+use strum::{IntoStaticStr, VariantArray};
 
 use crate::PluginError;
 
@@ -13,11 +14,18 @@ pub struct Fault {
 }
 
 /// Stable names for faults. `docs/runs.md` says what to do about each.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr, VariantArray)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum FaultCode {
     InputInvalid,
     PluginFailed,
+    ExtensionConfigurationInvalid,
+    ExtensionConfigurationChanged,
+    ExtensionChanged,
+    ExtensionLoadFailed,
+    ExtensionToolNotGranted,
+    ExtensionToolCollision,
     ExtensionHookFailed,
     ExtensionApiUnsupported,
     ExtensionEventUnsupported,
@@ -31,6 +39,9 @@ pub enum FaultCode {
     RunBudgetExceeded,
     MonthBudgetExceeded,
     RequestLimitReached,
+    RunRevoked,
+    WorkspacePaused,
+    DeploymentPaused,
     Cancelled,
     Suspended,
     Superseded,
@@ -39,6 +50,12 @@ pub enum FaultCode {
 }
 
 impl FaultCode {
+    pub const ALL: &[Self] = Self::VARIANTS;
+
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+
     /// Whether a run whose agent stopped with this fault may still take up other input.
     pub(crate) fn leaves_room_for_more(self) -> bool {
         use FaultCode::*;
@@ -63,7 +80,7 @@ impl Fault {
     }
 
     /// Stored JSON that cannot be read or written.
-    pub(crate) fn corrupt(error: serde_json::Error) -> Self {
+    pub fn corrupt(error: serde_json::Error) -> Self {
         Self::new(FaultCode::StorageFailed, format!("a stored record is unreadable: {error}"))
     }
 }
@@ -76,7 +93,7 @@ impl From<StoreError> for Fault {
 
 impl From<PluginError> for Fault {
     fn from(error: PluginError) -> Self {
-        Self::new(FaultCode::PluginFailed, error)
+        Self::new(error.code, error)
     }
 }
 

@@ -16,7 +16,7 @@ mod run;
 mod session;
 mod tokens;
 
-pub use control::{Control, Navigation, SessionChange, TreeView};
+pub use control::{Control, Navigation, RunIdentity, SessionChange, TreeView};
 pub use engine::{Engine, Policy};
 pub use event::{CallLabel, CompactionReason, CompactionResult, Event, Listener, Problem};
 pub use fault::{Fault, FaultCode};
@@ -24,5 +24,5 @@ pub use history::{Entry, EntryBody, Marker, Replacement};
 pub use models::*;
 pub use plugin::*;
 pub use prompt::{ContextFile, Prompt, PromptModel};
-pub use run::{Hold, RunReport, RunState, Stopper};
-pub use session::{LARGEST_INPUT, Session, SessionOptions};
+pub use run::{Guard, Hold, RunReport, RunState, Stopper};
+pub use session::{Assignment, Session, SessionOptions};

@@ -34,7 +34,7 @@ impl Launcher {
         }
         let execution = self.options.trust.execution;
         let guest =
-            self.spawn().map_err(|error| PluginError(format!("Cannot start {execution} extensions: {error}")))?;
+            self.spawn().map_err(|error| PluginError::new(format!("Cannot start {execution} extensions: {error}")))?;
         Ok(current.insert(Arc::new(guest)).clone())
     }
 

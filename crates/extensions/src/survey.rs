@@ -40,7 +40,7 @@ pub async fn survey(options: ExtensionOptions) -> Result<Survey, PluginError> {
     match Thread::attach(launcher, Arc::new(host)).await {
         Ok(thread) => Ok(Survey { files, registered: registered(thread), failure: None }),
         Err(error) if files.is_empty() => Err(error),
-        Err(error) => Ok(Survey { files, registered: Registered::default(), failure: Some(error.0) }),
+        Err(error) => Ok(Survey { files, registered: Registered::default(), failure: Some(error.message) }),
     }
 }
 

@@ -26,6 +26,13 @@ pub struct Control {
     pub(crate) state: Arc<ThreadState>,
 }
 
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RunIdentity {
+    pub id: String,
+    /// Who asked. A run from the command line has nobody.
+    pub member: Option<String>,
+}
+
 /// The thread's current tree, or its latest part.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -48,6 +55,17 @@ impl Control {
 
     pub fn dialogs(&self) -> Option<Arc<dyn Dialogs>> {
         self.state.dialogs.clone()
+    }
+
+    /// A session outlasts its runs, so a plugin asks each time that it needs to know.
+    pub fn current_run(&self) -> Option<RunIdentity> {
+        let run = self.state.run()?;
+        Some(RunIdentity { id: run.journal.run_id().to_owned(), member: run.journal.member.clone() })
+    }
+
+    /// How many entries the thread has, which is the place of its next.
+    pub fn entry_count(&self) -> u32 {
+        self.state.history().next_seq()
     }
 
     pub fn settings(&self) -> &Map<String, Value> {

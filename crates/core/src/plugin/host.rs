@@ -6,7 +6,9 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::{EntryDraft, ToolSpec};
-use crate::{Control, Entry, Problem};
+use crate::{Control, Entry, Fault, FaultCode, Problem};
+
+const LONGEST_THREAD_NAME: usize = 200;
 
 /// A message as the model reads it, and the entry that it comes from.
 pub type SourcedMessage = (Arc<Entry>, Arc<Message>);
@@ -57,6 +59,16 @@ pub struct ThreadInfo {
     pub mode: Mode,
     /// Values for the flags that plugins define. A flag given without one is `true`.
     pub flags: Map<String, Value>,
+}
+
+impl ThreadInfo {
+    pub fn check_name(name: &str) -> Result<(), Fault> {
+        if name.trim().is_empty() || name.len() > LONGEST_THREAD_NAME || name.contains(char::is_control) {
+            let rule = format!("a thread's name must be 1 to {LONGEST_THREAD_NAME} bytes of text on one line");
+            return Err(Fault::new(FaultCode::InputInvalid, rule));
+        }
+        Ok(())
+    }
 }
 
 /// How the thread is shown, in Pi's words.

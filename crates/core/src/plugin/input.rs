@@ -1,8 +1,14 @@
 use std::sync::Arc;
 
-use pier_model::Message;
+use pier_config::Secrets;
+use pier_model::{Content, Image, Message, Part, UserMessage, now_ms};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+use crate::{Fault, FaultCode};
+
+/// In bytes.
+pub const LARGEST_INPUT: usize = 32 << 20;
 
 /// A message on its way into the thread.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -15,6 +21,22 @@ pub struct Input {
     pub source: Option<Source>,
     /// Whether a leading `/name` means a command, a skill or a template.
     pub expands: bool,
+}
+
+impl Input {
+    /// What a person sent, without any secret in it.
+    pub fn of_person(text: &str, images: Vec<Image>, delivery: Delivery, secrets: &Secrets) -> Result<Self, Fault> {
+        if text.trim().is_empty() {
+            return Err(Fault::new(FaultCode::InputInvalid, "the prompt is blank"));
+        }
+        if text.len() + images.iter().map(|image| image.data.len()).sum::<usize>() > LARGEST_INPUT {
+            let problem = format!("the prompt is larger than {} MiB", LARGEST_INPUT >> 20);
+            return Err(Fault::new(FaultCode::InputInvalid, problem));
+        }
+        let parts = std::iter::once(Part::text(secrets.redact(text))).chain(images.into_iter().map(Part::Image));
+        let message = Message::User(UserMessage { content: Content::Parts(parts.collect()), timestamp: now_ms() });
+        Ok(Self { message: Arc::new(message), delivery, source: Some(Source::Interactive), expands: true })
+    }
 }
 
 /// When a message joins the thread.

@@ -1,6 +1,7 @@
 //! The interface between the engine and whatever adds tools, prompt text, providers or hooks to it.
 
 mod boundary;
+mod builtin;
 mod dialogs;
 mod host;
 mod input;
@@ -14,18 +15,35 @@ use pier_model::{CustomMessage, Message, Tool};
 use serde_json::Value;
 
 pub use boundary::{Boundary, BoundaryKind, EntryDraft, Outcome};
+pub use builtin::{BuiltinTool, BuiltinTools, TOOL_FAILED, ToolFault};
 pub use dialogs::{Answer, Dialogs, Question};
 pub use host::{ContextUsage, Host, Mode, SourcedMessage, ThreadInfo};
-pub use input::{Command, Delivery, Input, Source};
+pub use input::{Command, Delivery, Input, LARGEST_INPUT, Source};
 pub use lifecycle::{CompactionPreparation, Notice, Proposal, SessionReason, Summary, TreePreparation, Verdict};
-pub use tool::{CallRef, Exposure, LoadoutChanges, Progress, Replay, ToolInvocation, ToolOutput, ToolSpec, Veto};
+pub use tool::{
+    CallKey, CallRef, Exposure, LoadoutChanges, Progress, Replay, ToolInvocation, ToolOutput, ToolSpec, Veto,
+};
 
-use crate::{Event, ModelPlugin, Prompt};
+use crate::{Event, FaultCode, ModelPlugin, Prompt};
 
 /// A plugin that cannot serve a thread. The message names the plugin and the cause.
 #[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct PluginError(pub String);
+#[error("{message}")]
+pub struct PluginError {
+    /// What the run fails with.
+    pub code: FaultCode,
+    pub message: String,
+}
+
+impl PluginError {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self::coded(FaultCode::PluginFailed, message)
+    }
+
+    pub fn coded(code: FaultCode, message: impl Into<String>) -> Self {
+        Self { code, message: message.into() }
+    }
+}
 
 #[async_trait]
 pub trait Plugin: Send + Sync {
@@ -128,6 +146,9 @@ pub trait Instance: Send + Sync {
     async fn run_tool(&self, call: ToolInvocation) -> ToolOutput {
         ToolOutput::error(format!("Tool {} not found", call.name))
     }
+
+    /// May replace the stored result of one of this instance's tools, before a resumed run shows it to the model.
+    async fn recheck_result(&self, _call: CallRef<'_>, _output: &mut ToolOutput) {}
 
     /// Sees the output of every call that ran, and may edit it.
     async fn after_tool(&self, _call: CallRef<'_>, _arguments: &Value, _output: &mut ToolOutput) {}

@@ -79,8 +79,18 @@ pub enum Replay {
     Safe,
 }
 
+/// A call's place in the ledger. Unlike the provider's id it is unique, and a call that runs again keeps it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CallKey {
+    pub run: String,
+    pub step: u32,
+    pub position: u32,
+}
+
 pub struct ToolInvocation {
     pub id: String,
+    /// `None` for a call that another tool makes.
+    pub key: Option<CallKey>,
     pub name: String,
     /// Coerced and validated, then edited by hooks.
     pub arguments: Value,

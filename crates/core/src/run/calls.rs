@@ -12,7 +12,7 @@ use super::invoke::{Answer, INTERRUPTED, NEVER_STARTED};
 use super::journal::CallRecord;
 use crate::history::Step;
 use crate::session::{Loadout, OfferedTool};
-use crate::{CallRef, EntryBody, Fault, Replay, ToolOutput};
+use crate::{CallKey, CallRef, EntryBody, Fault, Replay, ToolOutput};
 
 const CUT_OFF: &str = "This call did not run: the reply reached its output limit, so the arguments may be incomplete.";
 
@@ -111,7 +111,12 @@ impl Run {
         let tool = loadout.tool(&call.name);
         let repeatable = tool.is_some_and(|tool| tool.spec.replay == Replay::Safe);
         let refusal = match (self.journal.call(step, position), tool, &call.arguments_error) {
-            (Some(CallRecord::Finished(output)), ..) => return Checked::Answered(*output),
+            (Some(CallRecord::Finished(mut output)), ..) => {
+                if let Some(tool) = tool {
+                    tool.owner.recheck_result(CallRef { call, parent: None }, &mut output).await;
+                }
+                return Checked::Answered(*output);
+            }
             (Some(CallRecord::Started), ..) if !repeatable => INTERRUPTED.into(),
             _ if self.stopper().is_cancelled() => NEVER_STARTED.into(),
             _ if cut_off => CUT_OFF.into(),
@@ -133,7 +138,8 @@ impl Run {
             Checked::Ready { tool, arguments } => (tool, arguments),
         };
         let call = CallRef { call, parent: None };
-        let answer = self.invoke(tool, call, arguments, None).await;
+        let key = CallKey { run: self.journal.run_id().to_owned(), step, position };
+        let answer = self.invoke(tool, call, Some(key), arguments, None).await;
         self.journal.record_call(step, position, CallRecord::Finished(answer.output.clone().into()));
         self.journal.note_progress();
         self.journal.commit(Durability::Written).await?;

@@ -59,6 +59,18 @@ struct State {
 pub struct Hold(Arc<Inbox>);
 
 impl State {
+    fn restore(&mut self, stage: Stage, item: Item) {
+        let is_trigger = item.input.source.is_none() && item.input.delivery == Delivery::Start;
+        self.has_worked |= is_trigger && stage != Stage::Waiting;
+        match (stage, item.input.source) {
+            (Stage::Waiting, Some(_)) => self.unscreened.push_back(item),
+            (Stage::Waiting, None) => self.waiting.push(item),
+            (Stage::Active, Some(_)) => self.interrupted_commands.push(item),
+            (Stage::Active, None) => self.unfinished = Some(item),
+            (Stage::Done, _) => {}
+        }
+    }
+
     fn is_idle(&self) -> bool {
         !self.busy
             && self.unfinished.is_none()
@@ -74,18 +86,23 @@ impl Inbox {
     pub fn restore(journal: Arc<Journal>, inputs: Vec<(Stage, String)>) -> Result<Self, Fault> {
         let mut state = State { next_seq: inputs.len() as u32, ..State::default() };
         for ((stage, body), seq) in inputs.into_iter().zip(0..) {
-            let item = Item { seq, input: decode(&body)? };
-            let is_trigger = item.input.source.is_none() && item.input.delivery == Delivery::Start;
-            state.has_worked |= is_trigger && stage != Stage::Waiting;
-            match (stage, item.input.source) {
-                (Stage::Waiting, Some(_)) => state.unscreened.push_back(item),
-                (Stage::Waiting, None) => state.waiting.push(item),
-                (Stage::Active, Some(_)) => state.interrupted_commands.push(item),
-                (Stage::Active, None) => state.unfinished = Some(item),
-                (Stage::Done, _) => {}
-            }
+            state.restore(stage, Item { seq, input: decode(&body)? });
         }
-        Ok(Self { journal, state: Mutex::new(state), changed: Notify::new() })
+        let inbox = Self { journal, state: Mutex::new(state), changed: Notify::new() };
+        inbox.take_steers().map(|()| inbox)
+    }
+
+    /// Takes in what other processes have stored for the run, unless it is too near its end.
+    pub(super) fn take_steers(&self) -> Result<(), Fault> {
+        if !self.journal.has_steers() {
+            return Ok(());
+        }
+        self.change(|state| {
+            if !state.closed {
+                self.journal.take_steers()?.into_iter().for_each(|(stage, item)| state.restore(stage, item));
+            }
+            Ok(())
+        })
     }
 
     /// False if the run is too near its end to take it.

@@ -49,7 +49,9 @@ impl Run {
             self.inbox.screened(seq, None);
             self.inbox.move_to(seq, Stage::Active);
             self.journal.commit(Durability::Synced).await?;
-            owner.run_command(index, arguments).await;
+            if !self.outer_stopper.is_cancelled() {
+                owner.run_command(index, arguments).await;
+            }
             self.inbox.move_to(seq, Stage::Done);
             return Ok(());
         }

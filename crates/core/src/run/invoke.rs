@@ -9,7 +9,7 @@ use tokio::sync::mpsc;
 
 use super::Run;
 use crate::session::OfferedTool;
-use crate::{CallLabel, CallRef, Event, Progress, ToolInvocation, ToolOutput};
+use crate::{CallKey, CallLabel, CallRef, Event, Progress, ToolInvocation, ToolOutput};
 
 /// How long a tool has to return once its run is cancelled.
 const GRACE: Duration = Duration::from_secs(1);
@@ -31,7 +31,10 @@ impl Run {
         let answer = match self.state.callable_tools().iter().find(|tool| tool.name() == call.call.name) {
             None => refused(ToolOutput::error(format!("Tool {} not found", call.call.name))),
             Some(tool) => match self.vet(tool, call).await {
-                Ok(arguments) => self.invoke(tool, call, arguments, Some(progress)).await,
+                Ok(arguments) => {
+                    self.consult_guard().await;
+                    self.invoke(tool, call, None, arguments, Some(progress)).await
+                }
                 Err(output) => refused(*output),
             },
         };
@@ -72,11 +75,12 @@ impl Run {
         &self,
         tool: &OfferedTool,
         call: CallRef<'_>,
+        key: Option<CallKey>,
         arguments: Value,
         progress: Option<Progress>,
     ) -> Answer {
         let began = Instant::now();
-        let mut output = self.follow(tool, call, arguments.clone(), progress).await;
+        let mut output = self.follow(tool, call, key, arguments.clone(), progress).await;
         let duration_ms = Some(began.elapsed().as_millis() as u64);
         self.redact(&mut output);
         for instance in self.state.instances() {
@@ -91,6 +95,7 @@ impl Run {
         &self,
         tool: &OfferedTool,
         call: CallRef<'_>,
+        key: Option<CallKey>,
         arguments: Value,
         progress: Option<Progress>,
     ) -> ToolOutput {
@@ -101,6 +106,7 @@ impl Run {
         let (sender, mut updates) = mpsc::unbounded_channel();
         let running = tool.owner.run_tool(ToolInvocation {
             id: call.call.id.clone(),
+            key,
             name: call.call.name.clone(),
             arguments,
             cancel: stopper.cancel.child_token(),

@@ -3,14 +3,16 @@
 //! Staged changes go out with the next commit, whoever makes it, so they must make sense at every await.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock, Weak};
 
 use parking_lot::Mutex;
 use pier_model::Usage;
-use pier_store::{Change, ClaimedRun, Durability, Grant, Lease, Micros, Reservation, Stage};
+use pier_store::{Change, ClaimedRun, Durability, Finish, Grant, Lease, Micros, Reservation, Stage};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::inbox::Item;
+use super::{Run, Watch};
 use crate::history::History;
 use crate::{Entry, EntryBody, Fault, Input, RunReport, Selection, ToolOutput};
 
@@ -20,6 +22,11 @@ pub(crate) struct Journal {
     /// Crashes since the run last made progress.
     pub crashes: u32,
     pub resumed: bool,
+    pub member: Option<String>,
+    /// For a run from the queue.
+    watch: Option<Watch>,
+    /// Heeds what each commit brings back.
+    pub(super) run: OnceLock<Weak<Run>>,
     memory: Mutex<Memory>,
 }
 
@@ -41,7 +48,12 @@ pub(super) enum CallRecord {
 }
 
 impl Journal {
-    pub fn restore(claimed: ClaimedRun, history: Arc<Mutex<History>>) -> Result<Self, Fault> {
+    pub fn restore(
+        claimed: ClaimedRun,
+        history: Arc<Mutex<History>>,
+        member: Option<String>,
+        watch: Option<Watch>,
+    ) -> Result<Self, Fault> {
         let ClaimedRun { lease, entries, calls, usage, crashes, resumed, .. } = claimed;
         let mut memory = Memory::default();
         history.lock().thread_id = Some(lease.thread_id().to_owned());
@@ -55,7 +67,7 @@ impl Journal {
         for usage in usage {
             memory.usage += decode(&usage)?;
         }
-        Ok(Self { lease, history, crashes, resumed, memory: Mutex::new(memory) })
+        Ok(Self { lease, history, crashes, resumed, member, watch, run: OnceLock::new(), memory: Mutex::new(memory) })
     }
 
     pub fn run_id(&self) -> &str {
@@ -68,7 +80,36 @@ impl Journal {
 
     pub async fn commit(&self, durability: Durability) -> Result<(), Fault> {
         self.check_writable()?;
-        Ok(self.lease.commit(durability).await?)
+        self.lease.commit(durability).await?;
+        self.heeded().await;
+        Ok(())
+    }
+
+    // What is decided elsewhere
+
+    pub(super) fn watched_lease(&self) -> Option<&Lease> {
+        self.watch.as_ref().map(|_| &self.lease)
+    }
+
+    pub(super) async fn judge(&self) -> Result<(), Fault> {
+        let Some(watch) = &self.watch else { return Ok(()) };
+        watch.judge(&self.lease).await
+    }
+
+    pub(super) fn has_steers(&self) -> bool {
+        self.lease.standing().has_steers
+    }
+
+    pub(super) fn take_steers(&self) -> Result<Vec<(Stage, Item)>, Fault> {
+        let steers = self.lease.take_steers().into_iter();
+        steers.map(|steer| Ok((steer.stage, Item { seq: steer.seq, input: decode(&steer.body)? }))).collect()
+    }
+
+    /// Lets the run act on the last commit's news. False if it is not to go on.
+    async fn heeded(&self) -> bool {
+        let Some(run) = self.watch.as_ref().and(self.run.get()).and_then(Weak::upgrade) else { return true };
+        run.heed().await;
+        !run.outer_stopper.is_cancelled()
     }
 
     // The thread
@@ -132,7 +173,14 @@ impl Journal {
 
     pub async fn reserve(&self, reservation: Reservation) -> Result<Grant, Fault> {
         self.check_writable()?;
-        Ok(self.lease.reserve(reservation).await?)
+        let grant = self.lease.reserve(reservation).await?;
+        if self.heeded().await {
+            return Ok(grant);
+        }
+        if let Grant::Reserved { request, .. } = grant {
+            self.settle(request, 0, Usage::default());
+        }
+        Err(Fault::cancelled())
     }
 
     pub fn settle(&self, request: u32, cost: Micros, usage: Usage) {
@@ -146,12 +194,21 @@ impl Journal {
 
     // The end
 
-    /// With a report the run is finished, and without one it is suspended.
-    pub async fn close(&self, report: Option<&RunReport>) -> Result<(), Fault> {
+    /// With a report the run is finished, and without one it is suspended. False if the store held the report back,
+    /// because of a steer that has not been taken or, for an answer, a change that the guard has not seen.
+    pub async fn close(&self, report: Option<&RunReport>) -> Result<bool, Fault> {
         self.memory.lock().closed = true;
-        let outcome = report.map(RunReport::to_stored).transpose()?;
-        self.lease.stage(outcome.map_or(Change::Suspended, |outcome| Change::Finished { outcome }));
-        self.commit(Durability::Synced).await
+        self.check_writable()?;
+        let Some(report) = report else {
+            self.lease.stage(Change::Suspended);
+            self.lease.commit(Durability::Synced).await?;
+            return Ok(true);
+        };
+        let revision = self.watch.as_ref().filter(|_| report.has_answer()).map(Watch::approved);
+        let finish = Finish { outcome: report.to_stored()?, ending: report.state.name().into(), revision };
+        let is_finished = self.lease.finish(finish).await?;
+        self.memory.lock().closed = is_finished;
+        Ok(is_finished)
     }
 
     fn encode(&self, value: &impl Serialize) -> String {

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use pier_store::{ClaimedRun, Stage};
 
-use super::{Inbox, Journal, Run};
+use super::inbox::Item;
+use super::{Inbox, Journal, Run, Watch};
 use crate::session::ThreadState;
 use crate::{EntryBody, Event, Fault, FaultCode, RunReport, SessionReason, Stopper};
 
@@ -15,20 +16,25 @@ const CRASH_LIMIT: u32 = 5;
 const GRACE: Duration = Duration::from_secs(3);
 
 impl Run {
-    pub fn restore(state: &Arc<ThreadState>, mut claimed: ClaimedRun, stopper: Stopper) -> Result<Arc<Self>, Fault> {
+    pub fn restore(state: &Arc<ThreadState>, claimed: ClaimedRun, stopper: Stopper) -> Result<Arc<Self>, Fault> {
+        Self::restore_watched(state, claimed, stopper, None, None)
+    }
+
+    pub fn restore_watched(
+        state: &Arc<ThreadState>,
+        mut claimed: ClaimedRun,
+        stopper: Stopper,
+        member: Option<String>,
+        watch: Option<Watch>,
+    ) -> Result<Arc<Self>, Fault> {
         let inputs = std::mem::take(&mut claimed.inputs);
-        let journal = Arc::new(Journal::restore(claimed, state.shared_history())?);
+        let journal = Arc::new(Journal::restore(claimed, state.shared_history(), member, watch)?);
         let inbox = Arc::new(Inbox::restore(journal.clone(), inputs)?);
         let (floor, work, failure) = Default::default();
-        Ok(Arc::new(Self {
-            state: state.clone(),
-            journal,
-            inbox,
-            floor,
-            outer_stopper: stopper.child(),
-            work,
-            failure,
-        }))
+        let outer_stopper = stopper.child();
+        let run = Arc::new(Self { state: state.clone(), journal, inbox, floor, outer_stopper, work, failure });
+        run.journal.run.get_or_init(|| Arc::downgrade(&run));
+        Ok(run)
     }
 
     /// With `then_quit`, the plugins are stopped before the run is, so that it stores what they leave.
@@ -40,7 +46,11 @@ impl Run {
         self.state.enter_run(&self);
         self.record_selection();
         let work = Box::pin(self.outer_stopper.with_grace(GRACE, self.serve()));
-        let ended = self.outer_stopper.suspend.run_until_cancelled(work).await;
+        let ended = tokio::select! {
+            biased;
+            ended = self.outer_stopper.suspend.run_until_cancelled(work) => ended,
+            fault = self.keep_watch() => Some(Some(Err(fault))),
+        };
         let ended = ended.map_or(Err(Fault::suspended()), |ended| ended.unwrap_or_else(|| Err(Fault::cancelled())));
         let fault = self.failure.lock().take().or(ended.err());
 
@@ -58,8 +68,7 @@ impl Run {
         }
         self.state.leave_run();
         match report {
-            Err(fault) if fault.code == FaultCode::StorageFailed => Err(fault),
-            Err(fault) => self.journal.close(None).await.and(Err(fault)),
+            Err(fault) => self.put_down(fault).await,
             Ok(report) => self.finish(report).await,
         }
     }
@@ -67,6 +76,24 @@ impl Run {
     /// Finishes the run without calling any plugin.
     pub async fn abandon(&self, fault: Fault) -> Result<RunReport, Fault> {
         self.finish(self.tidy_up(Some(fault))).await
+    }
+
+    /// As `abandon`, for a run that this process could not start.
+    pub async fn refuse(&self, fault: Fault) -> Result<RunReport, Fault> {
+        if self.can_resume_after(&fault) {
+            return self.put_down(fault).await;
+        }
+        if !self.journal.resumed {
+            self.inbox.close().iter().for_each(|item| self.journal.move_input(item.seq, Stage::Done));
+        }
+        self.abandon(fault).await
+    }
+
+    async fn put_down(&self, fault: Fault) -> Result<RunReport, Fault> {
+        if fault.code != FaultCode::StorageFailed {
+            self.journal.close(None).await?;
+        }
+        Err(fault)
     }
 
     /// Ends the run for good, whatever else it is doing.
@@ -78,7 +105,10 @@ impl Run {
     fn can_resume_after(&self, fault: &Fault) -> bool {
         match fault.code {
             FaultCode::Suspended | FaultCode::StorageFailed => true,
-            FaultCode::ModelKeyMissing | FaultCode::ModelUnknown => self.journal.resumed,
+            // A worker would take it up again at once, and fail alike.
+            FaultCode::ModelKeyMissing | FaultCode::ModelUnknown => {
+                self.journal.resumed && self.journal.watched_lease().is_none()
+            }
             _ => false,
         }
     }
@@ -88,10 +118,7 @@ impl Run {
         if let Some(step) = self.latest_step() {
             self.close_calls(&step);
         }
-        for item in self.inbox.close() {
-            self.journal.append(EntryBody::of_message(item.input.message));
-            self.journal.move_input(item.seq, Stage::Done);
-        }
+        self.inbox.close().into_iter().for_each(|item| self.keep_unread(item));
         if let Some(fault) = &mut fault {
             self.state.engine.secrets.redact_in_place(&mut fault.message);
         }
@@ -101,8 +128,28 @@ impl Run {
         RunReport { text, ..RunReport::new(self.journal.run_id(), fault) }
     }
 
+    fn keep_unread(&self, item: Item) {
+        self.journal.append(EntryBody::of_message(item.input.message));
+        self.journal.move_input(item.seq, Stage::Done);
+    }
+
+    /// The guard has the last word on an answer. A steer that comes this late has the run taken up again.
     async fn finish(&self, report: RunReport) -> Result<RunReport, Fault> {
-        let report = RunReport { usage: self.journal.usage(), ..report };
-        self.journal.close(Some(&report)).await.map(|()| report)
+        let usage = self.journal.usage();
+        let mut report = RunReport { usage, ..report };
+        while !self.journal.close(Some(&report)).await? {
+            match self.journal.judge().await {
+                Err(fault) if fault.code == FaultCode::StorageFailed => return Err(fault),
+                Err(fault) if report.has_answer() => {
+                    report = RunReport { usage, ..RunReport::new(&report.id, Some(fault)) }
+                }
+                _ => {}
+            }
+            if report.error.is_none() && self.journal.has_steers() {
+                return self.put_down(Fault::suspended()).await;
+            }
+            self.journal.take_steers()?.into_iter().for_each(|(_, item)| self.keep_unread(item));
+        }
+        Ok(report)
     }
 }

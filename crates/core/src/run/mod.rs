@@ -4,6 +4,7 @@
 //! send further messages. The run lasts until its inbox is empty.
 
 mod calls;
+mod guard;
 mod hooks;
 mod inbox;
 mod intake;
@@ -21,6 +22,8 @@ use parking_lot::Mutex;
 use pier_model::Message;
 use pier_store::Stage;
 
+pub use guard::Guard;
+pub(crate) use guard::{Watch, listen};
 pub use inbox::Hold;
 pub(crate) use journal::Journal;
 pub(crate) use recovery::Backoff;

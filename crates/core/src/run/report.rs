@@ -24,8 +24,18 @@ pub enum RunState {
     Cancelled,
 }
 
+impl RunState {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Completed => "completed",
+            Self::Failed => "failed",
+            Self::Cancelled => "cancelled",
+        }
+    }
+}
+
 impl RunReport {
-    pub(crate) fn new(run_id: &str, error: Option<Fault>) -> Self {
+    pub fn new(run_id: &str, error: Option<Fault>) -> Self {
         let state = match error.as_ref().map(|fault| fault.code) {
             None => RunState::Completed,
             Some(FaultCode::Cancelled | FaultCode::Superseded) => RunState::Cancelled,
@@ -34,12 +44,16 @@ impl RunReport {
         Self { id: run_id.to_owned(), state, text: String::new(), usage: Usage::default(), error }
     }
 
+    pub(crate) fn has_answer(&self) -> bool {
+        self.error.is_none() || !self.text.is_empty()
+    }
+
     /// Reads the outcome of a finished run.
     pub fn from_stored(outcome: &str) -> Result<Self, Fault> {
         serde_json::from_str(outcome).map_err(Fault::corrupt)
     }
 
-    pub(crate) fn to_stored(&self) -> Result<String, Fault> {
+    pub fn to_stored(&self) -> Result<String, Fault> {
         serde_json::to_string(self).map_err(Fault::corrupt)
     }
 }

@@ -1,5 +1,6 @@
 //! A thread that is open in this process, with its plugins and its model.
 
+mod assignment;
 mod loadout;
 mod state;
 mod tools;
@@ -7,9 +8,10 @@ mod tools;
 use std::sync::Arc;
 use std::time::Duration;
 
-use pier_model::{Message, ThinkingLevel};
+use pier_model::ThinkingLevel;
 use pier_store::{Claim, Durability, NewRun};
 
+pub use assignment::Assignment;
 pub(crate) use loadout::Loadout;
 pub(crate) use state::ThreadState;
 pub(crate) use tools::OfferedTool;
@@ -17,12 +19,9 @@ pub(crate) use tools::OfferedTool;
 use crate::run::Run;
 use crate::{
     ContextFile, Control, Delivery, Dialogs, Engine, Fault, FaultCode, Input, Listener, ModelChoice, Plugin, RunReport,
-    Selection, SessionReason, Source, Stopper, ThreadInfo,
+    Selection, SessionReason, Stopper, ThreadInfo,
 };
 
-/// In bytes.
-pub const LARGEST_INPUT: usize = 32 << 20;
-const LONGEST_THREAD_NAME: usize = 200;
 /// How often a queued run asks whether its turn has come. The run ahead may be in another process.
 const QUEUE_POLL: Duration = Duration::from_millis(25);
 
@@ -45,11 +44,7 @@ pub struct Session {
 impl Session {
     /// Attaches the plugins, then finds the model. Nothing is stored yet.
     pub async fn open(engine: &Engine, options: SessionOptions) -> Result<Self, Fault> {
-        let name = &options.thread.name;
-        if name.trim().is_empty() || name.len() > LONGEST_THREAD_NAME || name.contains(char::is_control) {
-            let rule = format!("a thread's name must be 1 to {LONGEST_THREAD_NAME} bytes of text on one line");
-            return Err(Fault::new(FaultCode::InputInvalid, rule));
-        }
+        ThreadInfo::check_name(&options.thread.name)?;
         let session = Self { state: ThreadState::new(engine, &options) };
         match session.attach(options).await {
             Ok(()) => Ok(session),
@@ -158,15 +153,7 @@ impl Session {
     }
 
     fn admissible(&self, text: &str, delivery: Delivery) -> Result<Input, Fault> {
-        if text.trim().is_empty() {
-            return Err(Fault::new(FaultCode::InputInvalid, "the prompt is blank"));
-        }
-        if text.len() > LARGEST_INPUT {
-            let problem = format!("the prompt is larger than {} MiB", LARGEST_INPUT >> 20);
-            return Err(Fault::new(FaultCode::InputInvalid, problem));
-        }
-        let message = Arc::new(Message::user(self.state.engine.secrets.redact(text)));
-        Ok(Input { message, delivery, source: Some(Source::Interactive), expands: true })
+        Input::of_person(text, Vec::new(), delivery, &self.state.engine.secrets)
     }
 }
 

@@ -41,7 +41,7 @@ pub async fn run(thread: &Thread, invocation: ToolInvocation) -> ToolOutput {
 }
 
 async fn execute(thread: &Thread, invocation: &ToolInvocation) -> Result<ToolOutput, CallError> {
-    let ToolInvocation { id, name, arguments, cancel, progress } = invocation;
+    let ToolInvocation { id, name, arguments, cancel, progress, .. } = invocation;
     let request = json!({ "name": name, "toolCallId": id, "input": arguments });
     let seat = thread.seat().await?;
     let mut call = seat.request("runTool", request)?;

@@ -27,7 +27,7 @@ impl Thread {
                 Ok(()) => next += 1,
                 Err(error) if !file.optional => return Err(error),
                 Err(error) => {
-                    seat.state.report(&files.remove(next).path, "load", &error.0);
+                    seat.state.report(&files.remove(next).path, "load", &error.message);
                     if !seat.is_alive() {
                         (seat, next) = (open_seat(&launcher, &host)?, 0);
                     }
@@ -54,7 +54,7 @@ impl Thread {
         if old.is_alive() || self.closed.load(Ordering::Relaxed) {
             return Ok(old);
         }
-        let restart_failed = |error: PluginError| CallError::Restart(error.0);
+        let restart_failed = |error: PluginError| CallError::Restart(error.message);
         let seat = Arc::new(open_seat(&self.launcher, &old.state.host).map_err(restart_failed)?);
         self.load_all(&seat).await.map_err(restart_failed)?;
         if self.started.load(Ordering::Relaxed) {
@@ -120,7 +120,7 @@ impl Thread {
 
 fn open_seat(launcher: &Launcher, host: &Arc<dyn Host>) -> Result<Seat, PluginError> {
     Seat::open(launcher.guest()?, ThreadState::new(host.clone(), &launcher.options))
-        .map_err(|error| PluginError(error.about("Loading extensions")))
+        .map_err(|error| PluginError::new(error.about("Loading extensions")))
 }
 
 async fn load(launcher: &Launcher, seat: &Seat, file: &ExtensionFile, reserved: &[String]) -> Result<(), PluginError> {
@@ -133,5 +133,5 @@ async fn load(launcher: &Launcher, seat: &Seat, file: &ExtensionFile, reserved: 
     };
     // A cause that begins with a place in the file itself need not have the file named twice.
     let cause = if cause.starts_with(&format!("{}:", file.path)) { cause } else { format!("{}: {cause}", file.path) };
-    Err(PluginError(format!("Cannot load extension {}", launcher.options.secrets.redact(&cause))))
+    Err(PluginError::new(format!("Cannot load extension {}", launcher.options.secrets.redact(&cause))))
 }

@@ -118,7 +118,7 @@ impl Project {
         let prefix = format!("{}/", self.root.display());
         match extensions.attach(host.clone()).await {
             Ok(instance) => Ok(Thread { instance, host, prefix, _folder: self.folder.clone() }),
-            Err(error) => Err(error.0.replace(&prefix, "")),
+            Err(error) => Err(error.message.replace(&prefix, "")),
         }
     }
 
@@ -185,6 +185,7 @@ impl Thread {
 
 pub fn invocation(name: &str, arguments: Value) -> ToolInvocation {
     ToolInvocation {
+        key: None,
         id: "c1".into(),
         name: name.into(),
         arguments,

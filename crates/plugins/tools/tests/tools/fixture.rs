@@ -113,7 +113,7 @@ pub async fn attach(plugin: &CoreTools, paths: &Paths) -> Arc<dyn Instance> {
 
 pub fn invocation(name: &str, arguments: Value) -> ToolInvocation {
     let (id, name) = ("call".into(), name.into());
-    ToolInvocation { id, name, arguments, cancel: CancellationToken::new(), progress: Arc::new(drop) }
+    ToolInvocation { id, key: None, name, arguments, cancel: CancellationToken::new(), progress: Arc::new(drop) }
 }
 
 pub fn edit(path: &str, old: &str, new: &str) -> Value {

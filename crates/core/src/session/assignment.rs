@@ -1,0 +1,60 @@
+//! A run that a worker has claimed from the queue.
+
+use std::sync::Arc;
+
+use pier_store::DueRun;
+
+use super::ThreadState;
+use crate::run::{Run, Watch, listen};
+use crate::{Engine, Fault, Guard, RunReport, Session, SessionOptions, Stopper};
+
+pub struct Assignment {
+    due: DueRun,
+    watch: Watch,
+    stopper: Stopper,
+}
+
+impl Assignment {
+    pub fn new(due: DueRun, guard: Arc<dyn Guard>, stopper: Stopper) -> Self {
+        Self { due, watch: Watch::new(guard), stopper }
+    }
+
+    pub fn due(&self) -> &DueRun {
+        &self.due
+    }
+
+    /// Whether the run may start. It must be asked before a session is used for it.
+    pub async fn check(&self) -> Result<(), Fault> {
+        self.watch.judge(&self.due.run.lease).await
+    }
+
+    /// Opens a session for the run, unless the run is stopped before or while its plugins load.
+    pub async fn open(&self, engine: &Engine, options: SessionOptions) -> Result<Session, Fault> {
+        self.check().await?;
+        tokio::select! {
+            biased;
+            session = Session::open(engine, options) => session,
+            fault = self.stopper.stopped() => Err(fault),
+            fault = listen(&engine.store, &self.due.run.lease, || self.check()) => Err(fault),
+        }
+    }
+
+    /// As [`Session::execute`], or with `then_quit` as [`Session::execute_last`].
+    ///
+    /// After `Suspended` the session is still fit for use. After any other error it is ahead of the store.
+    pub async fn execute(self, session: &Session, then_quit: bool) -> Result<RunReport, Fault> {
+        Box::pin(self.restore(&session.state)).await?.execute(then_quit).await
+    }
+
+    /// Ends the run with `fault` and without any plugin, or puts it down again if the fault allows for another try.
+    /// A prompt that no model has seen stays out of the thread.
+    pub async fn refuse(self, engine: &Engine, options: &SessionOptions, fault: Fault) -> Result<RunReport, Fault> {
+        self.restore(&ThreadState::new(engine, options)).await?.refuse(fault).await
+    }
+
+    async fn restore(mut self, state: &Arc<ThreadState>) -> Result<Arc<Run>, Fault> {
+        let known_entries = state.history().next_seq();
+        self.due.load_entries(known_entries).await?;
+        Run::restore_watched(state, self.due.run, self.stopper, self.due.member, Some(self.watch))
+    }
+}
