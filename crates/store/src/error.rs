@@ -11,6 +11,14 @@ pub enum StoreError {
     TooNew { place: String, found: i64, known: i64 },
     #[error("the database failed: {0}")]
     Database(String),
+    #[error("the database's URL is unusable: {0}")]
+    BadUrl(String),
+    /// Nothing was written.
+    #[error("cannot reach the database: {0}")]
+    Unavailable(String),
+    /// The transaction may have been written, and is not tried again.
+    #[error("the database went away during a commit: {0}")]
+    CommitUnknown(String),
     #[error("there is no workspace {0}")]
     NoSuchWorkspace(String),
     #[error("there is no run {0}")]

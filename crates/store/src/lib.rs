@@ -16,6 +16,7 @@ mod wakes;
 
 use std::path::Path;
 use std::sync::{Arc, Once};
+use std::time::Duration;
 
 pub use database::Durability;
 pub use error::StoreError;
@@ -35,6 +36,8 @@ use owners::Owners;
 use schema::statements;
 
 pub const DEFAULT_WORKSPACE: &str = "00000000-0000-4000-8000-000000000001";
+const SHORTEST_LEASE: Duration = Duration::from_millis(100);
+const PING_PATIENCE: Duration = Duration::from_secs(2);
 
 /// A database, which other processes may have open too. Clones share their connections.
 #[derive(Clone)]
@@ -50,6 +53,17 @@ impl Store {
         let database = Database::open(folder)?;
         let owners = Owners::in_folder(folder).map_err(|error| StoreError::io(folder, error))?;
         Ok(Self::new(database, owners))
+    }
+
+    /// Connects to PostgreSQL and migrates it. If this process is silent for a `lease`, others take its runs.
+    pub async fn connect(url: &str, lease: Duration) -> Result<Self, StoreError> {
+        let owners = Owners::by_heartbeat();
+        Ok(Self::new(Database::connect(url, &owners.me, lease.max(SHORTEST_LEASE)).await?, owners))
+    }
+
+    /// For a process that is ending: other processes need not wait out its lease.
+    pub async fn close(&self) {
+        self.database.close().await;
     }
 
     fn new(database: Database, owners: Owners) -> Self {
@@ -72,7 +86,9 @@ impl Store {
 
     /// Whether the database answers.
     pub async fn ping(&self) -> Result<(), StoreError> {
-        self.database.read(|tx| tx.one("SELECT 1", &[], |_| Ok(()))).await.map(drop)
+        let answer = self.database.read(|tx| tx.one("SELECT 1", &[], |_| Ok(())).map(drop));
+        let silent = |_| Err(StoreError::Unavailable("it did not answer".into()));
+        tokio::time::timeout(PING_PATIENCE, answer).await.unwrap_or_else(silent)
     }
 }
 

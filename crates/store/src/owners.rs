@@ -10,6 +10,10 @@ use parking_lot::Mutex;
 use crate::lease::RunKey;
 use crate::{StoreError, Tx};
 
+crate::statements! {
+    PROCESS = "SELECT id FROM processes WHERE id = $1";
+}
+
 pub(crate) struct Owners {
     pub me: String,
     proof: Proof,
@@ -23,6 +27,8 @@ enum Proof {
     /// It locks a file of its own. The kernel drops the lock however the process ends, so a dead process's runs
     /// are free at once.
     FileLock { folder: PathBuf, _lock: File },
+    /// It keeps a row fresh. The others delete one that is older than its lease.
+    Heartbeat,
 }
 
 /// How many this process holds.
@@ -41,14 +47,24 @@ impl Owners {
         Ok(Self::new(me, Proof::FileLock { folder, _lock: lock }))
     }
 
+    pub fn by_heartbeat() -> Self {
+        Self::new(crate::new_id(), Proof::Heartbeat)
+    }
+
     fn new(me: String, proof: Proof) -> Self {
         Self { me, proof, leases: Mutex::default(), last_served: Mutex::default() }
     }
 
-    pub fn is_alive(&self, _tx: &Tx, owner: &str) -> Result<bool, StoreError> {
+    pub fn is_alive(&self, tx: &Tx, owner: &str) -> Result<bool, StoreError> {
         match &self.proof {
             Proof::FileLock { folder, .. } => Ok(is_locked(&folder.join(owner))),
+            Proof::Heartbeat => Ok(tx.one(PROCESS, &[&owner], |_| Ok(()))?.is_some()),
         }
+    }
+
+    /// A process that is taken for dead would lose a run as soon as it had claimed it.
+    pub fn may_claim(&self, tx: &Tx) -> Result<bool, StoreError> {
+        Ok(matches!(self.proof, Proof::FileLock { .. }) || self.is_alive(tx, &self.me)?)
     }
 
     /// Whether a run that `owner` claimed is still being executed.
@@ -83,8 +99,8 @@ impl Owners {
 
 impl Drop for Owners {
     fn drop(&mut self) {
-        match &self.proof {
-            Proof::FileLock { folder, .. } => drop(fs::remove_file(folder.join(&self.me))),
+        if let Proof::FileLock { folder, .. } = &self.proof {
+            let _ = fs::remove_file(folder.join(&self.me));
         }
     }
 }

@@ -22,8 +22,10 @@ pub(crate) use statements;
 
 #[cfg(test)]
 const SUBJECTS: &[&[(&str, &str)]] = &[
+    crate::database::postgres::STATEMENTS,
     crate::lease::STATEMENTS,
     crate::lease::change::STATEMENTS,
+    crate::owners::STATEMENTS,
     crate::queue::admission::STATEMENTS,
     crate::queue::claims::STATEMENTS,
     crate::queue::turns::STATEMENTS,

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use tokio::sync::watch;
+use tokio::sync::{mpsc, watch};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Topic {
@@ -20,6 +20,8 @@ pub enum Topic {
 #[derive(Default)]
 pub(crate) struct Wakes {
     topics: Mutex<HashMap<Topic, watch::Sender<()>>>,
+    /// To other processes, where they can be told.
+    relay: Option<mpsc::UnboundedSender<Topic>>,
 }
 
 /// Subscribe first and then look, and no change is missed.
@@ -30,6 +32,10 @@ pub struct Subscription {
 }
 
 impl Wakes {
+    pub fn relayed(relay: mpsc::UnboundedSender<Topic>) -> Self {
+        Self { topics: Mutex::default(), relay: Some(relay) }
+    }
+
     pub fn subscribe(self: &Arc<Self>, topic: Topic) -> Subscription {
         let changes = self.topics.lock().entry(topic.clone()).or_default().subscribe();
         Subscription { wakes: self.clone(), topic, changes }
@@ -42,6 +48,10 @@ impl Wakes {
     /// Wakes subscribers in every process.
     pub fn announce(&self, topic: Topic) {
         self.wake(&topic);
+        if let Some(relay) = &self.relay {
+            // Once this process has left, it has nobody to tell.
+            let _ = relay.send(topic);
+        }
     }
 
     /// Wakes subscribers in this process.

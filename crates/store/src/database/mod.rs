@@ -1,18 +1,20 @@
 //! Transactions as plain closures, on either database. The rest of the crate sees statements and rows.
 
 mod job;
+pub(crate) mod postgres;
 mod sqlite;
 mod tx;
 mod value;
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 pub(crate) use tx::{Row, Tx};
 
 use crate::StoreError;
 use crate::wakes::Wakes;
-use job::{Access, Job};
+use job::Access;
 
 /// What a commit must survive.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,11 +36,23 @@ pub(crate) struct Database {
 
 enum Backend {
     Sqlite(sqlite::Writer),
+    Postgres(postgres::Postgres),
 }
 
 impl Database {
     pub fn open(folder: &Path) -> Result<Self, StoreError> {
         Ok(Self { backend: Backend::Sqlite(sqlite::Writer::start(folder)?), wakes: Arc::default() })
+    }
+
+    pub async fn connect(url: &str, me: &str, lease: Duration) -> Result<Self, StoreError> {
+        let (postgres, wakes) = postgres::Postgres::connect(url, me, lease).await?;
+        Ok(Self { backend: Backend::Postgres(postgres), wakes })
+    }
+
+    pub async fn close(&self) {
+        if let Backend::Postgres(postgres) = &self.backend {
+            postgres.beacon.leave().await;
+        }
     }
 
     /// Runs `work` atomically, whether or not the future is polled, and yields its result once that is committed.
@@ -64,6 +78,7 @@ impl Database {
     pub fn new_lane(&self) -> Lane {
         match &self.backend {
             Backend::Sqlite(_) => Lane(0),
+            Backend::Postgres(postgres) => postgres.pool.new_lane(),
         }
     }
 
@@ -80,6 +95,7 @@ impl Database {
     pub async fn foreign_commits(&self) -> Result<Option<i64>, StoreError> {
         match &self.backend {
             Backend::Sqlite(_) => self.read(|tx| tx.one("PRAGMA data_version", &[], |row| row.get(0))).await,
+            Backend::Postgres(_) => Ok(None),
         }
     }
 
@@ -88,10 +104,10 @@ impl Database {
         T: Send + 'static,
         W: Fn(&Tx) -> Result<T, StoreError> + Send + 'static,
     {
-        let (job, outcome): (Box<dyn Job>, _) = job::new(access, self.wakes.clone(), work);
-        let _ = lane.map(|lane| lane.0);
+        let (job, outcome) = job::new(access, self.wakes.clone(), work);
         match &self.backend {
             Backend::Sqlite(writer) => writer.submit(job),
+            Backend::Postgres(postgres) => postgres.pool.submit(lane, job),
         }
         outcome
     }

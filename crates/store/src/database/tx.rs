@@ -1,6 +1,8 @@
 use std::cell::RefCell;
+use std::cmp::Reverse;
 
 use super::value::{Column, Parameter, Value};
+use crate::schema::MIGRATIONS;
 use crate::{StoreError, Topic};
 
 pub(super) type Parameters<'a> = &'a [&'a dyn Parameter];
@@ -10,7 +12,7 @@ pub(super) type EachRow<'a> = &'a mut dyn FnMut(&dyn Columns) -> Result<(), Stor
 pub(super) trait Driver {
     fn execute(&self, sql: &str, parameters: Parameters) -> Result<usize, StoreError>;
     fn query(&self, sql: &str, parameters: Parameters, each: EachRow) -> Result<(), StoreError>;
-    /// The statement that names the tables with a `workspace_id`, the newest first.
+    /// The statement that names the tables with a `workspace_id`.
     fn workspace_tables(&self) -> &'static str;
 }
 
@@ -63,9 +65,13 @@ impl<'a> Tx<'a> {
         self.announced.borrow_mut().push(topic);
     }
 
-    /// A table comes before those that it can refer to.
+    /// The latest in the migrations comes first, so a table comes before those that it can refer to.
     pub fn workspace_tables(&self) -> Result<Vec<String>, StoreError> {
-        self.all(self.driver.workspace_tables(), &[], |row| row.get(0))
+        let mut tables: Vec<String> = self.all(self.driver.workspace_tables(), &[], |row| row.get(0))?;
+        let schema = MIGRATIONS.concat();
+        tables
+            .sort_by_cached_key(|table| Reverse(schema.find(&format!("CREATE TABLE {table} ")).unwrap_or(usize::MAX)));
+        Ok(tables)
     }
 
     pub(super) fn into_announced(self) -> Vec<Topic> {

@@ -99,9 +99,10 @@ fn enqueue(tx: &Tx, store: &Store, submission: &Submission) -> Result<Admission,
     };
 
     let ahead = if place.seq == 1 { None } else { turns::head(tx, &run.workspace, &place.thread_id)? };
+    let claim = *claim && ahead.is_none() && store.owners.may_claim(tx)?;
     let id = add(tx, run, &place, "", Some(member), ahead.is_none() && !claim)?;
     match ahead {
-        None if *claim => {
+        None if claim => {
             return Ok(Admission::Claimed(Box::new(claims::take(tx, store, &run.workspace, &id, false)?)));
         }
         None => tx.announce(Topic::Work),

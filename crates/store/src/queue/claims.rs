@@ -132,6 +132,9 @@ fn claim(tx: &Tx, store: &Store, workspace: &str, wanted: &str, known_entries: u
 fn claim_next(tx: &Tx, store: &Store, most: usize) -> Result<Vec<DueRun>, StoreError> {
     let owners = &store.owners;
     let mut workspaces: Vec<String> = tx.all(DUE_WORKSPACES, &[], |row| row.get(0))?;
+    if workspaces.is_empty() || !owners.may_claim(tx)? {
+        return Ok(Vec::new());
+    }
     let last_served = owners.last_served.lock().clone();
     workspaces.sort_by(|one, other| (*one <= last_served, one).cmp(&(*other <= last_served, other)));
     // Each workspace, with the last of its runs that has been looked at.

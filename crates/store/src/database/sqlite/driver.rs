@@ -54,7 +54,7 @@ impl Driver for Sqlite {
 
     fn workspace_tables(&self) -> &'static str {
         "SELECT t.name FROM sqlite_schema t, pragma_table_info(t.name) c
-        WHERE t.type = 'table' AND c.name = 'workspace_id' ORDER BY t.rowid DESC"
+        WHERE t.type = 'table' AND c.name = 'workspace_id'"
     }
 }
 
