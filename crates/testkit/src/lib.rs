@@ -4,12 +4,14 @@
 
 mod answer;
 mod http;
+mod postgres;
 mod rules;
 mod seen;
 mod server;
 mod wire;
 
 pub use answer::Answer;
+pub use postgres::Postgres;
 pub use seen::{Call, Seen, SeenTool, Turn};
 pub use server::ScriptedModel;
 pub use wire::Wire;

@@ -4,20 +4,24 @@ use futures_util::future::join_all;
 use pier_store::Durability::{Synced, Written};
 use pier_store::{Change, Claim, DEFAULT_WORKSPACE, NewRun, RecordedCall, Stage, Store, StoreError};
 
-use crate::{claim, new_run, start};
+use crate::{Place, claim, entry, finish, kill, new_run, on_both, start};
 
-fn entry(seq: u32, body: &str) -> Change {
-    Change::Entry { seq, body: body.into() }
-}
+on_both![
+    a_request_id_admits_its_input_once,
+    a_threads_runs_execute_in_order_across_processes,
+    a_dead_process_s_run_is_free_at_once_with_what_it_committed,
+    progress_forgives_crashes_and_suspension_is_not_one,
+    a_process_that_lost_its_run_cannot_write,
+    a_failed_commit_is_undone_whole_and_spares_its_group,
+    another_workspace_sees_nothing
+];
 
 async fn is_busy(store: &Store, run_id: &str) -> bool {
     matches!(store.claim(DEFAULT_WORKSPACE, run_id, 0).await.unwrap(), Claim::Busy)
 }
 
-#[tokio::test]
-async fn a_request_id_admits_its_input_once() {
-    let folder = tempfile::tempdir().unwrap();
-    let stores = [Store::open(folder.path()).unwrap(), Store::open(folder.path()).unwrap()];
+async fn a_request_id_admits_its_input_once(place: &Place) {
+    let stores = [place.open().await, place.open().await];
 
     let admit = |n: usize| stores[n % 2].admit(NewRun { request_id: Some("r".into()), ..new_run("t", "prompt") });
     let ids: Vec<_> = join_all((0..20).map(admit)).await.into_iter().map(Result::unwrap).collect();
@@ -26,10 +30,8 @@ async fn a_request_id_admits_its_input_once() {
     assert_eq!(stores[0].unfinished_runs(DEFAULT_WORKSPACE, "t").await.unwrap().len(), 1);
 }
 
-#[tokio::test]
-async fn a_threads_runs_execute_in_order_across_processes() {
-    let folder = tempfile::tempdir().unwrap();
-    let (one, other) = (Store::open(folder.path()).unwrap(), Store::open(folder.path()).unwrap());
+async fn a_threads_runs_execute_in_order_across_processes(place: &Place) {
+    let (one, other) = (place.open().await, place.open().await);
     let first = one.admit(new_run("t", "first")).await.unwrap();
     let second = other.admit(new_run("t", "second")).await.unwrap();
 
@@ -37,8 +39,7 @@ async fn a_threads_runs_execute_in_order_across_processes() {
     let run = claim(&one, &first).await;
     assert!(is_busy(&other, &second).await && is_busy(&other, &first).await && is_busy(&one, &first).await);
     run.lease.stage(entry(0, "answer"));
-    run.lease.stage(Change::Finished { outcome: "done".into() });
-    run.lease.commit(Synced).await.unwrap();
+    finish(run.lease).await;
 
     let run = claim(&other, &second).await;
     assert_eq!((run.inputs, run.entries), (vec![(Stage::Waiting, "second".to_owned())], vec!["answer".to_owned()]));
@@ -46,10 +47,8 @@ async fn a_threads_runs_execute_in_order_across_processes() {
     assert!(matches!(again, Claim::Finished { outcome } if outcome == "done"));
 }
 
-#[tokio::test]
-async fn a_dead_process_s_run_is_free_at_once_with_what_it_committed() {
-    let folder = tempfile::tempdir().unwrap();
-    let doomed = Store::open(folder.path()).unwrap();
+async fn a_dead_process_s_run_is_free_at_once_with_what_it_committed(place: &Place) {
+    let doomed = place.open().await;
     let lease = start(&doomed, "t").await.lease;
     let id = lease.run_id().to_owned();
     lease.stage(Change::InputStage { seq: 0, stage: Stage::Active });
@@ -57,19 +56,17 @@ async fn a_dead_process_s_run_is_free_at_once_with_what_it_committed() {
     lease.stage(Change::Call { step: 3, position: 1, result: None });
     lease.commit(Synced).await.unwrap();
     lease.stage(entry(0, "never committed"));
-    drop((lease, doomed));
+    kill(doomed, lease).await;
 
-    let run = claim(&Store::open(folder.path()).unwrap(), &id).await;
+    let run = claim(&place.open().await, &id).await;
 
     assert_eq!((run.crashes, run.entries.len()), (1, 0));
     assert_eq!(run.inputs, [(Stage::Active, "prompt".into()), (Stage::Waiting, "steer".into())]);
     assert_eq!(run.calls, [RecordedCall { step: 3, position: 1, result: None }]);
 }
 
-#[tokio::test]
-async fn progress_forgives_crashes_and_suspension_is_not_one() {
-    let folder = tempfile::tempdir().unwrap();
-    let store = Store::open(folder.path()).unwrap();
+async fn progress_forgives_crashes_and_suspension_is_not_one(place: &Place) {
+    let store = place.open().await;
     let id = start(&store, "t").await.lease.run_id().to_owned();
     assert_eq!(claim(&store, &id).await.crashes, 1);
 
@@ -83,12 +80,10 @@ async fn progress_forgives_crashes_and_suspension_is_not_one() {
     assert_eq!(claim(&store, &id).await.crashes, 1);
 }
 
-#[tokio::test]
-async fn a_process_that_lost_its_run_cannot_write() {
-    let folder = tempfile::tempdir().unwrap();
-    let stale = start(&Store::open(folder.path()).unwrap(), "t").await.lease;
-    std::fs::remove_dir_all(folder.path().join("owners")).unwrap();
-    let current = claim(&Store::open(folder.path()).unwrap(), stale.run_id()).await.lease;
+async fn a_process_that_lost_its_run_cannot_write(place: &Place) {
+    let stale = start(&place.open().await, "t").await.lease;
+    place.forget_processes().await;
+    let current = claim(&place.open().await, stale.run_id()).await.lease;
 
     for _ in 0..3 {
         assert!(matches!(stale.commit(Written).await, Err(StoreError::LeaseLost(_))));
@@ -96,10 +91,8 @@ async fn a_process_that_lost_its_run_cannot_write() {
     current.commit(Written).await.unwrap();
 }
 
-#[tokio::test]
-async fn a_failed_commit_is_undone_whole_and_spares_its_group() {
-    let folder = tempfile::tempdir().unwrap();
-    let store = Store::open(folder.path()).unwrap();
+async fn a_failed_commit_is_undone_whole_and_spares_its_group(place: &Place) {
+    let store = place.open().await;
     let mut leases = Vec::new();
     for n in 0..16 {
         let lease = start(&store, &format!("t{n}")).await.lease;
@@ -119,10 +112,8 @@ async fn a_failed_commit_is_undone_whole_and_spares_its_group() {
     }
 }
 
-#[tokio::test]
-async fn another_workspace_sees_nothing() {
-    let folder = tempfile::tempdir().unwrap();
-    let store = Store::open(folder.path()).unwrap();
+async fn another_workspace_sees_nothing(place: &Place) {
+    let store = place.open().await;
     let id = store.admit(new_run("t", "prompt")).await.unwrap();
 
     assert_eq!(store.latest_run("other", "t").await.unwrap(), None);
