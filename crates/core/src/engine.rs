@@ -50,7 +50,7 @@ impl Policy {
     }
 }
 
-pub(crate) fn micros(dollars: f64) -> Micros {
+pub fn micros(dollars: f64) -> Micros {
     (dollars * MICROS_PER_DOLLAR).round() as Micros
 }
 

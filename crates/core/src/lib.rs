@@ -17,7 +17,7 @@ mod session;
 mod tokens;
 
 pub use control::{Control, Navigation, RunIdentity, SessionChange, TreeView};
-pub use engine::{Engine, Policy};
+pub use engine::{Engine, Policy, micros};
 pub use event::{CallLabel, CompactionReason, CompactionResult, Event, Listener, Problem};
 pub use fault::{Fault, FaultCode};
 pub use history::{Entry, EntryBody, Marker, Replacement};

@@ -3,6 +3,7 @@
 //! [`Store`] admits input and hands out runs. Everything that a run then writes goes through its [`Lease`].
 //! Messages and results are JSON text that the store never looks into.
 
+mod accounts;
 mod database;
 mod error;
 mod lease;
@@ -13,11 +14,13 @@ mod schema;
 mod spending;
 mod views;
 mod wakes;
+mod workspaces;
 
 use std::path::Path;
 use std::sync::{Arc, Once};
 use std::time::Duration;
 
+pub use accounts::{LoginAttempt, OperatorRecord};
 pub use database::Durability;
 pub use error::StoreError;
 pub use lease::change::{Change, Stage};
@@ -30,6 +33,9 @@ pub use views::Page;
 pub use views::runs::{QueueDepth, RunFilter, RunPhase, RunRecord, RunView, StateFilter};
 pub use views::threads::{StoredEntry, ThreadView};
 pub use wakes::{Subscription, Topic};
+pub use workspaces::{
+    Audit, AuditRecord, MemberChange, MemberRecord, TokenHolder, TokenRecord, Versioned, WorkspaceRecord,
+};
 
 use database::{Database, Row, Tx};
 use owners::Owners;

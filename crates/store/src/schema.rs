@@ -4,6 +4,7 @@
 pub(crate) const MIGRATIONS: &[&str] = &[
     // One to a line.
     include_str!("../migrations/001_runs.sql"),
+    include_str!("../migrations/002_accounts.sql"),
     include_str!("../migrations/003_queue.sql"),
 ];
 
@@ -23,6 +24,7 @@ pub(crate) use statements;
 #[cfg(test)]
 const SUBJECTS: &[&[(&str, &str)]] = &[
     crate::database::postgres::STATEMENTS,
+    crate::accounts::STATEMENTS,
     crate::lease::STATEMENTS,
     crate::lease::change::STATEMENTS,
     crate::owners::STATEMENTS,
@@ -35,6 +37,8 @@ const SUBJECTS: &[&[(&str, &str)]] = &[
     crate::spending::STATEMENTS,
     crate::views::runs::STATEMENTS,
     crate::views::threads::STATEMENTS,
+    crate::workspaces::STATEMENTS,
+    crate::workspaces::members::STATEMENTS,
 ];
 
 #[cfg(test)]

@@ -1,0 +1,75 @@
+//! Encrypts workspaces' secrets with AES-256-GCM, under a key that is not in the database.
+
+use std::io::Write;
+use std::path::Path;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use pier_config::{ConfigError, Env, read_text};
+use pier_store::Store;
+use ring::aead::{AES_256_GCM, Aad, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
+use ring::digest::{SHA256, digest};
+
+use crate::ServiceError;
+use crate::accounts::token;
+
+const VARIABLE: &str = "PIER_SECRET_KEY";
+const SHORTEST_KEY: usize = 32;
+
+pub struct Vault(LessSafeKey);
+
+impl Vault {
+    /// The key is `PIER_SECRET_KEY`, or else a file in the data folder. A database keeps to the key that it first met.
+    pub async fn open(env: &Env, data: &Path, store: &Store) -> Result<Self, ServiceError> {
+        let secret = env.get(VARIABLE).map_or_else(|| key_file(data), |secret| Ok(secret.to_owned()))?;
+        let secret = secret.trim();
+        if secret.len() < SHORTEST_KEY {
+            return Err(
+                ConfigError::variable(VARIABLE, format!("needs at least {SHORTEST_KEY} random characters")).into()
+            );
+        }
+        let fingerprint = token::hash(&format!("fingerprint {secret}"));
+        if store.set_once("key fingerprint", fingerprint.clone()).await? != fingerprint {
+            let problem = "the database was set up with another key: give every process the same one, \
+                which is in the first process's data folder as secret.key unless it had this variable";
+            return Err(ConfigError::variable(VARIABLE, problem).into());
+        }
+        let key = UnboundKey::new(&AES_256_GCM, digest(&SHA256, secret.as_bytes()).as_ref());
+        Ok(Self(LessSafeKey::new(key.map_err(ServiceError::internal)?)))
+    }
+
+    /// The result opens only for the same `owner`, so it is of no use in another workspace's row.
+    pub fn seal(&self, owner: &str, secret: &str) -> Result<String, ServiceError> {
+        let (nonce, mut sealed) = (token::random::<NONCE_LEN>()?, secret.as_bytes().to_vec());
+        let done = self.0.seal_in_place_append_tag(Nonce::assume_unique_for_key(nonce), Aad::from(owner), &mut sealed);
+        done.map_err(ServiceError::internal)?;
+        Ok(BASE64_STANDARD.encode([&nonce[..], &sealed].concat()))
+    }
+
+    pub fn unseal(&self, owner: &str, sealed: &str) -> Option<String> {
+        let mut bytes = BASE64_STANDARD.decode(sealed).ok()?;
+        let (nonce, rest) = bytes.split_first_chunk_mut::<NONCE_LEN>()?;
+        let secret = self.0.open_in_place(Nonce::assume_unique_for_key(*nonce), Aad::from(owner), rest).ok()?;
+        String::from_utf8(secret.to_vec()).ok()
+    }
+}
+
+/// Processes that start together agree on one file, since it appears whole or not at all.
+fn key_file(data: &Path) -> Result<String, ServiceError> {
+    let path = data.join("secret.key");
+    if !path.exists() {
+        let key = token::generate("pier_key")?;
+        let write = || -> std::io::Result<()> {
+            std::os::unix::fs::DirBuilderExt::mode(std::fs::DirBuilder::new().recursive(true), 0o700).create(data)?;
+            let mut draft = tempfile::NamedTempFile::new_in(data)?;
+            draft.write_all(key.as_bytes())?;
+            draft.as_file().sync_all()?;
+            match draft.persist_noclobber(&path) {
+                Err(failure) if !path.exists() => Err(failure.error),
+                _ => std::fs::File::open(data)?.sync_all(),
+            }
+        };
+        write().map_err(|error| ConfigError::file(&path, error))?;
+    }
+    Ok(read_text(&path)?.unwrap_or_default())
+}
