@@ -1,7 +1,6 @@
 //! What a run writes.
 
 use super::RunKey;
-use crate::queue::turns;
 use crate::{Micros, StoreError, Topic, Tx, spending};
 
 crate::statements! {
@@ -59,10 +58,6 @@ pub enum Change {
     Progress,
     /// The run is put down on purpose, for anyone to pick up. Requests in flight count at their reservations.
     Suspended,
-    /// The run is over. Requests in flight count at their reservations.
-    Finished {
-        outcome: String,
-    },
 }
 
 /// How far a run has got with one of its inputs.
@@ -105,7 +100,6 @@ pub(super) fn apply(tx: &Tx, run: &RunKey, change: &Change) -> Result<(), StoreE
             tx.announce(Topic::Run(id.clone()));
             tx.execute(SUSPEND_RUN, &[workspace, id, &member.is_some()])
         }
-        Change::Finished { outcome } => return turns::finish(tx, workspace, id, outcome, None),
     }
     .map(drop)
 }

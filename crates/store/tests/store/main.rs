@@ -1,5 +1,5 @@
 //! Two `Store`s on one database stand for two processes.
-#![allow(clippy::unwrap_used, reason = "test helpers fail by panicking")]
+#![allow(clippy::unwrap_used, clippy::expect_used, reason = "test helpers fail by panicking")]
 
 mod place;
 mod postgres;

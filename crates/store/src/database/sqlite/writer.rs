@@ -9,6 +9,10 @@ use crate::database::tx::Driver;
 use crate::{Durability, StoreError};
 
 const LARGEST_GROUP: usize = 256;
+/// A process that gets this far is no short command. It lets the log grow, so that pages which every run
+/// changes are copied out of it less often.
+const MANY_GROUPS: u64 = 1000;
+const LONGER_LOG: &str = "PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 33554432;";
 
 pub(in crate::database) struct Writer {
     jobs: mpsc::Sender<Box<dyn Job>>,
@@ -38,7 +42,11 @@ struct Committer {
 
 impl Committer {
     fn serve(mut self, queue: &mpsc::Receiver<Box<dyn Job>>) {
-        while let Ok(first) = queue.recv() {
+        for (first, count) in queue.iter().zip(1..) {
+            if count == MANY_GROUPS {
+                // The short log is only slower.
+                let _ = self.sqlite.connection.execute_batch(LONGER_LOG);
+            }
             let mut group: Vec<_> = std::iter::once(first).chain(queue.try_iter()).take(LARGEST_GROUP).collect();
             let commit = self.commit(&mut group);
             if !self.sqlite.connection.is_autocommit() {
