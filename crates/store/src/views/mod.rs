@@ -13,7 +13,7 @@ pub struct Page {
 
 impl Page {
     /// Ids are hexadecimal, so they all sort before `z`.
-    fn bound(&self) -> &str {
+    pub(crate) fn bound(&self) -> &str {
         self.before.as_deref().unwrap_or("z")
     }
 }
