@@ -4,6 +4,7 @@ mod failure;
 mod login;
 mod plugins;
 mod run;
+mod serve;
 mod trust;
 
 use std::path::PathBuf;
@@ -12,7 +13,6 @@ use std::sync::Arc;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use pier_config::{Env, Paths, Secrets};
-use pier_model::Registry;
 
 use failure::Failure;
 
@@ -32,6 +32,8 @@ struct Cli {
 enum Command {
     /// Give the agent a prompt and print its answer
     Run(run::Arguments),
+    /// Serve the HTTP API, and execute its runs
+    Serve(serve::Arguments),
     /// Store a provider's API key in Pi's auth.json
     Login(login::Arguments),
     /// Look into plugins
@@ -40,17 +42,7 @@ enum Command {
 }
 
 /// What every command starts from.
-struct Context {
-    env: Arc<Env>,
-    paths: Paths,
-    secrets: Secrets,
-}
-
-impl Context {
-    fn models(&self) -> Result<Registry, Failure> {
-        Ok(Registry::load(&self.paths, self.env.clone(), self.secrets.clone())?)
-    }
-}
+type Context = pier_service::OwnerSetup;
 
 fn main() -> ExitCode {
     let mut words = std::env::args_os().skip(1);
@@ -80,9 +72,12 @@ fn execute(cli: Cli) -> Result<(), Failure> {
     rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)?;
 
     let env = Env::load(cli.env_file.as_deref())?;
-    let context = Context { paths: Paths::from_env(&env)?, secrets: Secrets::from_env(&env), env: Arc::new(env) };
+    let (paths, secrets) = (Paths::from_env(&env)?, Secrets::from_env(&env));
+    let guest_command = (std::env::current_exe()?, vec![pier_guest::ARGUMENT.into()]);
+    let context = Context { env: Arc::new(env), paths, secrets, guest_command };
     let done = match cli.command {
         Command::Run(arguments) => run::main(&context, arguments),
+        Command::Serve(arguments) => serve::main(&context, &arguments),
         Command::Login(arguments) => login::main(&context, &arguments),
         Command::Plugins(command) => plugins::main(&context, command),
     };

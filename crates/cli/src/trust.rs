@@ -1,10 +1,7 @@
 //! The flags that say how extensions run, for every command that runs some.
 
-use std::num::NonZeroU32;
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::path::Path;
 
-use pier_extensions::ExtensionOptions;
 use pier_sandbox::{Execution, Grant, JsEngine, Trust};
 
 use crate::Context;
@@ -37,30 +34,4 @@ impl TrustArguments {
         let grants = grants.collect::<Result<Vec<_>, _>>()?;
         Trust::new(self.execution.unwrap_or(default), grants).map_err(|error| Failure::usage(error.to_string()))
     }
-}
-
-/// For extensions that must all load.
-pub fn extension_options(
-    Context { env, paths, secrets }: &Context,
-    extensions: Vec<PathBuf>,
-    cwd: &Path,
-    trust: Trust,
-    engine: JsEngine,
-) -> Result<ExtensionOptions, Failure> {
-    let tool_timeout = env.parse::<NonZeroU32>("PIER_TOOL_TIMEOUT")?.map_or(600, NonZeroU32::get);
-    Ok(ExtensionOptions {
-        paths: extensions,
-        optional: Vec::new(),
-        trust,
-        engine,
-        guest_command: (std::env::current_exe()?, vec![pier_guest::ARGUMENT.into()]),
-        cwd: cwd.to_owned(),
-        cache_dir: paths.data.join("cache"),
-        home: paths.home.clone(),
-        private: paths.private(),
-        shell: env.parse("PIER_SHELL")?.unwrap_or_default(),
-        env: env.clone(),
-        secrets: secrets.clone(),
-        tool_timeout: Duration::from_secs(tool_timeout.into()),
-    })
 }

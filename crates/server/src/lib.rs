@@ -15,6 +15,8 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use pier_service::{Service, ServiceError};
 
+pub use routes::health_app;
+
 use error::ApiError;
 
 pub fn app(service: Service) -> Router {

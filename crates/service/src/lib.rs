@@ -2,28 +2,44 @@
 
 mod accounts;
 mod error;
+mod owner;
+mod plugins;
+mod runs;
+mod telemetry;
+mod worker;
 mod workspaces;
 
+use std::ffi::OsString;
 use std::ops::Deref;
+use std::path::PathBuf;
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use pier_config::{Env, Paths, PiSettings, Secrets};
-use pier_core::{Engine, Policy};
-use pier_model::Registry;
+use pier_core::Engine;
 use pier_store::Store;
+use tokio_util::sync::CancellationToken;
 
 pub use accounts::{Accounts, Login, Operator};
 pub use error::{ErrorKind, ServiceError};
+pub use owner::OwnerSetup;
+pub use plugins::*;
+pub use runs::*;
+pub use telemetry::*;
 pub use workspaces::*;
+
+use worker::{Worker, WorkerOptions};
 
 pub struct Config {
     pub env: Arc<Env>,
     pub paths: Paths,
     pub secrets: Secrets,
     pub store: Store,
+    /// The program and the arguments that start a guest.
+    pub guest_command: (PathBuf, Vec<OsString>),
 }
 
-/// Cheap to clone.
+/// Cheap to clone. It admits runs from the start, and executes them while [`Service::work`] lasts.
 #[derive(Clone)]
 pub struct Service(Arc<Parts>);
 
@@ -31,16 +47,52 @@ pub struct Parts {
     pub config: Config,
     pub accounts: Accounts,
     pub workspaces: Workspaces,
+    pub plugins: Plugins,
+    pub logs: Logs,
+    store: Store,
+    owner: OwnerSetup,
+    settings: PiSettings,
+    /// The host's own. A workspace's runs have their workspace's.
+    engine: Engine,
+    worker: Worker,
+    feeds: Feeds,
+    metrics: Metrics,
+    closed: CancellationToken,
 }
 
 impl Service {
     pub async fn open(config: Config) -> Result<Self, ServiceError> {
-        let Config { env, paths, secrets, store } = &config;
+        let Config { env, paths, secrets, store, guest_command } = &config;
+        let (secrets, store) = (secrets.clone(), store.clone());
+        let owner =
+            OwnerSetup { env: env.clone(), paths: paths.clone(), secrets, guest_command: guest_command.clone() };
         let settings = PiSettings::load(paths)?;
-        let (models, policy) = (Registry::load(paths, env.clone(), secrets.clone())?, Policy::new(env, &settings)?);
-        let engine = Engine { store: store.clone(), models, secrets: secrets.clone(), policy, settings: settings.all };
-        let workspaces = Workspaces::open(engine, env.clone(), paths.clone()).await?;
-        Ok(Self(Arc::new(Parts { accounts: Accounts::new(store.clone()), workspaces, config })))
+        // So that a bad variable is refused at the start, and not by every run.
+        owner.choose_thinking(None, None, &settings)?;
+        owner.instructions(&paths.workdir)?;
+
+        let (engine, logs) = (owner.engine(store.clone(), &settings)?, Logs::new(store.clone()));
+        Ok(Self(Arc::new(Parts {
+            accounts: Accounts::new(store.clone()),
+            workspaces: Workspaces::open(engine.clone(), env.clone(), paths.clone()).await?,
+            plugins: Plugins::new(&owner, &settings, &engine, &logs)?,
+            worker: Worker::new(WorkerOptions::from_env(env)?),
+            feeds: Feeds::default(),
+            metrics: Metrics::default(),
+            closed: CancellationToken::new(),
+            config,
+            logs,
+            store,
+            owner,
+            settings,
+            engine,
+        })))
+    }
+
+    /// Releases those who wait for a run or read its events, and stores the last of the runtime logs.
+    pub async fn close(&self) {
+        self.closed.cancel();
+        self.logs.flush().await;
     }
 }
 
@@ -50,4 +102,9 @@ impl Deref for Service {
     fn deref(&self) -> &Parts {
         &self.0
     }
+}
+
+/// From milliseconds since the Unix epoch, as the store has them.
+fn time(milliseconds: i64) -> Timestamp {
+    Timestamp::from_millisecond(milliseconds).unwrap_or_default()
 }

@@ -6,6 +6,7 @@ pub(crate) const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/001_runs.sql"),
     include_str!("../migrations/002_accounts.sql"),
     include_str!("../migrations/003_queue.sql"),
+    include_str!("../migrations/004_questions_and_logs.sql"),
 ];
 
 /// Declares a module's statements. `$1` is the workspace, where there is one.
@@ -28,6 +29,8 @@ const SUBJECTS: &[&[(&str, &str)]] = &[
     crate::lease::STATEMENTS,
     crate::lease::change::STATEMENTS,
     crate::owners::STATEMENTS,
+    crate::logs::STATEMENTS,
+    crate::questions::STATEMENTS,
     crate::queue::admission::STATEMENTS,
     crate::queue::claims::STATEMENTS,
     crate::queue::turns::STATEMENTS,

@@ -13,7 +13,7 @@ use pier_sandbox::{Execution, JsEngine};
 
 use crate::Context;
 use crate::failure::{Failure, printable};
-use crate::trust::{TrustArguments, extension_options};
+use crate::trust::TrustArguments;
 use needs::Needs;
 use report::Report;
 
@@ -42,7 +42,7 @@ pub fn main(context: &Context, Command::Check(arguments): Command) -> Result<(),
     // A survey has no session, so there are no keys to see.
     trust.grants.providers |= arguments.trust.execution.is_none();
     let plugin = vec![std::path::absolute(&arguments.path)?];
-    let options = extension_options(context, plugin, &context.paths.workdir, trust, arguments.trust.engine)?;
+    let options = context.extension_options(plugin, &context.paths.workdir, trust, arguments.trust.engine)?;
 
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let Survey { files, registered, failure } = runtime.block_on(pier_extensions::survey(options))?;

@@ -4,16 +4,13 @@ mod arguments;
 mod flags;
 mod input;
 mod output;
-mod selection;
 mod setup;
 mod signals;
 
 use std::sync::Arc;
 
 use pier_config::PiSettings;
-use pier_core::{
-    Engine, Fault, Mode, ModelChoice, Plugin, Policy, RunReport, Selection, Session, SessionOptions, ThreadInfo,
-};
+use pier_core::{Engine, Fault, Mode, ModelChoice, Plugin, RunReport, Selection, Session, SessionOptions, ThreadInfo};
 use pier_model::ThinkingLevel;
 use pier_store::{DEFAULT_WORKSPACE, Store};
 
@@ -69,8 +66,8 @@ impl Command<'_> {
             None => None,
         };
         let last = last.map(|run| stored::<Selection>(&run.selection)).transpose()?;
-        let model = selection::choose_model(context, arguments, last.as_ref(), settings);
-        let thinking = selection::choose_thinking(context, arguments, last.as_ref(), settings)?;
+        let model = context.choose_model(arguments.model.as_deref(), last.as_ref(), settings);
+        let thinking = context.choose_thinking(arguments.thinking, last.as_ref(), settings)?;
         let session = self.open(&engine, &workbench, plugins, model, thinking).await?;
 
         let work = async {
@@ -129,15 +126,7 @@ impl Command<'_> {
     }
 
     fn engine(&self) -> Result<Engine, Failure> {
-        let Context { env, paths, secrets } = self.context;
-        let (models, policy) = (self.context.models()?, Policy::new(env, &self.settings)?);
-        Ok(Engine {
-            store: Store::open(&paths.data)?,
-            models,
-            secrets: secrets.clone(),
-            policy,
-            settings: self.settings.all.clone(),
-        })
+        Ok(self.context.engine(Store::open(&self.context.paths.data)?, &self.settings)?)
     }
 
     async fn open(
@@ -156,7 +145,7 @@ impl Command<'_> {
             mode,
             flags: workbench.flags.clone(),
         };
-        let (context_files, listener) = (workbench.instructions(self.context)?, self.output.listener(&thread));
+        let (context_files, listener) = (self.context.instructions(&workbench.cwd)?, self.output.listener(&thread));
         Ok(Session::open(
             engine,
             SessionOptions { thread, plugins, model, thinking, context_files, listener, dialogs: None },

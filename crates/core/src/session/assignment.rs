@@ -2,21 +2,22 @@
 
 use std::sync::Arc;
 
-use pier_store::DueRun;
+use pier_store::{DueRun, Store};
 
 use super::ThreadState;
 use crate::run::{Run, Watch, listen};
 use crate::{Engine, Fault, Guard, RunReport, Session, SessionOptions, Stopper};
 
 pub struct Assignment {
+    store: Store,
     due: DueRun,
     watch: Watch,
     stopper: Stopper,
 }
 
 impl Assignment {
-    pub fn new(due: DueRun, guard: Arc<dyn Guard>, stopper: Stopper) -> Self {
-        Self { due, watch: Watch::new(guard), stopper }
+    pub fn new(store: &Store, due: DueRun, guard: Arc<dyn Guard>, stopper: Stopper) -> Self {
+        Self { store: store.clone(), due, watch: Watch::new(guard), stopper }
     }
 
     pub fn due(&self) -> &DueRun {
@@ -25,18 +26,13 @@ impl Assignment {
 
     /// Whether the run may start. It must be asked before a session is used for it.
     pub async fn check(&self) -> Result<(), Fault> {
-        self.watch.judge(&self.due.run.lease).await
+        self.unless_stopped(self.judge()).await
     }
 
     /// Opens a session for the run, unless the run is stopped before or while its plugins load.
     pub async fn open(&self, engine: &Engine, options: SessionOptions) -> Result<Session, Fault> {
         self.check().await?;
-        tokio::select! {
-            biased;
-            session = Session::open(engine, options) => session,
-            fault = self.stopper.stopped() => Err(fault),
-            fault = listen(&engine.store, &self.due.run.lease, || self.check()) => Err(fault),
-        }
+        self.unless_stopped(Session::open(engine, options)).await
     }
 
     /// As [`Session::execute`], or with `then_quit` as [`Session::execute_last`].
@@ -50,6 +46,19 @@ impl Assignment {
     /// A prompt that no model has seen stays out of the thread.
     pub async fn refuse(self, engine: &Engine, options: &SessionOptions, fault: Fault) -> Result<RunReport, Fault> {
         self.restore(&ThreadState::new(engine, options)).await?.refuse(fault).await
+    }
+
+    async fn judge(&self) -> Result<(), Fault> {
+        self.watch.judge(&self.due.run.lease).await
+    }
+
+    async fn unless_stopped<T>(&self, work: impl Future<Output = Result<T, Fault>>) -> Result<T, Fault> {
+        tokio::select! {
+            biased;
+            done = work => done,
+            fault = self.stopper.stopped() => Err(fault),
+            fault = listen(&self.store, &self.due.run.lease, || self.judge()) => Err(fault),
+        }
     }
 
     async fn restore(mut self, state: &Arc<ThreadState>) -> Result<Arc<Run>, Fault> {

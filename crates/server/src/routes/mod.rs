@@ -1,10 +1,26 @@
 mod accounts;
+mod health;
+mod logs;
 mod members;
+mod paging;
+mod questions;
+mod runs;
+mod threads;
 mod workspaces;
 
 use pier_service::Service;
 use utoipa_axum::router::OpenApiRouter;
 
+pub use health::health_app;
+
 pub fn all() -> OpenApiRouter<Service> {
-    OpenApiRouter::new().merge(accounts::routes()).merge(members::routes()).merge(workspaces::routes())
+    OpenApiRouter::new()
+        .merge(accounts::routes())
+        .merge(members::routes())
+        .merge(workspaces::routes())
+        .merge(health::routes())
+        .merge(logs::routes())
+        .merge(questions::routes())
+        .merge(runs::routes())
+        .merge(threads::routes())
 }

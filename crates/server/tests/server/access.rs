@@ -16,6 +16,7 @@ fn admitted(method: &str, path: &str) -> &'static [&'static str] {
             Some("tokens") => MEMBERS,
             Some("members" | "settings" | "audit") => &MEMBERS[1..],
             None | Some("model" | "keys") => &["operator"],
+            Some("logs") => &["operator"],
             _ => panic!("who may call {method} {path}?"),
         };
     }
@@ -25,8 +26,11 @@ fn admitted(method: &str, path: &str) -> &'static [&'static str] {
         (_, "/api/admin/login" | "/api/admin/password" | "/api/admin/deployment" | "/api/admin/workspaces") => {
             &["first", "operator"]
         }
+        (_, "/healthz" | "/readyz") => EVERYONE,
+        // None of them is an owner of the default workspace.
+        (_, "/metrics") => &[],
         // A token acts in its own workspace.
-        (_, "/api/v1/me") => &["outsider", "member", "admin", "owner", "operator"],
+        (_, path) if path.starts_with("/api/v1/") => &["outsider", "member", "admin", "owner", "operator"],
         _ => panic!("who may call {method} {path}?"),
     }
 }

@@ -13,7 +13,7 @@ pub const OWNER_TOKEN: &str = "token-of-the-default-owner";
 
 pub struct Deployment {
     pub service: Service,
-    pub home: TempDir,
+    pub home: Arc<TempDir>,
     pub stranger: Caller,
 }
 
@@ -37,7 +37,11 @@ impl Deployment {
     }
 
     pub async fn with_env(variables: &[(&str, &str)]) -> Self {
-        let home = tempfile::tempdir().unwrap();
+        Self::in_home(Arc::new(tempfile::tempdir().unwrap()), variables).await
+    }
+
+    /// Deployments with the same home stand for processes that share a database.
+    pub async fn in_home(home: Arc<TempDir>, variables: &[(&str, &str)]) -> Self {
         let folder = home.path().to_str().unwrap();
         let own = [("HOME", folder), ("PI_WORKDIR", folder), ("PIER_API_TOKEN", OWNER_TOKEN)];
         let env: Arc<Env> = Arc::new(own.iter().chain(variables).copied().collect());
@@ -93,7 +97,9 @@ impl Deployment {
 
 pub fn config(env: Arc<Env>) -> Config {
     let paths = Paths::from_env(&env).unwrap();
-    Config { secrets: Secrets::from_env(&env), store: Store::open(&paths.data).unwrap(), env, paths }
+    // These tests run no JavaScript.
+    let guest_command = ("/bin/false".into(), Vec::new());
+    Config { secrets: Secrets::from_env(&env), store: Store::open(&paths.data).unwrap(), env, paths, guest_command }
 }
 
 impl Caller {

@@ -1,0 +1,105 @@
+//! `pier serve`
+
+mod listener;
+mod logging;
+mod signals;
+
+use std::io::Write;
+use std::time::Duration;
+
+use pier_config::{ConfigError, Env};
+use pier_service::{Config, Service};
+use pier_store::Store;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio_util::sync::CancellationToken;
+
+use crate::Context;
+use crate::failure::Failure;
+
+/// How long the last responses may take to leave, and then the store to sign off.
+const LAST_WORDS: Duration = Duration::from_secs(2);
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The address to listen on; port 0 picks a free one
+    #[arg(long, value_name = "HOST:PORT", default_value = "127.0.0.1:8080")]
+    listen: String,
+
+    /// What this process does
+    #[arg(long, value_enum, default_value_t = Role::All)]
+    role: Role,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Role {
+    /// Serve the API and execute runs
+    All,
+    /// Serve the API, and leave runs to workers
+    Api,
+    /// Execute runs, and serve only health and metrics
+    Worker,
+}
+
+pub fn main(context: &Context, arguments: &Arguments) -> Result<(), Failure> {
+    let _unwritten_lines = logging::start(&context.env)?;
+    allow_many_connections();
+    let runtime = tokio::runtime::Runtime::new()?;
+    let done = runtime.block_on(serve(context, arguments));
+    // A tool that was abandoned in a blocking call must not hold up the exit.
+    runtime.shutdown_background();
+    done
+}
+
+async fn serve(context: &Context, Arguments { listen, role }: &Arguments) -> Result<(), Failure> {
+    let Context { env, paths, secrets, guest_command } = context.clone();
+    let grace = seconds(&env, "PIER_SHUTDOWN_SECONDS", 5.0)?;
+    let listener =
+        listener::bind(listen).await.map_err(|error| Failure::new(format!("cannot listen on {listen}: {error}")))?;
+    let store = match env.get("PIER_DATABASE_URL") {
+        Some(url) => Store::connect(url, seconds(&env, "PIER_LEASE_SECONDS", 20.0)?).await?,
+        None => Store::open(&paths.data)?,
+    };
+    let service = Service::open(Config { env, paths, secrets, store: store.clone(), guest_command }).await?;
+
+    let stop = signals::listen()?;
+    let mut greeting = format!("Listening on http://{}\n", listener.local_addr()?);
+    if *role != Role::Worker
+        && let Some(token) = service.accounts.offer_setup().await?
+    {
+        greeting += &format!("To make the first account, give this one-time token to /api/admin/setup: {token}\n");
+    }
+    // Nobody need be reading.
+    std::io::stdout().write_all(greeting.as_bytes()).ok();
+
+    let app = if *role == Role::Worker {
+        pier_server::health_app(service.clone())
+    } else {
+        pier_server::app(service.clone())
+    };
+    let last_request = CancellationToken::new();
+    let server = tokio::spawn(listener::serve(listener, app, last_request.clone()));
+    match role {
+        Role::Api => stop.await,
+        _ => service.work(stop, grace).await,
+    }
+
+    last_request.cancel();
+    tokio::time::timeout(LAST_WORDS, async { tokio::join!(service.close(), server) }).await.ok();
+    tokio::time::timeout(LAST_WORDS, store.close()).await.ok();
+    Ok(())
+}
+
+fn seconds(env: &Env, name: &str, default: f64) -> Result<Duration, ConfigError> {
+    Duration::try_from_secs_f64(env.parse(name)?.unwrap_or(default))
+        .map_err(|_| ConfigError::variable(name, "must be a number of seconds"))
+}
+
+/// A waiting run has two sockets, and the usual soft limit is 1,024 files.
+fn allow_many_connections() {
+    const WANTED: u64 = 65_536;
+    let limit = getrlimit(Resource::Nofile);
+    let current = limit.current.map(|current| current.max(limit.maximum.unwrap_or(WANTED).min(WANTED)));
+    if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current, ..limit }) {
+        tracing::warn!(%error, "Cannot raise the limit on open files");
+    }
+}

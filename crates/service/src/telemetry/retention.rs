@@ -1,0 +1,45 @@
+//! Deletes what has outlived its workspace's retention. Any number of workers may do so at once.
+
+use std::convert::Infallible;
+use std::time::Duration;
+
+use jiff::{SignedDuration, Timestamp};
+
+use crate::{Service, ServiceError};
+
+const INTERVAL: Duration = Duration::from_secs(60 * 60);
+
+impl Service {
+    /// Applies every workspace's retention as of `now`. One that fails is logged, and does not hold up the others.
+    pub async fn apply_retention(&self, now: Timestamp) -> Result<(), ServiceError> {
+        for workspace in self.store.workspace_ids().await? {
+            match self.expire(&workspace, now).await {
+                Ok(0) => {}
+                Ok(deleted) => tracing::info!(workspace, deleted, "Applied retention"),
+                Err(error) => tracing::warn!(workspace, %error, "Cannot apply retention"),
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn keep_applying_retention(&self) -> Infallible {
+        loop {
+            // The failure has been logged, and the next round starts afresh.
+            self.apply_retention(Timestamp::now()).await.ok();
+            tokio::time::sleep(INTERVAL).await;
+        }
+    }
+
+    async fn expire(&self, workspace: &str, now: Timestamp) -> Result<usize, ServiceError> {
+        self.logs.trim(workspace, now).await?;
+        let Some(days) = self.workspaces.snapshot(workspace).await?.general.retention_days else { return Ok(0) };
+        let before = now.checked_sub(SignedDuration::from_hours(24 * i64::from(days))).unwrap_or(Timestamp::MIN);
+        let mut deleted = 0;
+        loop {
+            match self.store.expire(workspace, before.as_millisecond()).await? {
+                0 => return Ok(deleted),
+                batch => deleted += batch,
+            }
+        }
+    }
+}
