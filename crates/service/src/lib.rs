@@ -1,11 +1,15 @@
 //! What a deployment does, whichever way it is reached: accounts, workspaces and the worker.
 
 mod accounts;
+pub mod actions;
+mod builtins;
 mod error;
 mod owner;
 mod plugins;
 mod runs;
+pub mod skills;
 mod telemetry;
+pub mod usage;
 mod worker;
 mod workspaces;
 
@@ -56,6 +60,7 @@ pub struct Parts {
     engine: Engine,
     worker: Worker,
     feeds: Feeds,
+    action_kinds: actions::Kinds,
     metrics: Metrics,
     closed: CancellationToken,
 }
@@ -78,6 +83,7 @@ impl Service {
             plugins: Plugins::new(&owner, &settings, &engine, &logs)?,
             worker: Worker::new(WorkerOptions::from_env(env)?),
             feeds: Feeds::default(),
+            action_kinds: actions::Kinds::default(),
             metrics: Metrics::default(),
             closed: CancellationToken::new(),
             config,

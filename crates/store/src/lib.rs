@@ -4,6 +4,7 @@
 //! Messages and results are JSON text that the store never looks into.
 
 mod accounts;
+mod actions;
 mod database;
 mod error;
 mod lease;
@@ -13,7 +14,9 @@ mod questions;
 mod queue;
 mod retention;
 mod schema;
+mod skills;
 mod spending;
+mod usage;
 mod views;
 mod wakes;
 mod workspaces;
@@ -23,6 +26,7 @@ use std::sync::{Arc, Once};
 use std::time::Duration;
 
 pub use accounts::{LoginAttempt, OperatorRecord};
+pub use actions::{ActionRecord, Decision, NewAction};
 pub use database::Durability;
 pub use error::StoreError;
 pub use lease::change::{Change, Stage};
@@ -32,7 +36,9 @@ pub use questions::{OpenQuestion, QuestionKey};
 pub use queue::admission::{Admission, NewRun, Submission};
 pub use queue::claims::{Claim, ClaimedRun, DueRun, RecordedCall};
 pub use queue::orders::{Cancel, Cancelled, Steer};
+pub use skills::{Publication, SkillRecord, SkillVersionRecord};
 pub use spending::{Budget, Grant, Micros, Reservation};
+pub use usage::{Certainty, CostGroup};
 pub use views::Page;
 pub use views::runs::{QueueDepth, RunFilter, RunPhase, RunRecord, RunView, StateFilter};
 pub use views::threads::{StoredEntry, ThreadView};

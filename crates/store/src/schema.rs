@@ -7,6 +7,7 @@ pub(crate) const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/002_accounts.sql"),
     include_str!("../migrations/003_queue.sql"),
     include_str!("../migrations/004_questions_and_logs.sql"),
+    include_str!("../migrations/006_skills_and_actions.sql"),
 ];
 
 /// Declares a module's statements. `$1` is the workspace, where there is one.
@@ -26,6 +27,7 @@ pub(crate) use statements;
 const SUBJECTS: &[&[(&str, &str)]] = &[
     crate::database::postgres::STATEMENTS,
     crate::accounts::STATEMENTS,
+    crate::actions::STATEMENTS,
     crate::lease::STATEMENTS,
     crate::lease::change::STATEMENTS,
     crate::owners::STATEMENTS,
@@ -37,7 +39,9 @@ const SUBJECTS: &[&[(&str, &str)]] = &[
     crate::queue::orders::STATEMENTS,
     crate::queue::recovery::STATEMENTS,
     crate::retention::STATEMENTS,
+    crate::skills::STATEMENTS,
     crate::spending::STATEMENTS,
+    crate::usage::STATEMENTS,
     crate::views::runs::STATEMENTS,
     crate::views::threads::STATEMENTS,
     crate::workspaces::STATEMENTS,

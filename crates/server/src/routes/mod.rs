@@ -1,11 +1,14 @@
 mod accounts;
+mod actions;
 mod health;
 mod logs;
 mod members;
 mod paging;
 mod questions;
 mod runs;
+mod skills;
 mod threads;
+mod usage;
 mod workspaces;
 
 use pier_service::Service;
@@ -23,4 +26,7 @@ pub fn all() -> OpenApiRouter<Service> {
         .merge(questions::routes())
         .merge(runs::routes())
         .merge(threads::routes())
+        .merge(actions::routes())
+        .merge(skills::routes())
+        .merge(usage::routes())
 }

@@ -15,6 +15,7 @@ fn admitted(method: &str, path: &str) -> &'static [&'static str] {
         return match rest.split('/').nth(1) {
             Some("tokens") => MEMBERS,
             Some("members" | "settings" | "audit") => &MEMBERS[1..],
+            Some("skills") => &MEMBERS[1..],
             None | Some("model" | "keys") => &["operator"],
             Some("logs") => &["operator"],
             _ => panic!("who may call {method} {path}?"),

@@ -3,5 +3,6 @@
 mod access;
 mod accounts;
 mod harness;
+mod policy;
 mod requests;
 mod workspaces;
