@@ -8,9 +8,9 @@ use pier_core::PluginError;
 use pier_sandbox::Confinement;
 use serde_json::json;
 
-use crate::ExtensionOptions;
 use crate::files::{self, ExtensionFile};
 use crate::guest::{Guest, make_scratch};
+use crate::{ExtensionOptions, Supervisor};
 
 /// For a confined guest that may start programs.
 const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
@@ -20,11 +20,12 @@ pub struct Launcher {
     pub options: Arc<ExtensionOptions>,
     pub files: Vec<ExtensionFile>,
     guest: Mutex<Option<Arc<Guest>>>,
+    pub supervisor: Option<Arc<dyn Supervisor>>,
 }
 
 impl Launcher {
     pub fn new(options: ExtensionOptions) -> Self {
-        Self { files: files::find(&options), options: Arc::new(options), guest: Mutex::default() }
+        Self { files: files::find(&options), options: Arc::new(options), guest: Mutex::default(), supervisor: None }
     }
 
     pub fn guest(&self) -> Result<Arc<Guest>, PluginError> {

@@ -7,6 +7,7 @@ mod instance;
 mod launcher;
 mod models;
 mod net;
+mod supervisor;
 mod survey;
 mod thread;
 
@@ -22,6 +23,7 @@ use pier_sandbox::{JsEngine, ShellMode, Trust};
 
 use instance::ExtensionsInstance;
 use launcher::Launcher;
+pub use supervisor::{LoadFailure, Supervisor};
 pub use survey::{Registered, Survey, survey};
 use thread::Thread;
 
@@ -64,6 +66,17 @@ impl Extensions {
         let launcher = Arc::new(Launcher::new(options));
         launcher.guest()?;
         Ok(Self { launcher })
+    }
+
+    /// The guest starts with the first thread. The supervisor lives as long as any thread does.
+    pub fn supervised(options: ExtensionOptions, supervisor: Arc<dyn Supervisor>) -> Self {
+        let mut launcher = Launcher::new(options);
+        launcher.supervisor = Some(supervisor);
+        Self { launcher: Arc::new(launcher) }
+    }
+
+    pub fn has_threads(&self) -> bool {
+        Arc::strong_count(&self.launcher) > 1
     }
 }
 

@@ -6,6 +6,7 @@
 mod compile;
 mod engine;
 mod graph;
+mod imports;
 mod native;
 mod node;
 mod pipe;
@@ -32,6 +33,9 @@ pub const ARGUMENT: &str = "__guest";
 
 /// Serves the host, whose socket is standard input, until the host goes away. Call it before any thread starts.
 pub fn main() -> ExitCode {
+    if let Some(entry) = imports::asked_for() {
+        return imports::print(entry);
+    }
     let socket = io::stdin().as_fd().try_clone_to_owned().map(UnixStream::from);
     let Ok(mut socket) = socket.and_then(|socket| socket.local_addr().map(|_| socket)) else {
         eprintln!("Only Pier itself starts {ARGUMENT}");

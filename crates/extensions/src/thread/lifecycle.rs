@@ -9,6 +9,7 @@ use pier_core::{Host, PluginError, SessionReason};
 use serde_json::json;
 
 use super::{Registry, Seat, Thread, ThreadState};
+use crate::LoadFailure;
 use crate::files::ExtensionFile;
 use crate::guest::CallError;
 use crate::launcher::Launcher;
@@ -23,7 +24,7 @@ impl Thread {
         let mut seat = open_seat(&launcher, &host)?;
         let mut next = 0;
         while let Some(file) = files.get(next) {
-            match load(&launcher, &seat, file, &reserved).await {
+            match load_supervised(&launcher, &seat, file, &reserved).await {
                 Ok(()) => next += 1,
                 Err(error) if !file.optional => return Err(error),
                 Err(error) => {
@@ -112,14 +113,22 @@ impl Thread {
     /// None is skipped this time, since the thread may have come to rely on an optional extension's guard.
     async fn load_all(&self, seat: &Seat) -> Result<(), PluginError> {
         for file in &self.files {
-            load(&self.launcher, seat, file, &self.reserved).await?;
+            load_supervised(&self.launcher, seat, file, &self.reserved).await?;
         }
         Ok(())
     }
 }
 
+async fn load_supervised(launcher: &Launcher, seat: &Seat, file: &ExtensionFile, reserved: &[String]) -> Result<(), PluginError> {
+    let Some(supervisor) = &launcher.supervisor else { return load(launcher, seat, file, reserved).await };
+    supervisor.admit(&file.path)?;
+    let loaded = load(launcher, seat, file, reserved).await.map_err(|error| LoadFailure::Error(error.message));
+    let refused = seat.state.registry.lock().refused_tool.take().map(LoadFailure::RefusedTool);
+    supervisor.conclude(&file.path, refused.map_or(loaded, Err))
+}
+
 fn open_seat(launcher: &Launcher, host: &Arc<dyn Host>) -> Result<Seat, PluginError> {
-    Seat::open(launcher.guest()?, ThreadState::new(host.clone(), &launcher.options))
+    Seat::open(launcher.guest()?, ThreadState::new(host.clone(), launcher))
         .map_err(|error| PluginError::new(error.about("Loading extensions")))
 }
 

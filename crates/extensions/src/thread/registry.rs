@@ -11,6 +11,8 @@ use serde_json::Value;
 #[derive(Default)]
 pub struct Registry {
     pub tools: Vec<RegisteredTool>,
+    /// The last that the supervisor did not allow.
+    pub refused_tool: Option<String>,
     pub commands: Vec<Command>,
     pub flags: Vec<String>,
     /// As Pi's prompt options list them.
@@ -30,9 +32,9 @@ pub struct RegisteredTool {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ToolDeclaration {
-    extension: String,
+    pub extension: String,
     #[serde(flatten)]
-    tool: Tool,
+    pub tool: Tool,
     prompt_snippet: Option<String>,
     prompt_guidelines: Vec<String>,
     pub sequential: bool,

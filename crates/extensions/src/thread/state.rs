@@ -10,7 +10,8 @@ use pier_sandbox::Trust;
 use super::clock::Clock;
 use super::read_only;
 use super::registry::Registry;
-use crate::ExtensionOptions;
+use crate::Supervisor;
+use crate::launcher::Launcher;
 use crate::models::Models;
 
 /// A thread as one guest knows it.
@@ -18,6 +19,7 @@ pub struct ThreadState {
     pub host: Arc<dyn Host>,
     pub trust: Trust,
     pub env: Arc<Env>,
+    pub supervisor: Option<Arc<dyn Supervisor>>,
     /// Whether a factory is running, which is when a `read-only` plugin may register tools.
     pub is_loading: AtomicBool,
     pub registry: Mutex<Registry>,
@@ -35,11 +37,12 @@ pub struct ThreadState {
 }
 
 impl ThreadState {
-    pub fn new(host: Arc<dyn Host>, options: &ExtensionOptions) -> Self {
+    pub fn new(host: Arc<dyn Host>, Launcher { options, supervisor, .. }: &Launcher) -> Self {
         Self {
             host,
             trust: options.trust.clone(),
             env: options.env.clone(),
+            supervisor: supervisor.clone(),
             is_loading: false.into(),
             registry: Mutex::default(),
             models: Models::default(),

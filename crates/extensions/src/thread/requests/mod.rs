@@ -48,6 +48,10 @@ fn register(state: &Arc<ThreadState>, request: &Request) -> Result<Option<Respon
     match request.method {
         "tool" => {
             let mut tool: ToolDeclaration = request.parse()?;
+            if state.supervisor.as_ref().is_some_and(|it| !it.may_register(&tool.extension, &tool.tool.name)) {
+                registry().refused_tool = Some(tool.tool.name);
+                return Err("extension_tool_not_granted: the tool is not among those declared for the plugin".into());
+            }
             tool.sequential |= state.trust.is_read_only();
             tool.minds_loadout &= !state.trust.is_read_only();
             registry().declare_tool(tool);
