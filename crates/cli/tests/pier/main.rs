@@ -9,6 +9,8 @@ mod extensions;
 mod home;
 mod modules;
 mod output;
+#[cfg(target_os = "linux")]
+mod registry;
 mod secrets;
 mod threads;
 #[cfg(target_os = "linux")]

@@ -119,7 +119,12 @@ impl Thread {
     }
 }
 
-async fn load_supervised(launcher: &Launcher, seat: &Seat, file: &ExtensionFile, reserved: &[String]) -> Result<(), PluginError> {
+async fn load_supervised(
+    launcher: &Launcher,
+    seat: &Seat,
+    file: &ExtensionFile,
+    reserved: &[String],
+) -> Result<(), PluginError> {
     let Some(supervisor) = &launcher.supervisor else { return load(launcher, seat, file, reserved).await };
     supervisor.admit(&file.path)?;
     let loaded = load(launcher, seat, file, reserved).await.map_err(|error| LoadFailure::Error(error.message));

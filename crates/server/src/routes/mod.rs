@@ -4,6 +4,7 @@ mod health;
 mod logs;
 mod members;
 mod paging;
+mod plugins;
 mod questions;
 mod runs;
 mod skills;
@@ -23,6 +24,7 @@ pub fn all() -> OpenApiRouter<Service> {
         .merge(workspaces::routes())
         .merge(health::routes())
         .merge(logs::routes())
+        .merge(plugins::routes())
         .merge(questions::routes())
         .merge(runs::routes())
         .merge(threads::routes())

@@ -16,7 +16,7 @@ fn admitted(method: &str, path: &str) -> &'static [&'static str] {
             Some("tokens") => MEMBERS,
             Some("members" | "settings" | "audit") => &MEMBERS[1..],
             Some("skills") => &MEMBERS[1..],
-            None | Some("model" | "keys") => &["operator"],
+            None | Some("model" | "keys" | "plugins") => &["operator"],
             Some("logs") => &["operator"],
             _ => panic!("who may call {method} {path}?"),
         };

@@ -1,28 +1,39 @@
-//! Which plugins a workspace's runs get.
+//! Each workspace's plugins: the registry that operators edit, the code that it pins, and the guests that run it.
 
+mod catalog;
+mod code;
+mod guests;
 mod listed;
+mod manifest;
+mod registry;
+mod settings;
+mod status;
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
 
 use pier_config::{ConfigError, PiSettings};
-use pier_core::{Engine, Fault, Plugin};
-use tokio::sync::OnceCell;
+use pier_core::Engine;
 
+pub use catalog::Catalog;
+pub use settings::{PluginEntry, PluginSettings};
+pub use status::{CodeStatus, Load, PluginSource, PluginStatus};
+
+use crate::OwnerSetup;
 use crate::telemetry::Logs;
-use crate::{OwnerSetup, Service, Workspace};
+use catalog::Catalogs;
+use guests::Pool;
 use listed::Listed;
+use manifest::Manifest;
 
-#[derive(Default)]
-pub struct Catalog {
-    /// A run pins it, and stops when it changes.
-    pub digest: String,
-    pub plugins: Vec<Arc<dyn Plugin>>,
-}
+const SWEEP_INTERVAL: Duration = Duration::from_secs(5);
 
 pub struct Plugins {
+    owner: OwnerSetup,
     listed: Listed,
-    of_default: OnceCell<Arc<Catalog>>,
-    of_tenants: Arc<Catalog>,
+    manifest: Manifest,
+    catalogs: Catalogs,
+    pool: Arc<Pool>,
 }
 
 impl Plugins {
@@ -32,22 +43,27 @@ impl Plugins {
         engine: &Engine,
         logs: &Logs,
     ) -> Result<Self, ConfigError> {
-        Ok(Self {
-            listed: Listed::new(owner, settings, engine, logs)?,
-            of_default: OnceCell::new(),
-            of_tenants: Arc::default(),
-        })
+        let (listed, manifest, pool) =
+            (Listed::new(owner, settings, engine, logs)?, Manifest::load(owner)?, Arc::default());
+        tokio::spawn(sweep(Arc::downgrade(&pool)));
+        Ok(Self { owner: owner.clone(), listed, manifest, catalogs: Catalogs::default(), pool })
     }
+}
 
-    /// The same `Arc` for as long as nothing in it changes: a thread stays open only that long.
-    pub async fn catalog(&self, _: &Service, workspace: &Arc<Workspace>) -> Result<Arc<Catalog>, Fault> {
-        if !workspace.is_default() {
-            return Ok(self.of_tenants.clone());
-        }
-        let assemble = || async {
-            let plugins = std::iter::once(self.listed.core_tools.clone()).chain(self.listed.extensions().await?);
-            Ok(Arc::new(Catalog { plugins: plugins.collect(), ..Catalog::default() }))
-        };
-        self.of_default.get_or_try_init(assemble).await.cloned()
+async fn sweep(pool: Weak<Pool>) {
+    loop {
+        tokio::time::sleep(SWEEP_INTERVAL).await;
+        let Some(pool) = pool.upgrade() else { return };
+        blocking(move || pool.end_idle_guests()).await;
+    }
+}
+
+/// Runs work on files where it holds up no other task.
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    match tokio::task::spawn_blocking(work).await.map_err(tokio::task::JoinError::try_into_panic) {
+        Ok(done) => done,
+        Err(Ok(panic)) => std::panic::resume_unwind(panic),
+        // The runtime is shutting down, and drops this task next.
+        Err(Err(_)) => std::future::pending().await,
     }
 }

@@ -1,0 +1,6 @@
+//! Workspaces' plugins, through the API of a real `pier serve`.
+
+mod deployment;
+mod pins;
+mod settings;
+mod tenants;
