@@ -7,7 +7,7 @@ pub(crate) const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/002_accounts.sql"),
     include_str!("../migrations/003_queue.sql"),
     include_str!("../migrations/004_questions_and_logs.sql"),
-    include_str!("../migrations/006_skills_and_actions.sql"),
+    include_str!("../migrations/005_skills_and_actions.sql"),
 ];
 
 /// Declares a module's statements. `$1` is the workspace, where there is one.
