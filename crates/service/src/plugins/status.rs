@@ -8,6 +8,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::code::Sources;
+use super::guests::CORE_TOOLS_ID;
 use super::registry::Pinned;
 use super::{Plugins, blocking};
 use crate::{OwnerSetup, ServiceError, Workspace};
@@ -35,6 +36,8 @@ pub enum PluginSource {
     Manifest,
     /// `PI_PLUGINS`.
     Environment,
+    /// A tenant's core tools.
+    Builtin,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -82,6 +85,13 @@ impl Plugins {
         let (registry, owner) = (self.registry(workspace)?, self.owner.clone());
         let loads = self.catalogs.loads(&workspace.id, &super::catalog::digest(&registry)?);
         let source = if registry.revision == 0 { PluginSource::Manifest } else { PluginSource::Registry };
+        let unregistered = match registry.value.core_tools {
+            _ if workspace.is_default() => {
+                self.listed.loads().map(|(id, load)| unpinned(id, PluginSource::Environment, load)).collect()
+            }
+            Some(true) => vec![unpinned(CORE_TOOLS_ID.into(), PluginSource::Builtin, loads.last(CORE_TOOLS_ID))],
+            _ => Vec::new(),
+        };
         let examine = move |plugin: Pinned| {
             let (code, problem) = verify(&owner, &plugin);
             let Pinned { entry, digest } = plugin;
@@ -96,19 +106,13 @@ impl Plugins {
             }
         };
         let mut all: Vec<_> = blocking(move || registry.value.plugins.into_iter().map(examine).collect()).await;
-        if workspace.is_default() {
-            all.extend(self.listed.loads().map(|(id, last_load)| PluginStatus {
-                id,
-                source: PluginSource::Environment,
-                enabled: true,
-                code: CodeStatus::Unpinned,
-                digest: None,
-                problem: None,
-                last_load,
-            }));
-        }
+        all.extend(unregistered);
         Ok(all)
     }
+}
+
+fn unpinned(id: String, source: PluginSource, last_load: Option<Load>) -> PluginStatus {
+    PluginStatus { id, source, enabled: true, code: CodeStatus::Unpinned, digest: None, problem: None, last_load }
 }
 
 fn verify(owner: &OwnerSetup, Pinned { entry, digest }: &Pinned) -> (CodeStatus, Option<String>) {

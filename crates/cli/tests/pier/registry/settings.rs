@@ -36,6 +36,7 @@ fn bad_entries_are_refused_with_their_cause() {
     pier.home.write("plugins/a.ts", "");
     pier.home.write("plugins/b.ts", "");
     pier.home.write("plugins/absolute.ts", &format!("import {:?};", pier.home.path("plugins/a.ts")));
+    pier.home.write("plugins/climbing.ts", &format!("import '{}a.ts';", "../".repeat(30)));
     pier.home.write(".pi/agent/auth.json", "{}");
     pier.home.write("plugins/nosy.ts", "import '../.pi/agent/auth.json';");
     let (first, second) = (pier.entry("a", "plugins/a.ts", &["a"]), pier.entry("b", "plugins/b.ts", &[]));
@@ -49,8 +50,10 @@ fn bad_entries_are_refused_with_their_cause() {
         (file("plugins/../plugins/a.ts"), "same file"),
         (file("plugins/missing.ts"), "No such file"),
         (file("plugins/absolute.ts"), "cannot be pinned"),
+        (file("plugins/climbing.ts"), "cannot be pinned"),
         (file("plugins/nosy.ts"), "Pier's secrets"),
         (json!({ "tools": ["a"] }), "name a is taken"),
+        (json!({ "tools": ["query_model_cost"] }), "is taken"),
         (json!({ "tools": ["bash"] }), "name bash is taken"),
         (json!({ "tools": (0..33).map(|number| format!("t{number}")).collect::<Vec<_>>() }), "at most 32"),
         (json!({ "grants": ["exec"] }), "needs the sandboxed execution"),
@@ -84,7 +87,28 @@ fn a_plugin_that_cannot_load_fails_the_run_with_its_code_before_any_model_reques
         let load = &team.get("/plugins/status")[0]["lastLoad"];
         assert!(load["code"] == code && load["message"].as_str().unwrap().contains(detail), "{load}");
     }
+    let absent = format!("read={}", pier.home.path("absent").display());
+    team.register(&[&with(&pier.entry("a", "plugins/a.ts", &["a"]), json!({ "grants": [absent] }))]);
+    assert_eq!(team.call("a"), "extension_load_failed");
+    assert!(team.get("/plugins/status")[0]["lastLoad"]["message"].as_str().unwrap().contains("granted path"));
     assert_eq!(pier.home.model.requests().len(), 0);
+}
+
+#[test]
+fn a_thread_keeps_its_state_when_a_member_joins_but_a_read_only_plugin_starts_afresh_in_each_run() {
+    let pier = Deployment::start(obedient_home(), &[]);
+    let team = pier.tenant("team");
+    pier.home.write("plugins/a.ts", &extension("", "a", "++count"));
+    pier.home.write("plugins/b.ts", &extension("", "b", "++count"));
+    let stateful = with(&pier.entry("b", "plugins/b.ts", &["b"]), json!({ "execution": "sandboxed" }));
+    team.register(&[&pier.entry("a", "plugins/a.ts", &["a"]), &stateful]);
+    let count = || team.run(Some("t"), json!([["a", {}], ["b", {}]]));
+
+    assert_eq!(count(), "[1|1]");
+    team.admin("POST", "/members", &json!({ "name": "new", "role": "member" })).ok();
+    assert_eq!(count(), "[1|2]");
+    pier.home.write("plugins/a.ts", &extension("", "a", "'edited'"));
+    assert_eq!(count(), "extension_changed");
 }
 
 #[test]

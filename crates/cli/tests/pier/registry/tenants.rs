@@ -39,7 +39,7 @@ fn workspaces_count_apart_and_disabling_a_plugin_stops_only_its_own_workspaces_r
         }
         obey(seen)
     }));
-    home.write("tmp/kept", "");
+    std::fs::create_dir(home.path("tmp")).unwrap();
     home.write("plugins/count.ts", &extension("", "count", "globalThis.calls = (globalThis.calls ?? 0) + 1"));
     let pier = Deployment::start(home, &[]);
     let (a, b, entry) = (pier.tenant("a"), pier.tenant("b"), pier.entry("count", "plugins/count.ts", &["count"]));

@@ -112,7 +112,9 @@ impl Sources {
 
     /// So that the import resolves in a copy as it does here.
     fn add_links(&mut self, importer: &Path, specifier: &str) -> Result<(), CodeError> {
-        if specifier.starts_with('/') || specifier.starts_with("file:") {
+        // Climbing past the root stops there, but would lead out of a copy.
+        let climbs = Path::new(specifier).components().filter(|step| *step == Component::ParentDir).count();
+        if specifier.starts_with('/') || specifier.starts_with("file:") || climbs >= importer.iter().count() - 1 {
             return Err(CodeError::AbsoluteImport { file: importer.to_owned(), specifier: specifier.to_owned() });
         }
         let mut folders = importer.ancestors().skip(1);

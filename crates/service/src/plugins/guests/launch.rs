@@ -9,8 +9,8 @@ use pier_core::{FaultCode, PluginError};
 use pier_extensions::{ExtensionOptions, Extensions};
 use pier_sandbox::{Execution, Grants, JsEngine, Trust};
 
-use super::Lodgers;
 use super::terms::{Lodger, Terms};
+use super::{CORE_TOOLS_ID, Lodgers};
 use crate::plugins::code::{CodeError, CodeFolder, Sources};
 use crate::plugins::registry::Pinned;
 use crate::plugins::status::Loads;
@@ -71,7 +71,7 @@ impl Site {
     fn core_tools(&self, code: &CodeFolder) -> Result<(ExtensionOptions, Vec<Lodger>), PluginError> {
         let file = code.write(Path::new("core-tools.js"), CORE_TOOLS.as_bytes(), false).map_err(unprepared)?;
         let tools = ["read", "write", "edit", "bash"].map(String::from).into();
-        let lodgers = vec![Lodger { id: "core tools".into(), file, tools, copied: None }];
+        let lodgers = vec![Lodger { id: CORE_TOOLS_ID.into(), file, tools, copied: None }];
         let grants = Grants { write: vec![self.folder.clone()], exec: true, ..Grants::default() };
         let mut options =
             self.options(code, &lodgers, Trust { execution: Execution::Sandboxed, grants }, JsEngine::Embedded)?;

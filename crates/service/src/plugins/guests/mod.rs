@@ -20,6 +20,9 @@ pub(super) use pool::Pool;
 use super::blocking;
 use super::registry::Pinned;
 
+/// No entry can have it.
+pub(super) const CORE_TOOLS_ID: &str = "core tools";
+
 pub(super) struct Guest {
     site: Arc<Site>,
     lodgers: Lodgers,
@@ -75,6 +78,17 @@ impl Guest {
         Ok(extensions)
     }
 
+    /// For a process that could not start.
+    fn fail_all(&self, cause: PluginError) -> PluginError {
+        let ids = match &self.lodgers {
+            Lodgers::CoreTools => vec![CORE_TOOLS_ID],
+            Lodgers::Registered { plugins, .. } => plugins.iter().map(|it| it.entry.id.as_str()).collect(),
+        };
+        let fail = |id| self.site.loads.fail(id, FaultCode::ExtensionLoadFailed, cause.message.clone());
+        let errors: Vec<_> = ids.into_iter().map(fail).collect();
+        errors.into_iter().next().unwrap_or(cause)
+    }
+
     /// Saving refuses a name that is taken, but the manifest and a later Pier may still bring one.
     fn check_names(&self, host: &dyn Host) -> Result<(), PluginError> {
         let Lodgers::Registered { plugins, .. } = &self.lodgers else { return Ok(()) };
@@ -93,6 +107,7 @@ impl Guest {
 impl Plugin for Guest {
     async fn attach(&self, host: Arc<dyn Host>) -> Result<Arc<dyn Instance>, PluginError> {
         self.check_names(&*host)?;
-        self.extensions().await?.attach(host).await
+        let attached = self.extensions().await?.attach(host).await;
+        attached.map_err(|error| if error.code == FaultCode::PluginFailed { self.fail_all(error) } else { error })
     }
 }
