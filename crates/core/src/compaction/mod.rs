@@ -19,7 +19,7 @@ use plan::Plan;
 impl Run {
     pub(crate) async fn compact_if_full(&self) -> Result<(), Fault> {
         if self.state.engine.policy.compaction.enabled && self.state.context_tokens() > self.context_limit() {
-            match self.make_room(CompactionReason::Threshold).await {
+            match Box::pin(self.make_room(CompactionReason::Threshold)).await {
                 // The request may fit all the same, and has its own recovery if it does not.
                 Err(fault) if matches!(fault.code, FaultCode::ModelRejected | FaultCode::ModelUnavailable) => {}
                 done => return done.map(drop),

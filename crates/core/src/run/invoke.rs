@@ -50,8 +50,9 @@ impl Run {
             Box::new(output)
         };
         let prepared = tool.owner.prepare_arguments(tool.name(), call.call.arguments.clone().into()).await;
-        let mut arguments =
-            prepared.and_then(|arguments| tool.validate(arguments)).map_err(|error| refuse(error, false))?;
+        let mut arguments = prepared
+            .and_then(|arguments| self.state.validate(tool, arguments))
+            .map_err(|error| refuse(error, false))?;
         for instance in self.state.instances() {
             if let Some(veto) = instance.before_tool(call, &mut arguments).await {
                 let reason = veto.reason.filter(|reason| !reason.is_empty());

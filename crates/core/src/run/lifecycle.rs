@@ -45,7 +45,7 @@ impl Run {
         }
         self.state.enter_run(&self);
         self.record_selection();
-        let work = Box::pin(self.outer_stopper.with_grace(GRACE, self.serve()));
+        let work = self.outer_stopper.with_grace(GRACE, Box::pin(self.serve()));
         let ended = tokio::select! {
             biased;
             ended = self.outer_stopper.suspend.run_until_cancelled(work) => ended,

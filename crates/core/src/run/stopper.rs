@@ -40,8 +40,10 @@ impl Stopper {
     }
 
     /// Runs `work` unless the run is cancelled first.
-    pub(crate) async fn unless_cancelled<T>(&self, work: impl Future<Output = T>) -> Result<T, Fault> {
-        self.cancel.run_until_cancelled(work).await.ok_or_else(Fault::cancelled)
+    pub(crate) fn unless_cancelled<T>(&self, work: impl Future<Output = T>) -> impl Future<Output = Result<T, Fault>> {
+        // Unboxed, each future that it passes through would have room for a copy.
+        let work = Box::pin(work);
+        async { self.cancel.run_until_cancelled(work).await.ok_or_else(Fault::cancelled) }
     }
 
     /// Runs `work`, dropping it if it is still going `grace` after the run was cancelled.

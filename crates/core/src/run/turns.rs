@@ -2,6 +2,7 @@
 //!
 //! The loop keeps no position of its own. It reads from the thread what is due next,
 //! so work that resumes after a crash takes the same path as work that never stopped.
+//! Its larger steps are boxed, so that a run that waits for the model does not hold room for them.
 
 use std::sync::Arc;
 
@@ -56,7 +57,7 @@ impl Run {
             let ended = match ended {
                 Ok(()) => Ok(()),
                 Err(Setback::Fault(fault)) => return Err(fault),
-                Err(Setback::Model(error)) => match recovery.mend(&error).await? {
+                Err(Setback::Model(error)) => match Box::pin(recovery.mend(&error)).await? {
                     true => continue,
                     false => Err(Fault::from(error)),
                 },
@@ -88,7 +89,7 @@ impl Run {
             if failure.is_none() {
                 recovery.succeeded();
             }
-            let (step, terminate) = self.run_calls(step).await?;
+            let (step, terminate) = Box::pin(self.run_calls(step)).await?;
 
             let keep_going = self.end_turn(turn_index, &step).await;
             let is_answered = !keep_going && (step.results.is_empty() || terminate);

@@ -6,7 +6,7 @@ use parking_lot::{Mutex, MutexGuard};
 use pier_model::{Content, Message, Model, Part, ThinkingLevel};
 
 use super::Loadout;
-use super::tools::ActiveTools;
+use super::tools::{ActiveTools, Validators};
 use crate::history::{Branch, History};
 use crate::models::ThreadModels;
 use crate::run::Run;
@@ -24,6 +24,7 @@ pub(crate) struct ThreadState {
     pub dialogs: Option<Arc<dyn Dialogs>>,
     pub models: ThreadModels,
     pub(super) active_tools: Mutex<ActiveTools>,
+    pub(super) validators: Mutex<Validators>,
     /// They hold this state too, so the session lets go of them when it is dropped.
     pub(super) instances: Mutex<Vec<Arc<dyn Instance>>>,
     context_files: Vec<ContextFile>,
@@ -43,6 +44,7 @@ impl ThreadState {
             dialogs: options.dialogs.clone(),
             models: ThreadModels::default(),
             active_tools: Mutex::default(),
+            validators: Mutex::default(),
             instances: Mutex::default(),
             context_files: options.context_files.clone(),
             history: Arc::default(),

@@ -1,7 +1,7 @@
 //! The tools that a thread's plugins have, and which of them are active.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use pier_model::Tool;
 use pier_schema::Validator;
@@ -13,8 +13,10 @@ use crate::{Exposure, Instance, Marker, ToolSpec};
 pub(crate) struct OfferedTool {
     pub spec: Arc<ToolSpec>,
     pub owner: Arc<dyn Instance>,
-    validator: OnceLock<Result<Validator, String>>,
 }
+
+/// By tool name, each with the schema that it was compiled from.
+pub(super) type Validators = HashMap<String, (Arc<Tool>, Arc<Validator>)>;
 
 #[derive(Default)]
 pub(super) struct ActiveTools {
@@ -28,25 +30,32 @@ impl OfferedTool {
     pub fn name(&self) -> &str {
         &self.spec.tool.name
     }
-
-    /// Coerces and checks a call's arguments. The error is for the model.
-    pub fn validate(&self, arguments: Value) -> Result<Value, String> {
-        let Tool { name, parameters, .. } = self.spec.tool.as_ref();
-        let compile =
-            || Validator::new(parameters).map_err(|error| format!("Tool \"{name}\" has a bad schema: {error}"));
-        let validator = self.validator.get_or_init(compile).as_ref().map_err(String::clone)?;
-        validator.parse(name, arguments).map_err(|error| error.to_string())
-    }
 }
 
 impl ThreadState {
+    /// Coerces and checks a call's arguments. The error is for the model.
+    pub fn validate(&self, tool: &OfferedTool, arguments: Value) -> Result<Value, String> {
+        self.validator(&tool.spec.tool)?.parse(tool.name(), arguments).map_err(|error| error.to_string())
+    }
+
+    fn validator(&self, tool: &Arc<Tool>) -> Result<Arc<Validator>, String> {
+        let (Tool { name, parameters, .. }, mut validators) = (tool.as_ref(), self.validators.lock());
+        if let Some((_, validator)) = validators.get(name).filter(|(known, _)| Arc::ptr_eq(known, tool)) {
+            return Ok(validator.clone());
+        }
+        let compiled = Validator::new(parameters).map_err(|error| format!("Tool \"{name}\" has a bad schema: {error}"));
+        let validator = Arc::new(compiled?);
+        validators.insert(name.clone(), (tool.clone(), validator.clone()));
+        Ok(validator)
+    }
+
     /// In the plugins' order. A later tool takes the place of an earlier one with its name.
     pub fn all_tools(&self) -> Vec<OfferedTool> {
         let (mut tools, mut places) = (Vec::new(), HashMap::new());
         for owner in self.instances() {
             for spec in owner.tools() {
                 let place = *places.entry(spec.tool.name.clone()).or_insert(tools.len());
-                let tool = OfferedTool { spec, owner: owner.clone(), validator: OnceLock::new() };
+                let tool = OfferedTool { spec, owner: owner.clone() };
                 match tools.get_mut(place) {
                     Some(earlier) => *earlier = tool,
                     None => tools.push(tool),
