@@ -13,6 +13,7 @@ mod output;
 #[cfg(target_os = "linux")]
 mod registry;
 mod secrets;
+mod serve;
 mod threads;
 #[cfg(target_os = "linux")]
 mod trust;

@@ -4,6 +4,7 @@
 mod budgets;
 mod calls;
 mod compaction;
+mod guards;
 mod hooks;
 mod input;
 mod retries;

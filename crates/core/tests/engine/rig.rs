@@ -47,6 +47,11 @@ impl Rig {
     }
 
     pub async fn open(&self) -> Session {
+        let (engine, options) = self.parts();
+        Session::open(&engine, options).await.unwrap()
+    }
+
+    pub fn parts(&self) -> (Engine, SessionOptions) {
         let home = self.home.path().to_str().unwrap();
         let env = Arc::new(Env::from_iter([("HOME", home), ("PI_CODING_AGENT_DIR", home)]));
         let (paths, secrets) = (Paths::from_env(&env).unwrap(), Secrets::default());
@@ -76,7 +81,7 @@ impl Rig {
             dialogs: None,
             listener: Arc::new(move |event| events.lock().push(json!(event))),
         };
-        Session::open(&engine, options).await.unwrap()
+        (engine, options)
     }
 
     pub async fn submit(&self, prompt: &str) -> (Session, String) {

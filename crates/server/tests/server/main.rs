@@ -5,4 +5,5 @@ mod accounts;
 mod harness;
 mod policy;
 mod requests;
+mod runs;
 mod workspaces;
