@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, reason = "test helpers fail by panicking")]
 
 mod api;
+mod builtins;
 mod crashes;
 mod dialogs;
 mod errors;

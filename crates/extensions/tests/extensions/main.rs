@@ -9,6 +9,7 @@ mod flood;
 mod harness;
 mod host;
 mod loading;
+mod ownership;
 mod process;
 mod providers;
 mod runtime;

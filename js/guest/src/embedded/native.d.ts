@@ -2,7 +2,10 @@
 declare module "pier:native" {
   type Exports = Record<string, unknown>;
 
-  export type Compiled = import("../loader/scope.ts").Compiled;
+  export type Compiled = import("../loader/scope.ts").Compiled & {
+    /** The specifiers of the static imports. */
+    imports: string[];
+  };
 
   export const platform: string;
 

@@ -44,4 +44,6 @@ class Segmenter {
   }
 }
 
-export const Intl = defineLacking({ Segmenter }, "Intl", lackingMembers.Intl);
+const namespace = defineLacking({ Segmenter }, "Intl", lackingMembers.Intl);
+
+export { namespace as Intl };

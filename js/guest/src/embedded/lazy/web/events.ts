@@ -2,19 +2,12 @@ import { reportFault } from "../../kernel.ts";
 import type { AbortSignal } from "./abort.ts";
 
 type Listener = ((event: Event) => void) | { handleEvent(event: Event): void };
-type ListenerOptions = boolean | { capture?: boolean; once?: boolean; signal?: AbortSignal };
+type ListenerOptions = boolean | { once?: boolean; signal?: AbortSignal };
 
 interface EventInit {
   bubbles?: boolean;
   cancelable?: boolean;
   composed?: boolean;
-}
-
-interface Registration {
-  listener: Listener;
-  capture: boolean;
-  once: boolean;
-  removed: boolean;
 }
 
 const stopped = new WeakSet<Event>();
@@ -57,34 +50,28 @@ export class CustomEvent extends Event {
   }
 }
 
-const captures = (options?: ListenerOptions) => Boolean(typeof options === "object" ? options?.capture : options);
-
 export class EventTarget {
-  readonly #registrations = new Map<string, Registration[]>();
+  /** By type, each listener with whether it hears only once. */
+  readonly #listeners = new Map<string, Map<Listener, boolean>>();
 
   addEventListener(type: string, listener: Listener | null, options?: ListenerOptions): void {
     const { once = false, signal } = (typeof options === "object" && options) || {};
-    const capture = captures(options);
-    if (!listener || signal?.aborted || this.#find(type, listener, capture)) return;
-    this.#registrations.set(type, [...this.#of(type), { listener, capture, once, removed: false }]);
-    signal?.addEventListener("abort", () => this.removeEventListener(type, listener, capture));
+    const listeners = this.#listeners.get(type) ?? new Map();
+    if (!listener || signal?.aborted || listeners.has(listener)) return;
+    this.#listeners.set(type, listeners.set(listener, once));
+    signal?.addEventListener("abort", () => listeners.delete(listener));
   }
 
-  removeEventListener(type: string, listener: Listener, options?: ListenerOptions): void {
-    const registration = this.#find(type, listener, captures(options));
-    if (!registration) return;
-    registration.removed = true;
-    this.#registrations.set(
-      type,
-      this.#of(type).filter(({ removed }) => !removed),
-    );
+  removeEventListener(type: string, listener: Listener): void {
+    this.#listeners.get(type)?.delete(listener);
   }
 
   dispatchEvent(event: Event): boolean {
+    const listeners = this.#listeners.get(event.type) ?? new Map<Listener, boolean>();
     event.target = event.currentTarget = this;
-    for (const { listener, capture, once, removed } of this.#of(event.type)) {
-      if (removed || stopped.has(event)) continue;
-      if (once) this.removeEventListener(event.type, listener, capture);
+    for (const [listener, once] of [...listeners]) {
+      if (stopped.has(event) || !listeners.has(listener)) continue;
+      if (once) listeners.delete(listener);
       try {
         if (typeof listener === "function") listener.call(this, event);
         else listener.handleEvent(event);
@@ -98,14 +85,6 @@ export class EventTarget {
 
   /** For `events.getEventListeners`. */
   [Symbol.for("pier.listeners")](type: string): Listener[] {
-    return this.#of(type).map(({ listener }) => listener);
-  }
-
-  #of(type: string): Registration[] {
-    return this.#registrations.get(type) ?? [];
-  }
-
-  #find(type: string, listener: Listener, capture: boolean): Registration | undefined {
-    return this.#of(type).find((known) => known.listener === listener && known.capture === capture);
+    return [...(this.#listeners.get(type)?.keys() ?? [])];
   }
 }

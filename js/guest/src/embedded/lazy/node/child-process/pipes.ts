@@ -48,17 +48,19 @@ export function outputPipe(fd?: number): Readable {
 /** Without a descriptor it takes nothing. */
 export function inputPipe(fd?: number): Writable {
   const realm = currentRealm();
-  const send = (bytes: Uint8Array, done: Done): void => {
+  const send = (pipe: number, bytes: Uint8Array, done: Done): unknown => {
     let rest: Uint8Array;
-    if (fd === undefined) return done();
-    stopWaiting(fd);
+    stopWaiting(pipe);
     try {
-      rest = writePipe(fd, bytes);
+      rest = writePipe(pipe, bytes);
     } catch (thrown) {
       return done(callError(thrown, "write"));
     }
-    if (rest.length === 0) done();
-    else whenReady("write", fd, realm.task("child process", send, [rest, done]));
+    return rest.length === 0 ? done() : whenReady("write", pipe, realm.task("child process", send, [pipe, rest, done]));
   };
-  return Object.assign(new Writable({ write: (bytes, _, done) => send(bytes, done), destroy: closing(fd) }), UNCOUNTED);
+  const stream = new Writable({
+    write: (bytes, _, done) => (fd === undefined ? done() : send(fd, bytes, done)),
+    destroy: closing(fd),
+  });
+  return Object.assign(stream, UNCOUNTED);
 }

@@ -31,7 +31,7 @@ const NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ012
 function stat(syscall: "stat" | "lstat", path: Path, options?: StatOptions): Stats | undefined {
   const text = pathOf(path);
   try {
-    return new Stats(files[syscall](text), options?.bigint);
+    return new Stats((syscall === "stat" ? files.stat : files.lstat)(text), options?.bigint);
   } catch (thrown) {
     if (options?.throwIfNoEntry === false && (isCode(thrown, "ENOENT") || isCode(thrown, "ENOTDIR"))) return undefined;
     throw fileError(thrown, syscall, text);
@@ -57,14 +57,14 @@ export const accessSync = (path: Path, mode?: number) =>
 export const unlinkSync = (path: Path) => onPath("unlink", path, files.unlink);
 export const rmdirSync = (path: Path) => onPath("rmdir", path, files.rmdir);
 
-function onPair(syscall: "rename" | "link" | "symlink", paths: Record<string, Path>): void {
+function onPair(syscall: string, call: typeof files.link, paths: Record<string, Path>): void {
   const [from = "", to = ""] = Object.entries(paths).map(([name, path]) => pathOf(path, name));
-  attempt(() => files[syscall](from, to), syscall, from, to);
+  attempt(() => call(from, to), syscall, from, to);
 }
 
-export const renameSync = (oldPath: Path, newPath: Path) => onPair("rename", { oldPath, newPath });
-export const linkSync = (existingPath: Path, newPath: Path) => onPair("link", { existingPath, newPath });
-export const symlinkSync = (target: Path, path: Path) => onPair("symlink", { target, path });
+export const renameSync = (oldPath: Path, newPath: Path) => onPair("rename", files.rename, { oldPath, newPath });
+export const linkSync = (existingPath: Path, newPath: Path) => onPair("link", files.link, { existingPath, newPath });
+export const symlinkSync = (target: Path, path: Path) => onPair("symlink", files.symlink, { target, path });
 
 export function readlinkSync(path: Path, options?: Options | string) {
   return nameIn(onPath("readlink", path, files.readlink), optionsOf(options).encoding);

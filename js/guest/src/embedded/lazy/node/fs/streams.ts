@@ -31,7 +31,7 @@ class StreamFile {
     if (this.fd === null) this.path = pathOf(path);
   }
 
-  open(stream: Readable | Writable, flags: string, done: Done): void {
+  open(stream: Readable | Writable, flags: string, done: Done) {
     if (this.path === undefined) return done();
     callLater(
       () => [openSync(this.path as string, this.#options.flags ?? flags, this.#options.mode)],
@@ -52,7 +52,7 @@ class StreamFile {
     return moved;
   }
 
-  close(cause: Error | null, done: Done): void {
+  close(cause: Error | null, done: Done) {
     const { fd } = this;
     const { fd: given, flush } = this.#options;
     this.fd = null;

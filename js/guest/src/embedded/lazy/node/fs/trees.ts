@@ -73,7 +73,10 @@ function makeFolders(folder: string, mode: number, hasParent = false): string | 
 export function rmSync(path: Path, { recursive = false, force = false } = {}): void {
   const text = pathOf(path);
   const stats = lstatSync(text, { throwIfNoEntry: !force });
-  if (!stats?.isDirectory()) return stats && unlinkSync(text);
+  if (!stats?.isDirectory()) {
+    if (stats) unlinkSync(text);
+    return;
+  }
   if (!recursive) {
     const error = new Error(`Path is a directory: rm returned EISDIR (is a directory) ${text}`);
     const fields = { errno: errno.EISDIR, syscall: "rm", path: text };
@@ -84,5 +87,5 @@ export function rmSync(path: Path, { recursive = false, force = false } = {}): v
     });
   }
   for (const [name] of onPath("scandir", text, files.list)) rmSync(`${text}/${name}`, { recursive, force: true });
-  return rmdirSync(text);
+  rmdirSync(text);
 }
