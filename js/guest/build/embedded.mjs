@@ -22,7 +22,10 @@ const chunkImports = {
     const external = (path) => ({ path, external: true, sideEffects: false });
     build.onResolve({ filter: /^\./ }, ({ path, importer, resolveDir }) => {
       const file = join(resolveDir, path);
-      if (file.startsWith(LAZY) && importer) return external(`pier:${chunkName(relative(LAZY, file))}`);
+      if (file.startsWith(LAZY)) {
+        if (!importer.startsWith(LAZY)) return { errors: [{ text: "`main` reaches a chunk through chunk()" }] };
+        return external(`pier:${chunkName(relative(LAZY, file))}`);
+      }
       if (!importer.startsWith(LAZY) || file === RUNTIME_ERRORS) return undefined;
       if (file === join(ROOT, "kernel.ts")) return external("pier:kernel");
       // A second copy of a file would have state of its own.

@@ -36,7 +36,7 @@ export function defineLacking<T extends object>(target: T, owner: string, names:
 function createExports(name: string, definition: Builtin, owner?: EmbeddedRealm): Exports {
   const { whole, member, lacks } = definition;
   if (name === "process") return (owner?.globals.process ?? forwardTo(() => currentRealm().globals.process)) as Exports;
-  if (member) return builtin(member[0], owner)?.[member[1]] as Exports;
+  if (member) return defineLacking(builtin(member[0])?.[member[1]] as Exports, name, lacks);
   if (!whole) return lazyMembers(name, definition, owner);
   const exports = chunk(whole).default as Exports;
   if (!definition.owned) return defineLacking(exports, name, lacks);

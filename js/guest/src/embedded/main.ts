@@ -4,7 +4,7 @@ import * as native from "pier:native";
 import type { Libraries, Platform } from "../runtime/platform.ts";
 import { serve } from "../runtime/serve.ts";
 import { supplied } from "./chunks.ts";
-import { prepareLoader } from "./compiled.ts";
+import { forgetCode, prepareLoader } from "./compiled.ts";
 import { installGlobals } from "./globals/index.ts";
 import { setEnvironment } from "./globals/process.ts";
 import { host } from "./host.ts";
@@ -17,6 +17,7 @@ const platform: Platform = {
     setEnvironment(setup.env, setup.cwd);
     prepareLoader(setup);
   },
+  forgetCode,
   createRealm: (thread, onFault) => new EmbeddedRealm(thread, onFault),
   locate: (error) => sourceFrames(error).next().value?.location,
   library: <S extends keyof Libraries>(specifier: S) => supplied.get(specifier) as unknown as Libraries[S],

@@ -1,9 +1,6 @@
 // The natives behind Node's built-ins, from crates/guest/src/native. Strings must be well formed.
 // A system call that fails throws its `errno`, as a bare number.
 
-// QuickJS has these parts of later ECMAScript, and the oldest Node that Pier runs on does not.
-/// <reference lib="esnext" />
-
 declare module "pier:native/files" {
   /** dev, mode, nlink, uid, gid, rdev, blksize, ino, size, blocks; then seconds and nanoseconds of four times. */
   type StatFields = number[];

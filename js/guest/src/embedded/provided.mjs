@@ -4,6 +4,7 @@
 // `whole`, and `has` lists its members. `lacks` lists what Node has besides; a leading dot marks what is not a function.
 // `linux` lists members that are lacking on other systems.
 
+const ASSERT_LACKS = "partialDeepStrictEqual Assert";
 const FS_LACKS = "glob lchmod statfs";
 const WEB_STREAMS = ["web/streams.js", "web/text-streams.ts"];
 
@@ -12,9 +13,9 @@ export const modules = {
     whole: "node/assert.ts",
     has: `AssertionError ok fail equal notEqual deepEqual notDeepEqual deepStrictEqual notDeepStrictEqual strictEqual
       notStrictEqual match doesNotMatch throws rejects doesNotThrow doesNotReject ifError strict`,
-    lacks: "partialDeepStrictEqual Assert",
+    lacks: ASSERT_LACKS,
   },
-  "assert/strict": { member: ["assert", "strict"] },
+  "assert/strict": { member: ["assert", "strict"], lacks: ASSERT_LACKS },
   buffer: { files: ["node/buffer/index.ts"], lacks: "transcode resolveObjectURL .INSPECT_MAX_BYTES" },
   child_process: {
     files: ["node/child-process/spawn.ts", "node/child-process/exec.ts", "node/child-process/sync.ts"],
@@ -69,7 +70,7 @@ export const modules = {
   },
   path: { files: ["node/path.js"], lacks: "matchesGlob" },
   "path/posix": { member: ["path", "posix"] },
-  "path/win32": { member: ["path", "win32"] },
+  "path/win32": { member: ["path", "win32"], lacks: "matchesGlob" },
   perf_hooks: {
     files: ["node/perf-hooks.ts"],
     lacks: `Performance PerformanceEntry PerformanceMark PerformanceMeasure PerformanceObserver

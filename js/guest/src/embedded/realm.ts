@@ -2,8 +2,9 @@
 
 import type { FaultListener, Realm } from "../runtime/platform.ts";
 import { builtin } from "./builtins.ts";
+import { chunk } from "./chunks.ts";
 import { createProcess } from "./globals/process.ts";
-import { invalidType } from "./lazy/node/errors.ts";
+import type * as errors from "./lazy/node/errors.ts";
 import { Loader } from "./loader.ts";
 import { sourceFrames } from "./stack.ts";
 import { createTimers } from "./timers.ts";
@@ -57,7 +58,8 @@ export class EmbeddedRealm implements Realm {
 
   /** Makes a task for the event loop, which calls `callback` as this realm's code and reports what it throws. */
   task<A extends unknown[]>(activity: string, callback: (...args: A) => void, args: unknown[] = []): () => void {
-    if (typeof callback !== "function") throw invalidType("callback", "of type function", callback);
+    if (typeof callback !== "function")
+      throw chunk<typeof errors>("embedded.node.errors").invalidType("callback", "of type function", callback);
     return () => {
       try {
         this.run(() => callback(...(args as A)));

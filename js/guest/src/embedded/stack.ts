@@ -17,7 +17,11 @@ export function installStackTraces(): void {
     for (const site of sites) {
       // Pier's own code has no positions.
       if (!site.getFileName()?.startsWith("/")) continue;
-      text += `\n    at ${site.getFunctionName() || "<anonymous>"} (${site.getFileName()}:${site.getLineNumber()}:${site.getColumnNumber()})`;
+      const [name, place] = [
+        site.getFunctionName(),
+        `${site.getFileName()}:${site.getLineNumber()}:${site.getColumnNumber()}`,
+      ];
+      text += `\n    at ${name ? `${name} (${place})` : place}`;
     }
     return text;
   };

@@ -1,4 +1,4 @@
-// The members of `fs` that come from files with other exports too.
+// The members of `fs` whose files have other exports too.
 
 export { default as promises } from "node:fs/promises";
 export { constants } from "./constants.ts";
