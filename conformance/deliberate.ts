@@ -21,6 +21,11 @@ export const DELIBERATE: Deliberate[] = [
     covers: onlyInPi(/^state\[\d+\]\.file$/),
   },
   {
+    title: "`pier run` exits when its work is done",
+    reason: "Pi's print mode lives on while an extension holds a watcher, a timer or a server open.",
+    covers: ({ path, pi, pier }) => path.startsWith("status") && pi === "lingers" && pier === 0,
+  },
+  {
     title: "There is no `powershell` tool",
     reason: "Pier does not run on Windows.",
     covers: onlyInPi(/[.:]powershell\]?$/),

@@ -8,6 +8,9 @@ import { environment } from "./workspace.ts";
 
 const THREAD = "01900000-0000-7000-8000-000000000000";
 const DEADLINE_MS = 60_000;
+/** How long a process may live on after its session has ended. */
+const GRACE_MS = 2000;
+const SHUTDOWN = '{"type":"session_shutdown","reason":"quit"';
 /** Without discovery Pi also leaves out its built-in extensions, which are no part of the interface under test. */
 const PI = [`${INSIDE.reference}/.bin/pi`, "--no-extensions"];
 
@@ -45,9 +48,18 @@ async function run(job: Job, [program = "", ...args]: string[], stop?: AbortSign
     killSignal: "SIGKILL",
   });
   stop?.addEventListener("abort", () => child.kill("SIGKILL"));
+  let isLingering = false;
+  const watch = setInterval(() => {
+    if (!readFileSync(`${folder}/stderr`, "utf8").includes(SHUTDOWN)) return;
+    clearInterval(watch);
+    setTimeout(() => {
+      isLingering = child.kill("SIGKILL");
+    }, GRACE_MS);
+  }, 500);
   const [code, signal] = await once(child, "exit");
+  clearInterval(watch);
   return {
-    status: child.killed ? "endless" : (code ?? signal),
+    status: isLingering ? "lingers" : child.killed ? "endless" : (code ?? signal),
     stdout: readFileSync(`${folder}/stdout`, "utf8"),
     stderr: readFileSync(`${folder}/stderr`, "utf8"),
   };

@@ -40,7 +40,7 @@ export interface Job {
 }
 
 export interface Launch {
-  /** The exit code, a signal's name or `endless`. */
+  /** The exit code, or a signal's name. A process that was killed was `endless`, or `lingers` after its session. */
   status: number | string;
   stdout: string;
   stderr: string;

@@ -44,6 +44,7 @@ const settings = {
 const FILES = {
   "../.gitconfig": "[user]\nname = Tester\nemail = tester@example.com\n[init]\ndefaultBranch = main\n",
   "../.pi/agent/settings.json": JSON.stringify(settings),
+  "../.profile": "",
   ".env": "COLOUR=green\n",
   "AGENTS.md": "Indent with two spaces.\n",
   "README.md": "# Sample\n\nA sample project.\n",

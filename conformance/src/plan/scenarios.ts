@@ -1,6 +1,6 @@
 // The scenarios that an extension is put through.
 
-import { type Call, type Scenario, WORK_PROMPT } from "../cell/protocol.ts";
+import { type Call, INSIDE, type Scenario, WORK_PROMPT } from "../cell/protocol.ts";
 import { argumentSets, sampleText } from "./arguments.ts";
 import type { Surface } from "./surface.ts";
 
@@ -31,9 +31,11 @@ export const CORE_CALLS: Call[] = [
 
 export const PLAIN: Scenario = { name: "prompt", launches: [[HELLO, IDLE]] };
 
-/** Shows all of a host's own wording: its prompt, its tools, and how it asks for a summary and presents one. */
+/** Shows all of a host's own wording: its prompt, its tools, how it lists skills, and how it asks for a summary and presents one. */
 export const WORDING: Scenario = {
   name: "wording",
+  env: { SPY_SKILL: `${INSIDE.project}/sample/SKILL.md` },
+  files: { "sample/SKILL.md": "---\nname: sample\ndescription: A skill\n---\nBe brief.\n" },
   launches: [[HELLO, "/spy search", LONG, "/spy compact", AGAIN]],
 };
 

@@ -89,5 +89,7 @@ export default function spy(pi: ExtensionAPI): void {
       models: modelRegistry.getAvailable().map(({ provider, id }) => `${provider}/${id}`),
     });
   });
+  const skill = process.env.SPY_SKILL;
+  if (skill) pi.on("resources_discover", () => ({ skillPaths: [skill] }));
   registerCommands(pi);
 }
