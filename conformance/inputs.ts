@@ -98,7 +98,7 @@ export const INPUTS: Record<string, Inputs> = {
     providers: standingIn("openai-codex", ["gpt-5.6-sol", "gpt-5.6-terra", "gpt-5.6-luna"]),
     scenarios: [{ ...calling("routing", ...CORE_CALLS.slice(0, 4)), model: "jev/auto" }],
   },
-  "plan-mode": { answer: "Plan:\n1. Read the source files\n2. Change the greeting\n" },
+  "plan-mode": { answers: Array(3).fill("Plan:\n1. Read the source files\n2. Change the greeting\n") },
   preset: {
     files: {
       "../.pi/agent/presets.json": json({
@@ -149,7 +149,7 @@ export const INPUTS: Record<string, Inputs> = {
     scenarios: [calling("delegation", call("subagent", { agent: "sample", task: "Look around.", async: false }))],
   },
   "pi-web-access": { files: { "../.pi/agent/web-search.json": json({ ssrf: { allowRanges: ["127.0.0.1/32"] } }) } },
-  "pi-mermaid": { answer: "```mermaid\ngraph LR\n  A --> B\n```\n" },
+  "pi-mermaid": { answers: ["```mermaid\ngraph LR\n  A --> B\n```\n"] },
   "pi-prompt-template-model": {
     files: {
       "../.pi/agent/prompts/review.md":

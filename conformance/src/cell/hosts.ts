@@ -11,8 +11,8 @@ const DEADLINE_MS = 60_000;
 /** How long a process may live on after its session has ended. */
 const GRACE_MS = 2000;
 const SHUTDOWN = '{"type":"session_shutdown","reason":"quit"';
-/** Without discovery Pi also leaves out its built-in extensions, which are no part of the interface under test. */
-const PI = [`${INSIDE.reference}/.bin/pi`, "--no-extensions"];
+/** Pier discovers nothing, so neither may Pi. This also leaves out Pi's built-in extensions. */
+const PI = [`${INSIDE.reference}/.bin/pi`, "--no-extensions", "--no-skills", "--no-prompt-templates"];
 
 const loading = (paths: string[]) => paths.flatMap((path) => ["-e", path]);
 

@@ -15,11 +15,12 @@ const CLIENT_HEADER = /^(accept|connection$|content-length$|host$|sec-fetch-|use
 export function startModel(scenario?: Scenario) {
   const requests: JsonObject[] = [];
   const runaway = new AbortController();
+  const answers = [...(scenario?.answers ?? [])];
   const calls: Call[] = [...(scenario?.calls ?? [])];
 
   function reply(body: string): Reply {
     const call = body.includes(scenario?.cue ?? WORK_PROMPT) && body.includes('"tools":[{') ? calls.shift() : undefined;
-    return call ? { id: `call_${calls.length}`, ...call } : (scenario?.answer ?? ANSWER);
+    return call ? { id: `call_${calls.length}`, ...call } : (answers.shift() ?? ANSWER);
   }
 
   const server = createServer(async (request, response) => {

@@ -19,8 +19,8 @@ export interface Scenario {
   calls?: Call[];
   /** Instead of `WORK_PROMPT`. */
   cue?: string;
-  /** What the model says when it has no call to make. */
-  answer?: string;
+  /** What the model says the first times that it has no call to make. */
+  answers?: string[];
   /** Instead of `scripted/main`. */
   model?: string;
   /** Joins `models.json`. */

@@ -22,9 +22,9 @@ export class Wording {
 
   /** `text` without the hosts' wording, or nothing if that was all of it. */
   erase(text: string): string | undefined {
-    const named = withModelName(text);
-    const lines = named.split("\n").map((line) => (this.#lines.has(line) ? "" : line.replace(this.#phrases, "")));
-    if (lines.join("\n") === named) return named;
+    const whole = inOneForm(text);
+    const lines = whole.split("\n").map((line) => (this.#lines.has(line) ? "" : line.replace(this.#phrases, "")));
+    if (lines.join("\n") === whole) return whole;
     return lines.filter((line) => line !== "").join("\n") || undefined;
   }
 }
@@ -33,8 +33,9 @@ export function literally(text: string): string {
   return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 }
 
-function withModelName(text: string): string {
-  return text.replace(MODEL_SENTENCE, "«model $1»");
+/** The hosts name the model in different sentences, and indent the facts about a skill differently. */
+function inOneForm(text: string): string {
+  return text.replace(MODEL_SENTENCE, "«model $1»").replace(/^ +(?=<(name|description|location)>)/gm, "");
 }
 
 function linesOf(recording: Recording): Set<string> {
@@ -47,5 +48,5 @@ function linesOf(recording: Recording): Set<string> {
       JSON.parse(`${text}`),
     ),
   ];
-  return new Set(texts.flatMap((text) => withModelName(text).split("\n")).filter((line) => line !== ""));
+  return new Set(texts.flatMap((text) => inOneForm(text).split("\n")).filter((line) => line !== ""));
 }

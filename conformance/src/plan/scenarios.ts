@@ -5,7 +5,7 @@ import { argumentSets, sampleText } from "./arguments.ts";
 import type { Surface } from "./surface.ts";
 
 /** Optional data that makes an extension's interesting paths run. It is never an expected result. */
-export interface Inputs extends Pick<Scenario, "env" | "files" | "prepare" | "answer" | "providers"> {
+export interface Inputs extends Pick<Scenario, "env" | "files" | "prepare" | "answers" | "providers"> {
   /** Further scenarios. */
   scenarios?: Scenario[];
   /** Values for flags, by name. */
@@ -75,6 +75,6 @@ export function scenariosFor(surface: Surface, inputs: Inputs, source?: string):
   ];
 }
 
-export function withInputs(scenario: Scenario, { env, files, prepare, answer, providers }: Inputs): Scenario {
-  return { env, files, prepare, answer, providers, ...scenario };
+export function withInputs(scenario: Scenario, { env, files, prepare, answers, providers }: Inputs): Scenario {
+  return { env, files, prepare, answers, providers, ...scenario };
 }
