@@ -53,11 +53,13 @@ const RULES: &str = include_str!("../prompts/rules.md");
 impl Prompt {
     /// The text that the model reads.
     pub fn render(&self) -> String {
-        Self::join(&self.rendered_sections())
+        self.text_of(&self.rendered_sections())
     }
 
-    pub(crate) fn join(sections: &Map<String, Value>) -> String {
-        sections.values().filter_map(Value::as_str).collect::<Vec<_>>().join("\n\n")
+    /// A forced prompt is for the model alone: as in Pi, the thread still records the sections.
+    pub(crate) fn text_of(&self, sections: &Map<String, Value>) -> String {
+        let joined = || sections.values().filter_map(Value::as_str).collect::<Vec<_>>().join("\n\n");
+        self.force_system_prompt.clone().unwrap_or_else(joined)
     }
 
     /// Adds the tools' snippets and rules. Text that a hook has given for one of them stays.
@@ -75,11 +77,7 @@ impl Prompt {
     /// The prompt's sections by name, in order. All but the preamble are wrapped in a tag of their name.
     pub(crate) fn rendered_sections(&self) -> Map<String, Value> {
         let mut sections = Map::new();
-        let preamble = self.force_system_prompt.as_deref().or(self.custom_prompt.as_deref());
-        sections.insert("preamble".into(), preamble.unwrap_or(PREAMBLE.trim()).into());
-        if self.force_system_prompt.is_some() {
-            return sections;
-        }
+        sections.insert("preamble".into(), self.custom_prompt.as_deref().unwrap_or(PREAMBLE.trim()).into());
 
         let mut add = |name: &str, text: &str| {
             if !text.is_empty() {

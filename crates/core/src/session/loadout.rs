@@ -33,7 +33,8 @@ impl Loadout {
         let declarations = shown.map(declare).collect();
         let mut sections = prompt.rendered_sections();
         sections.values_mut().for_each(|text| state.engine.secrets.redact_json(text));
-        Self { system: Prompt::join(&sections), prompt, tools, declarations, sections }
+        prompt.force_system_prompt.iter_mut().for_each(|text| state.engine.secrets.redact_in_place(text));
+        Self { system: prompt.text_of(&sections), prompt, tools, declarations, sections }
     }
 
     pub fn is_current(&self, state: &ThreadState) -> bool {

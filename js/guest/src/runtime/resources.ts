@@ -19,11 +19,13 @@ export async function start(thread: Thread, reason: string, call: Call): Promise
   const { cwd } = thread.info;
   const skillPaths = thread.active.flatMap(({ origin }) => origin.skills ?? []);
   const promptPaths = thread.active.flatMap(({ origin }) => origin.prompts ?? []);
+  const owners = new Map<string, string>();
   const event = { type: "resources_discover", cwd, reason: reason === "reload" ? reason : "startup" };
   for (const hook of hooks(thread, event.type, call)) {
     const found = await hook.attempt<{ skillPaths?: string[]; promptPaths?: string[] }>(event);
     skillPaths.push(...(found?.skillPaths ?? []));
     promptPaths.push(...(found?.promptPaths ?? []));
+    for (const path of [found?.skillPaths ?? [], found?.promptPaths ?? []].flat()) owners.set(path, hook.source.path);
   }
   if (thread.readOnly || skillPaths.length + promptPaths.length === 0) return;
 
@@ -32,8 +34,16 @@ export async function start(thread: Thread, reason: string, call: Call): Promise
   const only = { cwd, agentDir, includeDefaults: false };
   const { skills } = loadSkills({ ...only, skillPaths });
   thread.resources = { skills, prompts: loadPromptTemplates({ ...only, promptPaths }).templates };
+  for (const resource of [...skills, ...thread.resources.prompts]) credit(resource, owners);
   thread.tell("skills", skills);
   announceCommands(thread);
+}
+
+/** Names the extension that found a resource as its source. `owners` has that extension for each path. */
+function credit(resource: Skill | PromptTemplate, owners: Map<string, string>): void {
+  const [, owner] = [...owners].find(([path]) => resource.filePath.startsWith(path)) ?? [];
+  const [, baseDir, name] = owner?.match(/^(.*?)\/([^/]+?)(?:\/index)?(?:\.[jt]s)?$/) ?? [];
+  if (name) resource.sourceInfo = { ...resource.sourceInfo, source: `extension:${name}`, baseDir };
 }
 
 export function resourceCommands({ resources }: Thread): SlashCommandInfo[] {

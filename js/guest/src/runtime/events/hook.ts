@@ -1,4 +1,4 @@
-import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { ExtensionContext, SourceInfo } from "@earendil-works/pi-coding-agent";
 import type { Extension, Listener } from "../extension.ts";
 import type { Call } from "../peer.ts";
 import type { Thread } from "../thread.ts";
@@ -13,6 +13,10 @@ export class Hook {
     this.#extension = extension;
     this.#type = type;
     this.#listener = listener;
+  }
+
+  get source(): SourceInfo {
+    return this.#extension.sourceInfo;
   }
 
   async invoke<Result>(event: object, context?: ExtensionContext): Promise<Result | undefined> {
