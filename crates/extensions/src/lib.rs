@@ -24,6 +24,7 @@ use instance::ExtensionsInstance;
 use launcher::Launcher;
 pub use survey::{Registered, Survey, survey};
 use thread::Thread;
+pub use thread::read_only::EVENTS as READ_ONLY_EVENTS;
 
 pub struct ExtensionOptions {
     /// Absolute, in load order. Each is a file, or a folder with an index file or a `pi.extensions` list in its

@@ -2,19 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use pier_extensions::Registered;
+use pier_extensions::{READ_ONLY_EVENTS, Registered};
 use pier_guest::{File, Graph, Target};
 use pier_sandbox::{Execution, Grant};
 use serde::Serialize;
 
 use super::unsupported::is_event;
 
-const READ_ONLY_EVENTS: &str =
-    "agent_end agent_start before_agent_start context session_shutdown session_start tool_call tool_result";
 const BEYOND_READ_ONLY: &str = "\
-    appendEntry appendUsage executeTool getCommands getSessionName getSettings hasPendingMessages modelRegistry \
+    appendEntry appendUsage compact executeTool getCommands getSessionName getSettings hasPendingMessages modelRegistry \
     registerCommand registerEntryRenderer registerMcpServer registerMessageRenderer registerShortcut \
-    sendMessage sendUserMessage sessionManager setActiveTools setLabel setModel setSessionName setThinkingLevel";
+    sendMessage sendUserMessage sessionManager setActiveTools setLabel setModel setSessionName setThinkingLevel \
+    shutdown";
 const PROVIDER_METHODS: &str = "\
     getApiKey getApiKeyAndHeaders getApiKeyForProvider registerProvider registerVirtualModel unregisterProvider";
 const PROVIDER_EVENTS: &str =
@@ -89,7 +88,7 @@ impl Signs {
         let sign = format!("{subject} handles {event}");
         if lists(PROVIDER_EVENTS, event) {
             self.need("providers", sign);
-        } else if !lists(READ_ONLY_EVENTS, event) {
+        } else if !READ_ONLY_EVENTS.contains(&event) {
             self.sandboxed.get_or_insert(sign);
         }
     }
@@ -131,7 +130,8 @@ impl Signs {
         }
         for name in &facts.properties {
             let sign = || format!("{path} uses {name}");
-            if lists(PROVIDER_METHODS, name) {
+            let calls_model = lists(PROVIDER_EXPORTS, name) && facts.properties.contains("modelRegistry");
+            if calls_model || lists(PROVIDER_METHODS, name) {
                 self.need("providers", sign());
             } else if lists(BEYOND_READ_ONLY, name) {
                 self.sandboxed.get_or_insert_with(sign);
@@ -149,12 +149,13 @@ impl Signs {
     }
 
     fn read_network(&mut self, graph: &Graph) {
+        let own_files = || graph.files.iter().filter(|file| !file.is_dependency);
         let fetching = graph.files.iter().find_map(|file| {
             let used = file.facts.globals.iter().find(|used| used.name == "fetch")?;
             Some(format!("{}:{} uses fetch", file.path, used.line))
         });
-        let Some(sign) = fetching else { return };
-        for file in graph.files.iter().filter(|file| !file.is_dependency) {
+        let Some(sign) = fetching.filter(|_| !self.grants.contains_key("net=*")) else { return };
+        for file in own_files() {
             if file.facts.sends {
                 self.sandboxed.get_or_insert(format!("{} sends more than GET and HEAD", file.path));
             }
@@ -166,7 +167,8 @@ impl Signs {
                 );
             }
         }
-        if !self.grants.keys().any(|grant| grant.starts_with("net=")) {
+        let fetches_itself = own_files().any(|file| file.facts.globals.iter().any(|used| used.name == "fetch"));
+        if fetches_itself && !self.grants.keys().any(|grant| grant.starts_with("net=")) {
             self.need("net=*", format!("{sign}, with no host in sight"));
         }
     }

@@ -8,8 +8,10 @@ mod clients;
 mod error;
 mod request;
 
-use std::collections::VecDeque;
+use std::collections::HashMap;
+use std::pin::pin;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -17,7 +19,8 @@ use parking_lot::Mutex;
 use pier_config::Env;
 use pier_sandbox::Trust;
 use serde::Serialize;
-use tokio::sync::Semaphore;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::time::timeout;
 
 use body::Body;
 use clients::Clients;
@@ -25,17 +28,17 @@ pub use error::FetchError;
 use request::Hop;
 pub use request::Request;
 
-/// Bodies that were neither read to the end nor cancelled. Past this, the one left alone the longest is dropped.
-const MOST_UNREAD: usize = 128;
-/// Each takes one of the host's descriptors. Further requests wait.
+/// Requests and unfinished bodies, each of which takes one of the host's descriptors. Further requests wait.
 const MOST_OPEN: usize = 384;
+/// While requests wait, a body that has been left alone this long is dropped.
+const LONGEST_NEGLECT: Duration = Duration::from_secs(10);
 
 pub struct Fetcher {
     trust: Trust,
     clients: Clients,
     open: Arc<Semaphore>,
-    /// A body is out of here while it is being read.
-    unread: Mutex<VecDeque<(u64, Body)>>,
+    /// Each with when it was last read. A body is out of here while it is being read.
+    unread: Mutex<HashMap<u64, (Body, Instant)>>,
 }
 
 #[derive(Serialize)]
@@ -58,7 +61,7 @@ impl Fetcher {
     pub async fn fetch(&self, request: Request) -> Result<Head, FetchError> {
         let id = request.id;
         let mut hop = Hop::first(request)?;
-        let place = self.open.clone().acquire_owned().await.map_err(|error| FetchError::of(&error))?;
+        let place = self.wait_for_place().await?;
         let response = loop {
             let response = self.send(&hop).await?;
             if !hop.follow(&response)? {
@@ -119,17 +122,21 @@ impl Fetcher {
         response.map_err(|error| FetchError::of(&error.without_url()))
     }
 
-    fn keep(&self, id: u64, body: Body) {
-        let mut unread = self.unread.lock();
-        if unread.len() == MOST_UNREAD {
-            unread.pop_front();
+    async fn wait_for_place(&self) -> Result<OwnedSemaphorePermit, FetchError> {
+        let mut place = pin!(self.open.clone().acquire_owned());
+        loop {
+            match timeout(LONGEST_NEGLECT / 10, &mut place).await {
+                Ok(place) => return place.map_err(|error| FetchError::of(&error)),
+                Err(_) => self.unread.lock().retain(|_, (_, since)| since.elapsed() < LONGEST_NEGLECT),
+            }
         }
-        unread.push_back((id, body));
+    }
+
+    fn keep(&self, id: u64, body: Body) {
+        self.unread.lock().insert(id, (body, Instant::now()));
     }
 
     fn take(&self, id: u64) -> Option<Body> {
-        let mut unread = self.unread.lock();
-        let place = unread.iter().rposition(|(known, _)| *known == id)?;
-        unread.remove(place).map(|(_, body)| body)
+        self.unread.lock().remove(&id).map(|(body, _)| body)
     }
 }

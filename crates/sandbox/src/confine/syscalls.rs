@@ -1,8 +1,8 @@
 //! Seccomp: what Landlock does not guard.
 //!
-//! Three filters are stacked, and where several object the last one's answer counts. A call that none of them names
+//! Filters are stacked, and where several object the last one's answer counts. A call that none of them names
 //! does not exist, as on an older kernel: that covers io_uring, namespaces, mounts, keyrings, tracing, System V IPC,
-//! extended attributes, `clone3` (whose flags a filter cannot read) and whatever Linux gains next.
+//! `clone3` (whose flags a filter cannot read) and whatever Linux gains next.
 
 use std::collections::BTreeMap;
 
@@ -77,6 +77,9 @@ mod legacy {
 
 /// Landlock does not see these, so they would work on any of the user's files.
 const METADATA: &[c_long] = &[SYS_fchmodat, SYS_fchownat, SYS_utimensat, SYS_inotify_init1];
+/// Nor these. Programs such as `ls` take it quietly that a file system has no extended attributes.
+const ATTRIBUTES: &[c_long] =
+    &[SYS_getxattr, SYS_lgetxattr, SYS_fgetxattr, SYS_listxattr, SYS_llistxattr, SYS_flistxattr, SYS_fsetxattr];
 /// The host ends a guest by ending its process group.
 const LEAVING_THE_GROUP: &[c_long] = &[SYS_setsid, SYS_setpgid];
 const HARMLESS_IOCTLS: [Ioctl; 7] = [FIONREAD, FIONBIO, FIOCLEX, FIONCLEX, TCGETS, TCGETS2, TIOCGWINSZ];
@@ -87,6 +90,7 @@ pub fn restrict(trust: &Trust, becomes_engine: bool) -> Result<(), seccompiler::
     let fail_with = |code: c_int| SeccompAction::Errno(code.cast_unsigned());
     install(always(&[KNOWN, legacy::KNOWN]), SeccompAction::Allow, fail_with(ENOSYS))?;
     install(forbidden(trust, becomes_engine)?, fail_with(EPERM), SeccompAction::Allow)?;
+    install(always(&[ATTRIBUTES]), fail_with(EOPNOTSUPP), SeccompAction::Allow)?;
     install(ignored()?, fail_with(0), SeccompAction::Allow)
 }
 

@@ -135,3 +135,21 @@ fn a_resumed_run_keeps_the_confinement_that_it_began_with() {
 
     assert_eq!(results[1..], ["ok: blue", "failed: EACCES"]);
 }
+
+#[test]
+fn terminal_code_is_harmless_in_a_read_only_plugin() {
+    let home = probing_home();
+    home.write(
+        "plugin/status.ts",
+        r#"import { DynamicBorder } from "@earendil-works/pi-coding-agent";
+        export default (pi) => pi.on("session_start", (_, ctx) => {
+            ctx.ui.setStatus("x", ctx.ui.theme.fg("dim", "Ready"));
+            console.log(typeof new DynamicBorder().render);
+        });"#,
+    );
+    for engine in ENGINES {
+        let flags = "--execution read-only -e ../plugin/status.ts";
+        let (results, ran) = results_of(&home, &mut probing(&home, engine, flags, &[probe("count", "")]));
+        assert!(results == ["ok: 1"] && ran.stderr.starts_with("function\n"), "{ran:?}");
+    }
+}

@@ -66,6 +66,12 @@ fn fetch_through_the_host_does_what_node_s_own_does() {
 }
 
 #[test]
+fn requests_past_the_number_that_may_be_open_wait_their_turn() {
+    let (home, server) = (probing_home(), Server::start());
+    expect(&home, "--execution read-only --allow net=127.0.0.1", &[(probe("many", server.url("/hello")), "ok: 2500")]);
+}
+
+#[test]
 fn raw_sockets_need_every_host_and_are_never_unix_sockets() {
     let (home, server) = (probing_home(), Server::start());
     let _listener = std::os::unix::net::UnixListener::bind(home.path("work/socket")).unwrap();

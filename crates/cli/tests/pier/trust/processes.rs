@@ -36,6 +36,15 @@ fn a_guest_s_children_die_with_it() {
 }
 
 #[test]
+fn a_plugin_with_exec_and_write_can_commit_to_a_repository() {
+    let home = probing_home();
+    assert!(home.command("git").arg("init").output().unwrap().status.success());
+    let script = "echo $$ >> f; ls -l f 2>&1 >/dev/null; git add f; git -c user.name=a -c user.email=a@b commit -qm one \
+                  && git log -1 --format=%s";
+    expect(&home, "--execution sandboxed --allow exec --allow write=.", &[(probe("shell", script), "ok: one")]);
+}
+
+#[test]
 fn a_confined_plugin_cannot_send_commands_to_the_terminal() {
     let home = probing_home();
     for engine in ENGINES {
@@ -50,7 +59,8 @@ fn bash_finds_the_private_paths_covered_unless_the_shell_is_open() {
     let home = probing_home();
     home.write(".pi/agent/auth.json", "{}");
     home.write("work/.env", "A=1");
-    let script = "cat .env ~/.pi/agent/auth.json 2>/dev/null; ls ~/.local/state/pier | grep -c 'pier.sqlite$'; touch made";
+    let script =
+        "cat .env ~/.pi/agent/auth.json 2>/dev/null; ls ~/.local/state/pier | grep -c 'pier.sqlite$'; touch made";
     let run = |mode| {
         let mut command = home.pier_run(&["--env-file", ".env", &json!([{ "command": script }]).to_string()]);
         results_of(&home, command.env("PIER_SHELL", mode)).0
@@ -88,4 +98,17 @@ fn without_namespaces_bash_still_runs_and_the_user_is_told_once() {
 
     assert_eq!(results, ["one\n", "two\n"]);
     assert_eq!(ran.stderr.matches("PIER_SHELL=open").count(), 1, "{ran:?}");
+}
+
+#[test]
+fn a_bash_that_an_extension_makes_keeps_the_same_rules() {
+    let home = probing_home();
+    home.write(".pi/agent/auth.json", "{}");
+    home.write(
+        "plugin/bash.ts",
+        "import { createBashTool } from '@earendil-works/pi-coding-agent';
+         export default (pi) => pi.registerTool(createBashTool(process.cwd()));",
+    );
+    let call = json!({ "command": "cat ~/.pi/agent/auth.json 2>/dev/null; echo ${TEST_API_KEY:-unset} $COLOUR" });
+    expect(&home, "--no-builtin-tools -e ../plugin/bash.ts", &[(call, "unset green")]);
 }
