@@ -3,7 +3,7 @@
 /// <reference lib="esnext" />
 
 interface Uint8ArrayConstructor {
-  fromBase64(text: string): Uint8Array<ArrayBuffer>;
+  fromBase64(text: string, options?: { alphabet: "base64url" }): Uint8Array<ArrayBuffer>;
   fromHex(text: string): Uint8Array<ArrayBuffer>;
 }
 

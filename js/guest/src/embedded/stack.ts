@@ -13,7 +13,7 @@ export function withSourceLocations(text: string): string {
 /** QuickJS leaves the message out of `error.stack`, where extensions expect it. */
 export function installStackTraces(): void {
   Error.prepareStackTrace = (error, sites) => {
-    let text = `${error.name}${error.message ? `: ${error.message}` : ""}`;
+    let text = heading(error);
     for (const site of sites) {
       // Pier's own code has no positions.
       if (!site.getFileName()?.startsWith("/")) continue;
@@ -25,4 +25,13 @@ export function installStackTraces(): void {
     }
     return text;
   };
+}
+
+function heading(error: Error): string {
+  try {
+    return Error.prototype.toString.call(error);
+  } catch {
+    // A subclass's getters may need fields that its constructor has yet to set.
+    return "Error";
+  }
 }

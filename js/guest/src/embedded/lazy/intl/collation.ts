@@ -7,13 +7,6 @@ interface Options {
   sensitivity?: "base" | "accent" | "case" | "variant";
 }
 
-/** What is compared first, then among equals, then last. */
-interface Key {
-  letters: string;
-  accents: string;
-  cases: string;
-}
-
 const ORDER = "\t\n\v\f\r _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$0123456789abcdefghijklmnopqrstuvwxyz";
 const ACCENT_ORDER = "\u0301\u0300\u0306\u0302\u030c\u030a\u0308\u030b\u0303\u0307\u0338\u0327\u0328\u0304";
 const EXPANSIONS: Record<string, string> = {
@@ -25,9 +18,10 @@ const EXPANSIONS: Record<string, string> = {
   ł: "l\u0335",
 };
 const KEPT_KEYS = 20_000;
+const LONGEST_KEPT = 256;
 
 /** A sort asks for each key many times. */
-const keys = [new Map<string, Key>(), new Map<string, Key>()] as const;
+const keys = new Map<string, string>();
 
 const weight = (rank: number) => String.fromCharCode(rank + 1);
 
@@ -38,7 +32,8 @@ function letterWeight(letter: string): string {
   return weight(/[\p{L}\p{N}]/u.test(letter) ? 2 * ORDER.length : 2 * ORDER.indexOf("~") + 1) + letter;
 }
 
-function keyOf(text: string, numeric: boolean): Key {
+/** A string that sorts as `text` should: by its letters, then by their accents, then by their case. */
+function keyOf(text: string, numeric: boolean, sensitivity: string): string {
   const key = { letters: "", accents: "", cases: "" };
   for (const unit of text.normalize("NFD").match(numeric ? /\d+|./gsu : /./gsu) ?? []) {
     const lower = unit.toLowerCase();
@@ -57,22 +52,24 @@ function keyOf(text: string, numeric: boolean): Key {
       }
     }
   }
-  return key;
+  const counts = (difference: string) => sensitivity === "variant" || sensitivity === difference;
+  return `${key.letters}\0${counts("accent") ? key.accents : ""}\0${counts("case") ? key.cases : ""}`;
 }
 
-function keptKey(text: string, numeric: boolean): Key {
-  const kept = keys[numeric ? 1 : 0];
-  if (kept.size >= KEPT_KEYS) kept.clear();
-  const key = kept.get(text) ?? keyOf(text, numeric);
-  if (text.length <= 256) kept.set(text, key);
+function keptKey(text: unknown, options?: Options): string {
+  const id = options ? `${options.numeric}${options.sensitivity} ${text}` : ` ${text}`;
+  let key = keys.get(id);
+  if (key === undefined) {
+    key = keyOf(`${text}`, options?.numeric ?? false, options?.sensitivity ?? "variant");
+    if (keys.size >= KEPT_KEYS) keys.clear();
+    if (id.length <= LONGEST_KEPT) keys.set(id, key);
+  }
   return key;
 }
 
 export function compare(one: unknown, other: unknown, locales?: unknown, options?: Options): number {
   if (locales || options) checkFormat(locales, options ?? {}, ["numeric", "sensitivity"]);
-  const { numeric = false, sensitivity = "variant" } = options ?? {};
-  const [first, second] = [keptKey(`${one}`, numeric), keptKey(`${other}`, numeric)];
-  const by = (level: keyof Key) => Number(first[level] > second[level]) - Number(first[level] < second[level]);
-  const counts = (difference: string) => sensitivity === "variant" || sensitivity === difference;
-  return by("letters") || (counts("accent") && by("accents")) || (counts("case") && by("cases")) || 0;
+  const first = keptKey(one, options);
+  const second = keptKey(other, options);
+  return first < second ? -1 : Number(first > second);
 }

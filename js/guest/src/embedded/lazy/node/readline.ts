@@ -10,7 +10,8 @@ type Input = NodeJS.ReadableStream;
 type Output = NodeJS.WritableStream;
 type Options = { input: Input; output?: Output; prompt?: string; signal?: AbortSignal };
 
-const LINE_BREAK = /\r\n|[\r\n\u2028\u2029]/;
+/** Splitting by a pattern is many times slower in QuickJS than replacing these. */
+const OTHER_BREAKS = ["\r\n", "\r", "\u2028", "\u2029"];
 
 export class Interface extends EventEmitter {
   readonly terminal = false;
@@ -43,7 +44,8 @@ export class Interface extends EventEmitter {
   write(piece: Buffer | string): void {
     const text = this.#decoder.write(piece);
     if (!text) return;
-    const lines = text.slice(this.#afterReturn && text.startsWith("\n") ? 1 : 0).split(LINE_BREAK);
+    const fresh = text.slice(this.#afterReturn && text.startsWith("\n") ? 1 : 0);
+    const lines = OTHER_BREAKS.reduce((plain, other) => plain.replaceAll(other, "\n"), fresh).split("\n");
     this.#afterReturn = text.endsWith("\r");
     lines[0] = this.#unfinished + lines[0];
     this.#unfinished = lines.pop() ?? "";

@@ -108,22 +108,25 @@ function fromCodeUnits(units: Uint8Array | Uint16Array): string {
   return pieces.join("");
 }
 
+/** Text that is in order never meets the patterns below, which are slow. */
+function strictly(decode: () => Bytes): Bytes | undefined {
+  try {
+    return decode();
+  } catch {
+    return undefined;
+  }
+}
+
 /** Node stops at the first pair that is not hexadecimal. */
 function fromHex(text: string): Bytes {
-  const end = text.search(/[^\da-f]|$/i);
-  return Uint8Array.fromHex(text.slice(0, end - (end % 2)));
+  return strictly(() => Uint8Array.fromHex(text)) ?? Uint8Array.fromHex(text.slice(0, text.search(/[^\da-f]|$/i) & ~1));
 }
 
 /** Node takes both alphabets, skips other characters, and stops at padding. */
 function fromBase64(text: string): Bytes {
-  try {
-    return Uint8Array.fromBase64(text);
-  } catch {
-    const [data = ""] = text.split("=", 1);
-    const digits = data
-      .replaceAll("-", "+")
-      .replaceAll("_", "/")
-      .replace(/[^A-Za-z\d+/]+/g, "");
-    return Uint8Array.fromBase64(digits.length % 4 === 1 ? digits.slice(0, -1) : digits);
-  }
+  const bytes = strictly(() => Uint8Array.fromBase64(text)) ?? strictly(() => Uint8Array.fromBase64(text, { alphabet: "base64url" }));
+  if (bytes) return bytes;
+  const [data = ""] = text.split("=", 1);
+  const digits = data.replaceAll("-", "+").replaceAll("_", "/").replace(/[^A-Za-z\d+/]+/g, "");
+  return Uint8Array.fromBase64(digits.length % 4 === 1 ? digits.slice(0, -1) : digits);
 }
