@@ -11,7 +11,6 @@ import { esbuild, installed, jsonModule, source, writeChunk, writeOutput } from 
 
 const ROOT = source("embedded");
 const LAZY = join(ROOT, "lazy");
-const RUNTIME_ERRORS = source("runtime/errors.ts");
 
 const chunkName = (file) => `embedded.${file.replace(/\.\w+$/, "").replaceAll("/", ".")}`;
 const words = (text = "") => text.split(/\s+/).filter(Boolean);
@@ -26,7 +25,7 @@ const chunkImports = {
         if (!importer.startsWith(LAZY)) return { errors: [{ text: "`main` reaches a chunk through chunk()" }] };
         return external(`pier:${chunkName(relative(LAZY, file))}`);
       }
-      if (!importer.startsWith(LAZY) || file === RUNTIME_ERRORS) return undefined;
+      if (!importer.startsWith(LAZY)) return undefined;
       if (file === join(ROOT, "kernel.ts")) return external("pier:kernel");
       // A second copy of a file would have state of its own.
       return file.startsWith(ROOT) ? { errors: [{ text: "A chunk reaches `main` through kernel.ts" }] } : undefined;
@@ -36,7 +35,7 @@ const chunkImports = {
       isBuiltin(path.slice(0, -1)) ? external(path.slice(0, -1)) : undefined,
     );
     build.onResolve({ filter: /^abort-controller$/ }, () => external(`pier:${chunkName("web/abort.ts")}`));
-    // Its own errors have no codes.
+    // path-unified's own errors have no codes.
     build.onResolve({ filter: /^\.\/validators\.js$/ }, ({ importer }) =>
       importer.startsWith(installed("path-unified")) ? external(`pier:${chunkName("node/errors.ts")}`) : undefined,
     );
@@ -50,7 +49,7 @@ async function partsOf(files = []) {
   return Object.values(metafile.outputs).map(({ exports }, index) => [chunkName(files[index]), exports]);
 }
 
-async function describe({ files, has, lacks, linux, whole, member, owned }) {
+async function describe({ files, has, lacks, linux, whole, ...rest }) {
   const elsewhere = process.platform === "linux" ? [] : words(linux);
   const parts = (await partsOf(files)).map(([chunk, names]) => [
     chunk,
@@ -58,11 +57,10 @@ async function describe({ files, has, lacks, linux, whole, member, owned }) {
   ]);
   return {
     parts,
-    has: [...words(has), ...parts.flatMap(([, names]) => names)],
+    has: [...words(has), ...words(rest.submodule), ...parts.flatMap(([, names]) => names)],
     lacks: [...words(lacks), ...elsewhere],
     whole: whole && chunkName(whole),
-    member,
-    owned,
+    ...rest,
   };
 }
 

@@ -16,6 +16,8 @@ use super::descriptors;
 
 /// The process id, a descriptor that becomes readable at its end, and our ends of its pipes.
 type Started = List<(u32, u32, Vec<Option<u32>>)>;
+/// The exit code, or else the signal.
+type Ending = List<(Option<i32>, Option<i32>)>;
 
 pub fn add(module: &Object<'_>) -> rquickjs::Result<()> {
     module.set("spawn", Func::from(|request| outcome(spawn(request))))?;
@@ -118,8 +120,7 @@ fn notice_of_end(pid: Pid) -> io::Result<PipeReader> {
     Ok(reader)
 }
 
-/// The exit code, or else the signal.
-fn reap(pid: i32) -> Result<List<(Option<i32>, Option<i32>)>, Errno> {
+fn reap(pid: i32) -> Result<Ending, Errno> {
     let pid = Pid::from_raw(pid).ok_or(Errno::CHILD)?;
     let (_, status) = rustix::process::waitpid(Some(pid), WaitOptions::NOHANG)?.ok_or(Errno::CHILD)?;
     Ok(List((status.exit_status(), status.terminating_signal())))

@@ -48,17 +48,17 @@ function createExports(name: string, definition: Builtin, owner?: EmbeddedRealm)
   );
 }
 
-function lazyMembers(module: string, { parts, lacks }: Builtin, owner?: EmbeddedRealm): Exports {
+function lazyMembers(module: string, { parts, lacks, submodule }: Builtin, owner?: EmbeddedRealm): Exports {
   const target: Exports = {};
   const settled = new Set<string | symbol>();
   const lists = (names: string, name: string) => ` ${names} `.includes(` ${name} `);
   const settle = (name: string | symbol) => {
     if (typeof name !== "string" || settled.has(name)) return target;
     settled.add(name);
+    if (name === submodule) return defineLazy(target, name, () => builtin(`${module}/${name}`, owner));
     const [source] = parts.find(([, names]) => lists(names, name)) ?? [];
     if (!source) return defineLacking(target, module, [name, `.${name}`].find((entry) => lists(lacks, entry)) ?? "");
-    const submodule = name === "promises" && builtin(`${module}/promises`, owner);
-    return defineLazy(target, name, () => submodule || bind(chunk(source)[name], owner));
+    return defineLazy(target, name, () => bind(chunk(source)[name], owner));
   };
   return new Proxy(target, {
     get: (_, name) => Reflect.get(settle(name), name),
@@ -68,7 +68,7 @@ function lazyMembers(module: string, { parts, lacks }: Builtin, owner?: Embedded
     deleteProperty: (_, name) => Reflect.deleteProperty(settle(name), name),
     ownKeys() {
       for (const [, names] of parts) names.split(" ").forEach(settle);
-      return Reflect.ownKeys(target);
+      return Reflect.ownKeys(submodule ? settle(submodule) : target);
     },
   });
 }

@@ -8,6 +8,8 @@ declare module "pier:provided" {
     whole?: string;
     /** The other module, and its member, that this one is. */
     member?: [module: string, name: string];
+    /** A member that is a module too, as `promises` is `fs/promises`. */
+    submodule?: string;
     /** Whether its functions depend on which extension calls them. */
     owned?: boolean;
   }

@@ -2,7 +2,7 @@
 //
 // `files` are in `lazy/`, and their exports are the members. A module that is a function is the default export of
 // `whole`, and `has` lists its members. `lacks` lists what Node has besides; a leading dot marks what is not a function.
-// `linux` lists members that are lacking on other systems.
+// `linux` lists members that are lacking on other systems. See provided.d.ts for the other fields.
 
 const ASSERT_LACKS = "partialDeepStrictEqual Assert";
 const FS_LACKS = "glob lchmod statfs";
@@ -50,6 +50,7 @@ export const modules = {
       "node/fs/index.ts",
     ],
     lacks: `${FS_LACKS} globSync lchmodSync statfsSync mkdtempDisposableSync openAsBlob openAsBlobSync Utf8Stream`,
+    submodule: "promises",
     linux: "watch",
     owned: true,
   },
@@ -89,6 +90,7 @@ export const modules = {
   querystring: { files: ["node/querystring.js"] },
   readline: {
     files: ["node/readline.ts"],
+    submodule: "promises",
     lacks: "clearLine clearScreenDown cursorTo emitKeypressEvents moveCursor",
   },
   "readline/promises": { files: ["node/readline-promises.ts"], lacks: "Readline" },
@@ -101,12 +103,13 @@ export const modules = {
   "stream/promises": { files: ["node/stream-promises.ts"] },
   "stream/web": { files: WEB_STREAMS, lacks: "ReadableStreamTee CompressionStream DecompressionStream" },
   string_decoder: { files: ["node/string-decoder.ts"] },
-  timers: { files: ["node/timers.ts"], owned: true },
+  timers: { files: ["node/timers.ts"], submodule: "promises", owned: true },
   "timers/promises": { files: ["node/timers-promises.ts"], owned: true },
   tty: { files: ["node/tty.ts"], lacks: "ReadStream WriteStream" },
   url: { files: ["node/url.ts", "node/url-legacy.js", "web/url.ts"], lacks: "URLPattern fileURLToPathBuffer" },
   util: {
     files: ["node/util/index.ts", "node/util/inspect.js", "node/util/parse-args.js", "web/text.ts"],
+    submodule: "types",
     lacks: `convertProcessSignalToExitCode getCallSites getSystemErrorMap markPromiseAsHandled transferableAbortSignal
       transferableAbortController parseEnv MIMEType MIMEParams diff debounce throttle setTraceSigInt`,
   },

@@ -11,7 +11,7 @@ const now = performance.now.bind(performance);
 
 /** The next timer is last, and of two that are due together, the one that was set first is later. */
 const queue: { due: number; id: number; fire(): void }[] = [];
-const scheduled = new Map<number, Timer>();
+const scheduled = new Map<number, Timeout>();
 let lastId = 0;
 
 /** The index of the first entry that is due no later than `due`. */
@@ -25,7 +25,7 @@ function positionOf(due: number): number {
   return low;
 }
 
-class Timer {
+class Timeout {
   readonly #id = ++lastId;
   readonly #owner: EmbeddedRealm;
   readonly #task: () => void;
@@ -107,7 +107,7 @@ export function dueTimer(): (() => void) | undefined {
 }
 
 export function clearTimer(timer: unknown): void {
-  (timer instanceof Timer ? timer : scheduled.get(Number(timer)))?.close();
+  (timer instanceof Timeout ? timer : scheduled.get(Number(timer)))?.close();
 }
 
 export function createTimers(owner: EmbeddedRealm) {
@@ -115,13 +115,13 @@ export function createTimers(owner: EmbeddedRealm) {
     (repeats: boolean) =>
     (callback: Callback, delay = 1, ...args: unknown[]) => {
       const milliseconds = delay >= 1 && delay <= LONGEST_DELAY ? Number(delay) : 1;
-      return new Timer(owner, owner.task("timer", callback, args), milliseconds, repeats);
+      return new Timeout(owner, owner.task("timer", callback, args), milliseconds, repeats);
     };
   const timers = {
     setTimeout: timer(false),
     setInterval: timer(true),
     setImmediate: (callback: Callback, ...args: unknown[]) =>
-      new Timer(owner, owner.task("timer", callback, args), 0, false),
+      new Timeout(owner, owner.task("timer", callback, args), 0, false),
     queueMicrotask: (callback: Callback) => void Promise.resolve().then(owner.task("microtask", callback)),
   };
   return withPromiseForms(timers, owner);

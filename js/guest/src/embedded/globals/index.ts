@@ -39,8 +39,15 @@ export function installGlobals(): void {
   for (const [file, names] of globals) {
     for (const name of names.split(" ")) defineLazy(globalThis, name, () => chunk(file)[name], false);
   }
-  const clock = performance;
-  defineLazy(globalThis, "performance", () => defineLacking(clock, "performance", lackingMembers.performance), false);
+  // QuickJS's own has a `timeOrigin` that is no time of day.
+  const now = performance.now.bind(performance);
+  const createPerformance = () => ({ now, timeOrigin: Date.now() - now() });
+  defineLazy(
+    globalThis,
+    "performance",
+    () => defineLacking(createPerformance(), "performance", lackingMembers.performance),
+    false,
+  );
 
   for (const [prototype, method, file, name] of LOCALIZED) {
     define(prototype, method, function (this: unknown, ...args: unknown[]) {

@@ -1,3 +1,4 @@
+import type { Transform } from "node:stream";
 import { type HashState, startHash } from "pier:native/crypto";
 import { unsupported } from "../../../runtime/errors.ts";
 import { bytesOf, concat, dataOf, decode, findEncoding } from "./buffer/encodings.ts";
@@ -35,6 +36,24 @@ class Hash {
     return this.#state;
   }
 }
+
+const streams = new WeakMap<Hash, Transform>();
+
+/** A hash is also a stream, but only one that is used as such pays for the module. */
+function streamMember(_: object, name: string, hash: Hash): unknown {
+  if (name in Object.prototype || name === "then" || typeof name === "symbol") return Reflect.get({}, name);
+  const { Transform } = process.getBuiltinModule("node:stream");
+  const stream =
+    streams.get(hash) ??
+    new Transform({
+      transform: (piece, _, done) => done(void hash.update(piece)),
+      flush: (done) => done(null, hash.copy().digest()),
+    });
+  streams.set(hash, stream);
+  const member = Reflect.get(stream, name);
+  return typeof member === "function" ? member.bind(stream) : member;
+}
+Object.setPrototypeOf(Hash.prototype, new Proxy({}, { get: streamMember }));
 
 function start(algorithm: string): HashState {
   validateString(algorithm, "algorithm");

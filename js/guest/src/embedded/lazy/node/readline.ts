@@ -4,8 +4,6 @@ import { EventEmitter, on } from "node:events";
 import { StringDecoder } from "node:string_decoder";
 import { coded } from "./errors.ts";
 
-export { default as promises } from "node:readline/promises";
-
 type Input = NodeJS.ReadableStream;
 type Output = NodeJS.WritableStream;
 type Options = { input: Input; output?: Output; prompt?: string; signal?: AbortSignal };

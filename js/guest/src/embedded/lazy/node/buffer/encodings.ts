@@ -124,9 +124,14 @@ function fromHex(text: string): Bytes {
 
 /** Node takes both alphabets, skips other characters, and stops at padding. */
 function fromBase64(text: string): Bytes {
-  const bytes = strictly(() => Uint8Array.fromBase64(text)) ?? strictly(() => Uint8Array.fromBase64(text, { alphabet: "base64url" }));
+  const bytes =
+    strictly(() => Uint8Array.fromBase64(text)) ??
+    strictly(() => Uint8Array.fromBase64(text, { alphabet: "base64url" }));
   if (bytes) return bytes;
   const [data = ""] = text.split("=", 1);
-  const digits = data.replaceAll("-", "+").replaceAll("_", "/").replace(/[^A-Za-z\d+/]+/g, "");
+  const digits = data
+    .replaceAll("-", "+")
+    .replaceAll("_", "/")
+    .replace(/[^A-Za-z\d+/]+/g, "");
   return Uint8Array.fromBase64(digits.length % 4 === 1 ? digits.slice(0, -1) : digits);
 }

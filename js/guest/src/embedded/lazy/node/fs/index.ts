@@ -1,6 +1,5 @@
 // The members of `fs` whose files have other exports too.
 
-export { default as promises } from "node:fs/promises";
 export { constants } from "./constants.ts";
 export { cpSync } from "./copy.ts";
 export { Dir } from "./dir.ts";

@@ -3,39 +3,32 @@ import { constants } from "./constants.ts";
 const COUNTS = ["dev", "mode", "nlink", "uid", "gid", "rdev", "blksize", "ino", "size", "blocks"];
 const TIMES = ["atime", "mtime", "ctime", "birthtime"];
 
+const TYPE_TESTS = {
+  isFile: constants.S_IFREG,
+  isDirectory: constants.S_IFDIR,
+  isSymbolicLink: constants.S_IFLNK,
+  isBlockDevice: constants.S_IFBLK,
+  isCharacterDevice: constants.S_IFCHR,
+  isFIFO: constants.S_IFIFO,
+  isSocket: constants.S_IFSOCK,
+};
+
 class Typed {
+  declare isDirectory: () => boolean;
+  declare isSymbolicLink: () => boolean;
   readonly #type: number;
+
+  static {
+    for (const [name, type] of Object.entries(TYPE_TESTS)) {
+      function value(this: Typed) {
+        return this.#type === type;
+      }
+      Object.defineProperty(Typed.prototype, name, { value, writable: true, configurable: true });
+    }
+  }
 
   constructor(mode: number) {
     this.#type = mode & constants.S_IFMT;
-  }
-
-  isFile() {
-    return this.#type === constants.S_IFREG;
-  }
-
-  isDirectory() {
-    return this.#type === constants.S_IFDIR;
-  }
-
-  isSymbolicLink() {
-    return this.#type === constants.S_IFLNK;
-  }
-
-  isBlockDevice() {
-    return this.#type === constants.S_IFBLK;
-  }
-
-  isCharacterDevice() {
-    return this.#type === constants.S_IFCHR;
-  }
-
-  isFIFO() {
-    return this.#type === constants.S_IFIFO;
-  }
-
-  isSocket() {
-    return this.#type === constants.S_IFSOCK;
   }
 }
 

@@ -7,7 +7,7 @@ import { errno, isCode } from "../system-errors.ts";
 import { modeOf, nameIn, type Options, onPath, optionsOf, type Path, pathOf } from "./arguments.ts";
 import { constants } from "./constants.ts";
 import { Dir } from "./dir.ts";
-import { lstatSync, rmdirSync, statSync, unlinkSync } from "./entries.ts";
+import { existsSync, lstatSync, rmdirSync, statSync, unlinkSync } from "./entries.ts";
 import { Dirent, type Stats } from "./stats.ts";
 
 interface ListOptions extends Options {
@@ -15,7 +15,7 @@ interface ListOptions extends Options {
   recursive?: boolean;
 }
 
-function list(folder: string, syscall: string, { recursive, encoding }: ListOptions): Dirent[] {
+function list(folder: string, syscall: string, { recursive, encoding }: ListOptions, followLinks = false): Dirent[] {
   const entries: Dirent[] = [];
   const folders = [folder];
   for (const parent of folders) {
@@ -23,7 +23,9 @@ function list(folder: string, syscall: string, { recursive, encoding }: ListOpti
       const type = listedType === constants.S_IFMT ? (lstatSync(`${parent}/${name}`) as Stats).mode : listedType;
       const entry = new Dirent(nameIn(name, encoding), type, parent);
       entries.push(entry);
-      if (recursive && entry.isDirectory()) folders.push(nodePath.join(parent, name));
+      const isFolder =
+        entry.isDirectory() || (followLinks && entry.isSymbolicLink() && existsSync(`${parent}/${name}/.`));
+      if (recursive && isFolder) folders.push(nodePath.join(parent, name));
     }
   }
   return entries;
@@ -34,7 +36,7 @@ export function readdirSync(path: Path, given?: ListOptions | string) {
   if (!options.withFileTypes && !options.recursive) {
     return onPath("scandir", folder, files.list).map(([name]) => nameIn(name, options.encoding));
   }
-  const entries = list(folder, "scandir", options);
+  const entries = list(folder, "scandir", options, !options.withFileTypes);
   return options.withFileTypes
     ? entries
     : entries.map(({ name, parentPath }) => nodePath.relative(folder, `${parentPath}/${name}`));

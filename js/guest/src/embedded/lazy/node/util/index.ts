@@ -3,8 +3,6 @@ import { deepEqual } from "../deep-equal.ts";
 import { coded, invalidValue, validateFunction, validateString } from "../errors.ts";
 import { errorMessage, errorName } from "../system-errors.ts";
 
-export { default as types } from "node:util/types";
-
 type Callable = (this: unknown, ...args: unknown[]) => unknown;
 
 const PROMISE_FORM = Symbol.for("nodejs.util.promisify.custom");

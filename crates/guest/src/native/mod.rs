@@ -1,4 +1,4 @@
-//! The functions behind `pier:native`. Their contracts are in `js/guest/src/embedded/native.d.ts`.
+//! The functions behind `pier:native`. Their contracts are in `js/guest/src/embedded/native*.d.ts`.
 
 mod call;
 mod children;
