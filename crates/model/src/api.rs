@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{AssistantMessage, Message, Model, ModelError, ThinkingLevel, ToolCall};
+use crate::{AssistantMessage, Message, Model, ModelError, Origin, ThinkingLevel, ToolCall};
 
 /// A tool as the model sees it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -32,10 +32,15 @@ pub struct Request<'a> {
 }
 
 /// The resolved key and headers for one model.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Credentials {
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub api_key: Option<String>,
     pub headers: BTreeMap<String, String>,
+    /// In place of the model's, where a login comes with its own address.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub base_url: Option<String>,
 }
 
 /// A plugin's own way to reach its models.
@@ -48,6 +53,7 @@ pub trait Api: Send + Sync {
         model: &Model,
         credentials: &Credentials,
         request: Request<'_>,
+        origin: &Origin,
     ) -> Result<Box<dyn Reply>, ModelError>;
 }
 

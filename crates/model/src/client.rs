@@ -6,7 +6,7 @@ use pier_config::Secrets;
 
 use crate::history::{self, Rules};
 use crate::wire::Endpoint;
-use crate::{Api, AssistantMessage, Block, Credentials, Model, ModelError, Reply, Request, StreamEvent};
+use crate::{Api, AssistantMessage, Block, Credentials, Extras, Model, ModelError, Reply, Request, StreamEvent};
 
 /// In bytes. Gateways answer with whole web pages.
 const LONGEST_ERROR: usize = 2000;
@@ -16,35 +16,49 @@ const LONGEST_ERROR: usize = 2000;
 pub struct Client {
     model: Arc<Model>,
     route: Arc<Route>,
+    credentials: Arc<Credentials>,
     secrets: Secrets,
 }
 
 pub(crate) enum Route {
     Wire(Box<Endpoint>),
-    Plugin(Arc<dyn Api>, Credentials),
+    Plugin(Arc<dyn Api>),
 }
 
 impl Client {
-    pub(crate) fn new(model: Arc<Model>, route: Route, secrets: Secrets) -> Self {
-        Self { model, route: Arc::new(route), secrets }
+    pub(crate) fn new(model: Arc<Model>, route: Route, credentials: Credentials, secrets: Secrets) -> Self {
+        Self { model, route: Arc::new(route), credentials: Arc::new(credentials), secrets }
     }
 
     pub fn model(&self) -> &Arc<Model> {
         &self.model
     }
 
+    /// Whether a plugin's own protocol serves the model.
+    pub fn is_plugins(&self) -> bool {
+        matches!(*self.route, Route::Plugin(_))
+    }
+
     /// Makes one attempt. The messages may be of any role and in any state: they are repaired first.
     /// The thinking level and the token limit are brought within the model's.
     pub async fn send(&self, request: Request<'_>) -> Result<Box<dyn Reply>, ModelError> {
+        self.send_with(request, &Extras::default()).await
+    }
+
+    pub async fn send_with(&self, request: Request<'_>, extras: &Extras) -> Result<Box<dyn Reply>, ModelError> {
         let model = &self.model;
+        let changes = extras.header_changes(model, &self.credentials.headers).await;
         let thinking = model.clamp_thinking(request.thinking);
         let request = Request { thinking, max_tokens: request.max_tokens.min(model.max_tokens), ..request };
         let sent = match &*self.route {
             _ if request.max_tokens == 0 => Err(ModelError::unsent("the request allows no output tokens")),
-            Route::Wire(endpoint) => endpoint.send(request).await,
-            Route::Plugin(api, credentials) => {
+            Route::Wire(endpoint) => endpoint.send(request, changes, extras).await,
+            Route::Plugin(api) => {
+                let mut credentials = Credentials::clone(&self.credentials);
+                credentials.headers.retain(|name, _| !changes.contains_key(name));
+                credentials.headers.extend(changes.into_iter().filter_map(|(name, value)| Some((name, value?))));
                 let messages = history::to_messages(&history::repair(request.messages, model, Rules::COMMON));
-                api.send(model, credentials, Request { messages: &messages, ..request }).await
+                api.send(model, &credentials, Request { messages: &messages, ..request }, &extras.origin).await
             }
         };
         let inner = sent.map_err(|error| presentable(error, &self.secrets))?;

@@ -42,7 +42,7 @@ impl ModelError {
     }
 
     /// A request that could not be made at all.
-    pub(crate) fn unsent(message: impl Into<String>) -> Self {
+    pub fn unsent(message: impl Into<String>) -> Self {
         Self { may_be_billed: false, ..Self::new(ModelErrorKind::Rejected, message) }
     }
 

@@ -6,8 +6,10 @@ mod client;
 mod compat;
 mod error;
 mod history;
+mod hooks;
 mod message;
 mod model;
+mod plugin;
 mod registry;
 mod thinking;
 mod usage;
@@ -16,12 +18,14 @@ mod wire;
 pub use api::{Api, Credentials, Reply, Request, StreamEvent, Tool};
 pub use client::Client;
 pub use error::{ModelError, ModelErrorKind};
+pub use hooks::{Extras, HeaderChanges, Origin, RequestHook, RequestHooks, RequestStage, Sampling};
 pub use message::{
     AssistantMessage, Block, BranchSummary, CompactionSummary, Content, CustomMessage, Image, Message, Part,
     StopReason, SystemMessage, Text, Thinking, ToolCall, ToolName, ToolResultMessage, UserMessage, now_ms,
 };
-pub use model::{Modality, Model, PriceTier, Prices, ProviderRegistration, Rates};
-pub use registry::{Registry, RegistryError, save_api_key};
+pub use model::{Modality, Model, PriceTier, Prices, Rates};
+pub use plugin::{Authenticator, Fence, ProviderRegistration};
+pub use registry::{Access, ProviderStatus, Registry, RegistryError, save_api_key};
 pub use thinking::{ThinkingLevel, UnknownThinkingLevel};
 pub use usage::{Cost, Usage};
 pub use wire::{http_client, is_loopback};

@@ -1,9 +1,5 @@
-use std::sync::Arc;
-
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-
-use crate::Api;
 
 /// A chat model. Its JSON is Pi's `Model`, and holds no secret.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -64,20 +60,22 @@ pub struct Rates {
     pub cache_write: f64,
 }
 
+impl Model {
+    /// Whether it only stands for the models that a plugin picks, request by request.
+    pub fn is_virtual(&self) -> bool {
+        self.api == "pi-virtual"
+    }
+
+    /// `provider/id`.
+    pub fn full_name(&self) -> String {
+        format!("{}/{}", self.provider, self.id)
+    }
+}
+
 impl Prices {
     /// The rates of a request with this many input tokens, cached ones included.
     pub fn rates_for(&self, input_tokens: u64) -> Rates {
         let reached = self.tiers.iter().filter(|tier| input_tokens > tier.input_tokens_above);
         reached.max_by_key(|tier| tier.input_tokens_above).map_or(self.rates, |tier| tier.rates)
     }
-}
-
-/// A provider that a plugin adds or changes, as with Pi's `registerProvider`.
-#[derive(Clone)]
-pub struct ProviderRegistration {
-    pub name: String,
-    /// The JSON fields of Pi's `ProviderConfig`: `baseUrl`, `apiKey`, `api`, `headers`, `models` and so on.
-    pub config: Value,
-    /// The plugin's own protocol, for the models whose `api` is the one in `config`.
-    pub api: Option<Arc<dyn Api>>,
 }

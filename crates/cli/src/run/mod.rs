@@ -50,6 +50,13 @@ pub fn main(context: &Context, arguments: Arguments) -> Result<(), Failure> {
     done
 }
 
+pub fn engine(context: &Context, settings: &PiSettings) -> Result<Engine, Failure> {
+    let Context { env, paths, secrets } = context;
+    let (models, policy) = (context.models()?, Policy::new(env, settings)?);
+    let store = Store::open(&paths.data)?;
+    Ok(Engine { store, models, secrets: secrets.clone(), policy, settings: settings.all.clone() })
+}
+
 struct Command<'a> {
     context: &'a Context,
     arguments: Arguments,
@@ -63,7 +70,7 @@ impl Command<'_> {
         let Self { context, arguments, settings, .. } = self;
         let workbench = Workbench::new(context, arguments)?;
         let plugins = workbench.start_plugins(context, settings)?;
-        let engine = self.engine()?;
+        let engine = engine(context, settings)?;
         let last = match &arguments.thread {
             Some(thread) => engine.store.latest_run(DEFAULT_WORKSPACE, thread).await?,
             None => None,
@@ -94,7 +101,7 @@ impl Command<'_> {
     /// Finishes the thread's interrupted runs. If it has none, the answer of its last may never have been seen.
     async fn resume(&self) -> Result<(), Failure> {
         let Self { context, arguments, settings, thread, .. } = self;
-        let engine = self.engine()?;
+        let engine = engine(context, settings)?;
         let runs = engine.store.unfinished_runs(DEFAULT_WORKSPACE, thread).await?;
         if runs.is_empty() {
             let last = engine.store.latest_run(DEFAULT_WORKSPACE, thread).await?;
@@ -115,8 +122,8 @@ impl Command<'_> {
                 say("ignoring -e: an interrupted run goes on with the extensions that it began with");
             }
             let plugins = workbench.start_plugins(context, settings)?;
-            let model =
-                arguments.model.clone().or(model).map_or(ModelChoice::Default { provider: None }, ModelChoice::Named);
+            let model = arguments.model.clone().map(ModelChoice::Named).or(model.map(ModelChoice::Recorded));
+            let model = model.unwrap_or(ModelChoice::Default { provider: None });
             let session = tokio::select! {
                 session = self.open(&engine, &workbench, plugins, model, arguments.thinking.unwrap_or(thinking)) => session?,
                 _ = signals.stopper.stopped() => return Err(Failure { status: signals.status().unwrap_or(1), ..Failure::new("stopped before the run was resumed") }),
@@ -126,18 +133,6 @@ impl Command<'_> {
             done?;
         }
         Ok(())
-    }
-
-    fn engine(&self) -> Result<Engine, Failure> {
-        let Context { env, paths, secrets } = self.context;
-        let (models, policy) = (self.context.models()?, Policy::new(env, &self.settings)?);
-        Ok(Engine {
-            store: Store::open(&paths.data)?,
-            models,
-            secrets: secrets.clone(),
-            policy,
-            settings: self.settings.all.clone(),
-        })
     }
 
     async fn open(

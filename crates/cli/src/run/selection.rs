@@ -21,7 +21,7 @@ pub fn choose_model(
     };
     of_pair(None, arguments.model.as_deref())
         .or_else(|| of_pair(context.env.get("PI_PROVIDER"), context.env.get("PI_MODEL")))
-        .or_else(|| of_pair(None, last.and_then(|last| last.model.as_deref())))
+        .or_else(|| last?.model.clone().map(ModelChoice::Recorded))
         .or_else(|| of_pair(settings.default_provider.as_deref(), settings.default_model.as_deref()))
         .unwrap_or(ModelChoice::Default { provider: None })
 }

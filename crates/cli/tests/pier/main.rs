@@ -8,6 +8,7 @@ mod dialogs;
 mod errors;
 mod extensions;
 mod home;
+mod models;
 mod modules;
 mod output;
 mod secrets;

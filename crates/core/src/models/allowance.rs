@@ -2,6 +2,8 @@
 //!
 //! Prices are dollars per million tokens, so a price times a token count is in millionths of a dollar.
 
+use std::sync::Arc;
+
 use pier_model::{AssistantMessage, Model, Usage};
 use pier_store::{Budget, Micros, Reservation};
 
@@ -9,14 +11,14 @@ use crate::engine::micros;
 use crate::tokens::{self, Size};
 
 /// A reply with less room than this is not worth paying for.
-const LEAST_OUTPUT: u64 = 1_024;
+pub(super) const LEAST_OUTPUT: u64 = 1_024;
 /// A request with an unknown outcome counts at its reservation. So that a run outlasts its retries,
 /// output beyond `USUAL_OUTPUT` may take only this share of its budget.
 const BUDGET_SHARES: f64 = 8.0;
 const USUAL_OUTPUT: u64 = 16_384;
 
-pub(super) struct Allowance<'a> {
-    model: &'a Model,
+pub(super) struct Allowance {
+    model: Arc<Model>,
     size: Size,
     budget: Budget,
     input_cost: f64,
@@ -24,13 +26,13 @@ pub(super) struct Allowance<'a> {
     wanted_tokens: u64,
 }
 
-impl<'a> Allowance<'a> {
-    pub fn new(model: &'a Model, size: Size, budget: Budget) -> Self {
+impl Allowance {
+    pub fn new(model: Arc<Model>, size: Size, limit: Option<u64>, budget: Budget) -> Self {
         let rates = model.cost.rates_for(size.at_most());
         let input_cost = size.at_most() as f64 * rates.input.max(rates.cache_write);
         // Some servers refuse a request whose input and allowance together pass the window.
         let room = model.context_window.saturating_sub(size.likely() + LEAST_OUTPUT).max(LEAST_OUTPUT);
-        let mut wanted_tokens = model.max_tokens.min(room);
+        let mut wanted_tokens = model.max_tokens.min(room).min(limit.unwrap_or(u64::MAX));
         if rates.output > 0.0 {
             let share = budget.per_run as f64 / BUDGET_SHARES / rates.output;
             wanted_tokens = wanted_tokens.min(USUAL_OUTPUT.max(share as u64));
@@ -40,7 +42,7 @@ impl<'a> Allowance<'a> {
 
     pub fn reservation(&self) -> Reservation {
         Reservation {
-            model: format!("{}/{}", self.model.provider, self.model.id),
+            model: self.model.full_name(),
             wanted: self.cost_with(self.wanted_tokens),
             least: self.cost_with(self.wanted_tokens.min(LEAST_OUTPUT)),
             budget: self.budget,
@@ -52,6 +54,11 @@ impl<'a> Allowance<'a> {
             return self.wanted_tokens;
         }
         ((reserved as f64 - self.input_cost) / self.output_price) as u64
+    }
+
+    /// Whether `reserved` buys nearly all that is wanted.
+    pub fn fits(&self, reserved: Micros) -> bool {
+        reserved >= self.cost_with(self.wanted_tokens - self.wanted_tokens / 10)
     }
 
     /// What a whole reply cost. Where the provider reported no cost or no usage, Pier works it out.

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use pier_model::{
-    Api, AssistantMessage, Block, Credentials, Model, ModelError, Prices, Reply, Request, StopReason, StreamEvent,
-    Text, Thinking, ThinkingLevel, ToolCall,
+    Api, AssistantMessage, Block, Credentials, Model, ModelError, Origin, Prices, Reply, Request, StopReason,
+    StreamEvent, Text, Thinking, ThinkingLevel, ToolCall,
 };
 use serde_json::json;
 
@@ -13,15 +13,25 @@ use crate::guest::{Call, CallError, Payload, Step};
 use crate::history;
 use crate::thread::Thread;
 
-#[derive(Clone)]
-pub struct GuestApi {
+pub struct GuestProvider {
     pub thread: Arc<Thread>,
-    pub extension: String,
-    pub provider: String,
+    pub name: String,
+    /// How errors name it.
+    pub subject: String,
 }
 
-impl GuestApi {
-    async fn request(&self, model: &Model, credentials: &Credentials, request: Request<'_>) -> Result<Call, CallError> {
+pub struct GuestApi(pub Arc<GuestProvider>);
+
+impl GuestProvider {
+    async fn request(
+        &self,
+        model: &Model,
+        credentials: &Credentials,
+        request: Request<'_>,
+        origin: &Origin,
+    ) -> Result<Call, CallError> {
+        let base_url = credentials.base_url.as_ref().unwrap_or(&model.base_url).clone();
+        let model = Model { base_url, ..model.clone() };
         let mut options = json!({
             "apiKey": credentials.api_key,
             "headers": credentials.headers,
@@ -35,15 +45,13 @@ impl GuestApi {
         let seat = self.thread.seat().await?;
         let messages = history::with_system_message(request.system, request.tools, request.messages);
         seat.provider_history.update(messages, |messages| {
-            let request =
-                json!({ "provider": self.provider, "model": model, "messages": messages, "options": options });
+            let request = json!({ "model": model, "messages": messages, "options": options, "origin": origin });
             seat.request("stream", request)
         })
     }
 
     fn error(&self, error: &CallError) -> ModelError {
-        let subject = format!("Provider \"{}\" of {}", self.provider, self.extension);
-        ModelError::from_message(self.thread.describe(&subject, error))
+        ModelError::from_message(self.thread.describe(&self.subject, error))
     }
 }
 
@@ -54,10 +62,11 @@ impl Api for GuestApi {
         model: &Model,
         credentials: &Credentials,
         request: Request<'_>,
+        origin: &Origin,
     ) -> Result<Box<dyn Reply>, ModelError> {
-        let call = self.request(model, credentials, request).await.map_err(|error| self.error(&error))?;
+        let call = self.0.request(model, credentials, request, origin).await.map_err(|error| self.0.error(&error))?;
         Ok(Box::new(GuestReply {
-            api: self.clone(),
+            api: self.0.clone(),
             call: Some(call),
             message: AssistantMessage::pending(model),
             prices: model.cost.clone(),
@@ -66,7 +75,7 @@ impl Api for GuestApi {
 }
 
 struct GuestReply {
-    api: GuestApi,
+    api: Arc<GuestProvider>,
     /// `None` once the reply has ended.
     call: Option<Call>,
     message: AssistantMessage,
@@ -115,7 +124,7 @@ impl GuestReply {
         // The error carries these words on, without secrets.
         let error = self.message.error_message.take();
         let what = if self.message.stop_reason == StopReason::Aborted { "aborted the request" } else { "failed" };
-        Err(CallError::Thrown(error.unwrap_or_else(|| format!("Provider \"{}\" {what}", self.api.provider))))
+        Err(CallError::Thrown(error.unwrap_or_else(|| format!("Provider \"{}\" {what}", self.api.name))))
     }
 }
 

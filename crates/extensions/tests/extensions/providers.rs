@@ -1,4 +1,4 @@
-use pier_model::{Credentials, ModelError, Reply, Request, StopReason, StreamEvent, ThinkingLevel};
+use pier_model::{Credentials, Model, ModelError, Origin, Reply, Request, StopReason, StreamEvent, ThinkingLevel};
 use serde_json::{Value, json};
 
 use crate::harness::{Project, Thread, fixture};
@@ -14,7 +14,8 @@ async fn send(thread: &Thread, order: &str) -> Box<dyn Reply> {
         max_tokens: 50,
         session_id: None,
     };
-    api.send(&model(), &Credentials { api_key: Some("key".into()), ..Credentials::default() }, request).await.unwrap()
+    let credentials = Credentials { api_key: Some("key".into()), ..Credentials::default() };
+    api.send(&Model { provider: "test".into(), ..model() }, &credentials, request, &Origin::default()).await.unwrap()
 }
 
 async fn drain(reply: &mut Box<dyn Reply>) -> Result<Vec<StreamEvent>, ModelError> {

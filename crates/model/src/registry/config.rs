@@ -8,8 +8,9 @@ use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
+use super::setting::variables;
 use crate::compat::Compat;
-use crate::{Modality, Model, PriceTier, ThinkingLevel};
+use crate::{Fence, Modality, Model, PriceTier, ThinkingLevel};
 
 #[derive(Default, Deserialize)]
 pub(super) struct ModelsFile {
@@ -28,6 +29,13 @@ pub(super) struct ProviderConfig {
     pub compat: CompatFlags,
     pub models: Option<Vec<ModelConfig>>,
     pub model_overrides: BTreeMap<String, ModelConfig>,
+    // The rest are for plugins.
+    pub default_model: Option<String>,
+    /// The APIs that the plugin speaks itself.
+    pub stream_apis: Vec<String>,
+    pub has_login: bool,
+    /// The plugin finds the key itself, and this is whether it has one.
+    pub resolves_key: Option<bool>,
 }
 
 /// A model's definition, or changes to one.
@@ -86,6 +94,24 @@ pub(super) struct Headers(pub BTreeMap<String, String>);
 impl ProviderConfig {
     pub fn chat_models(&self) -> impl DoubleEndedIterator<Item = &ModelConfig> {
         self.models.iter().flatten().filter(|model| model.r#type == ModelType::Chat)
+    }
+
+    /// The name and the setting of each header, the models' own included.
+    pub fn all_headers(&self) -> impl Iterator<Item = (&String, &String)> {
+        let of_models = self.chat_models().chain(self.model_overrides.values()).map(|model| &model.headers);
+        of_models.chain([&self.headers]).flat_map(|headers| &headers.0)
+    }
+
+    /// Refuses settings through which the host would do more than their confined author could.
+    pub fn check_within(&self, fence: &dyn Fence) -> Result<(), String> {
+        let settings = || self.api_key.iter().chain(self.all_headers().map(|(_, setting)| setting));
+        if settings().any(|setting| setting.starts_with('!')) {
+            return Err("a confined extension cannot have a key or a header come from a !command".into());
+        }
+        let addresses = self.base_url.iter().chain(self.chat_models().filter_map(|model| model.base_url.as_ref()));
+        let placeholders = addresses.flat_map(|url| url.split('{').skip(1).filter_map(|rest| rest.split('}').next()));
+        let mut names = settings().flat_map(|setting| variables(setting)).chain(placeholders);
+        names.find(|name| !fence.may_read(name)).map_or(Ok(()), |name| Err(format!("it needs the grant env={name}")))
     }
 
     pub fn definition(&self, id: &str) -> Option<&ModelConfig> {

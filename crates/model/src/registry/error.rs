@@ -15,7 +15,7 @@ pub enum RegistryError {
     #[error("no API key for {provider}: {}", how_to_give_a_key(provider, variables))]
     MissingKey { provider: String, variables: Vec<String> },
     #[error(
-        "auth.json has an OAuth login for {provider}, which Pier cannot use yet; for an API key, {}",
+        "auth.json has an OAuth login for {provider}, which no loaded extension can use; for an API key, {}",
         how_to_give_a_key(provider, variables)
     )]
     OAuthUnsupported { provider: String, variables: Vec<String> },
@@ -24,6 +24,12 @@ pub enum RegistryError {
          run `pier login PROVIDER`, or add a local server to models.json"
     )]
     NoModel,
+    #[error(
+        "the login for {provider} has expired, and renewing it failed: {cause}; run `pier login {provider} -e PATH`"
+    )]
+    LoginExpired { provider: String, cause: String },
+    #[error("no login for {provider}: run `pier login {provider} -e PATH` with its extension{}", or_set(variables))]
+    MissingLogin { provider: String, variables: Vec<String> },
     /// A registration or a setting that cannot be used.
     #[error("provider {provider}: {problem}")]
     Invalid { provider: String, problem: String },
@@ -40,6 +46,10 @@ fn did_you_mean(suggestions: &[String]) -> String {
         [] => "; models.json adds providers and models".to_owned(),
         _ => format!("; did you mean {}?", suggestions.join(", ")),
     }
+}
+
+fn or_set(variables: &[String]) -> String {
+    variables.iter().map(|name| format!(", or set {name}")).collect()
 }
 
 fn how_to_give_a_key(provider: &str, variables: &[String]) -> String {

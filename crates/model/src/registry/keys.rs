@@ -6,8 +6,9 @@ use pier_config::{Env, Secrets};
 
 use super::RegistryError;
 use super::auth_file::Login;
+use super::config::ProviderConfig;
 use super::provider::Provider;
-use super::setting::{Scope, Unresolved};
+use super::setting::{Scope, Unresolved, variables};
 use crate::wire::{is_loopback, parse_base_url};
 use crate::{Credentials, Model};
 
@@ -35,11 +36,8 @@ impl<'a> Keys<'a> {
         for key in self.login.and_then(|login| login.key.as_deref()).into_iter().chain(configured) {
             self.scope.peek(key).inspect(|key| self.secrets.add(key));
         }
-        for config in self.provider.configs() {
-            let of_models = config.chat_models().chain(config.model_overrides.values()).map(|model| &model.headers);
-            for (name, setting) in of_models.chain([&config.headers]).flat_map(|headers| &headers.0) {
-                self.scope.peek(setting).filter(|_| is_credential(name)).inspect(|value| self.learn_header(value));
-            }
+        for (name, setting) in self.provider.configs().flat_map(ProviderConfig::all_headers) {
+            self.scope.peek(setting).filter(|_| is_credential(name)).inspect(|value| self.learn_header(value));
         }
         let stored = self.scope.stored.into_iter().flatten();
         stored.filter(|(name, _)| is_credential(name)).for_each(|(_, value)| self.secrets.add(value));
@@ -48,26 +46,70 @@ impl<'a> Keys<'a> {
     /// Whether the provider has its key or, not being a catalog one, asks for none. Runs no command.
     pub fn are_ready(&self) -> bool {
         match self.source() {
+            _ if self.is_logged_in() => true,
             Some(Source::Setting(setting)) => setting.starts_with('!') || self.scope.peek(setting).is_some(),
             Some(_) => true,
+            None if self.provider.authenticates() => {
+                self.provider.plugin.and_then(|plugin| plugin.resolves_key) == Some(true)
+            }
             None => self.provider.catalog.is_none(),
         }
     }
 
-    pub async fn credentials(&self, model: &Model) -> Result<Credentials, RegistryError> {
-        let mut headers = self.headers(model).await?;
-        let mut bearer_header = self.provider.catalog.and_then(|catalog| catalog.bearer_header);
-        let key = match self.source() {
-            Some(Source::Setting(setting)) => self.scope.resolve(setting).await.map_err(|error| match error {
-                Unresolved::Variable(name) => self.missing(vec![name]),
-                error => RegistryError::invalid(self.provider.name, format!("cannot get the API key: {error}")),
-            })?,
-            Some(Source::Variable(key)) => key.to_owned(),
-            Some(Source::BearerVariable(key)) => {
-                bearer_header = Some("authorization");
-                key.to_owned()
+    /// Whether there is an OAuth login, and a plugin that can use it.
+    pub fn is_logged_in(&self) -> bool {
+        self.has_oauth() && self.provider.oauth().is_some()
+    }
+
+    /// In the words of Pi's `AuthStatus`.
+    pub fn source_name(&self) -> Option<&'static str> {
+        if self.is_logged_in() || self.login.is_some_and(|login| login.key.is_some()) {
+            return Some("stored");
+        }
+        let of_plugin = self.provider.plugin.is_some_and(|plugin| plugin.api_key.is_some());
+        Some(match self.source().filter(|_| self.are_ready())? {
+            Source::Setting(setting) if setting.starts_with('!') => "models_json_command",
+            Source::Setting(setting) if variables(setting).next().is_some() => "environment",
+            Source::Setting(_) if of_plugin => "fallback",
+            Source::Setting(_) => "models_json_key",
+            Source::Variable(_) | Source::BearerVariable(_) => "environment",
+        })
+    }
+
+    /// The stored, configured or ambient key.
+    pub async fn key(&self) -> Result<Option<String>, RegistryError> {
+        match self.source() {
+            Some(Source::Setting(setting)) => {
+                self.scope.resolve(setting).await.map(Some).map_err(|error| match error {
+                    Unresolved::Variable(name) => self.missing(vec![name]),
+                    error => RegistryError::invalid(self.provider.name, format!("cannot get the API key: {error}")),
+                })
             }
-            None if self.needs_no_key(model, &headers) => return Ok(Credentials { api_key: None, headers }),
+            Some(Source::Variable(key) | Source::BearerVariable(key)) => Ok(Some(key.to_owned())),
+            None => Ok(None),
+        }
+    }
+
+    /// `given` is what a plugin has in place of the key. The configured headers are added to it.
+    pub async fn credentials(&self, model: &Model, given: Option<Credentials>) -> Result<Credentials, RegistryError> {
+        let mut bearer_header = self.provider.catalog.and_then(|catalog| catalog.bearer_header);
+        let is_given = given.is_some();
+        let Credentials { mut api_key, headers, base_url } = given.unwrap_or_default();
+        let mut headers: BTreeMap<_, _> =
+            headers.into_iter().map(|(name, value)| (name.to_ascii_lowercase(), value)).collect();
+        headers.iter().filter(|(name, _)| is_credential(name)).for_each(|(_, value)| self.learn_header(value));
+        headers.extend(self.headers(model).await?);
+        if !is_given {
+            api_key = self.key().await?;
+            if matches!(self.source(), Some(Source::BearerVariable(_))) {
+                bearer_header = Some("authorization");
+            }
+        }
+        let key = match api_key {
+            Some(key) => key,
+            None if is_given || self.needs_no_key(model, &headers) => {
+                return Ok(Credentials { api_key, headers, base_url });
+            }
             None => return Err(self.missing(self.variables().iter().map(|name| (*name).to_owned()).collect())),
         };
         let key = key.trim();
@@ -76,7 +118,7 @@ impl<'a> Keys<'a> {
         if let Some(name) = bearer_header.or(also_as_bearer.then_some("authorization")) {
             headers.insert(name.to_owned(), format!("Bearer {key}"));
         }
-        Ok(Credentials { api_key: bearer_header.is_none().then(|| key.to_owned()), headers })
+        Ok(Credentials { api_key: bearer_header.is_none().then(|| key.to_owned()), headers, base_url })
     }
 
     /// The model's address with each `{NAME}` filled in, as Cloudflare's need.
@@ -106,18 +148,22 @@ impl<'a> Keys<'a> {
     }
 
     fn needs_no_key(&self, model: &Model, headers: &BTreeMap<String, String>) -> bool {
+        if self.provider.authenticates() {
+            return false;
+        }
         (self.provider.catalog.is_none() && !self.has_oauth())
             || headers.keys().any(|name| is_credential(name))
             || parse_base_url(&model.base_url).is_ok_and(|url| is_loopback(&url))
     }
 
     fn has_oauth(&self) -> bool {
-        self.login.is_some_and(|login| login.is_oauth)
+        self.login.is_some_and(|login| login.oauth.is_some())
     }
 
     fn missing(&self, variables: Vec<String>) -> RegistryError {
         let provider = self.provider.name.to_owned();
         match self.has_oauth() {
+            _ if self.provider.oauth().is_some() => RegistryError::MissingLogin { provider, variables },
             true => RegistryError::OAuthUnsupported { provider, variables },
             false => RegistryError::MissingKey { provider, variables },
         }

@@ -1,26 +1,33 @@
 //! Which models exist, and how to reach them.
 
+mod access;
 mod auth_file;
 mod catalog;
 mod config;
 mod error;
 mod keys;
+mod listing;
+mod oauth;
 mod provider;
 mod setting;
+mod shared_file;
 mod suggest;
 
 use std::collections::{BTreeMap, HashSet};
+use std::path::PathBuf;
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use pier_config::{ConfigError, Env, Paths, Secrets, read_json};
 use serde_json::{Map, Value};
 
+pub use access::Access;
 pub use auth_file::save_api_key;
 pub use error::RegistryError;
+pub use listing::ProviderStatus;
 
-use crate::client::Route;
-use crate::wire::{Endpoint, Http, Protocol};
-use crate::{Api, Client, Model, ProviderRegistration};
+use crate::wire::Http;
+use crate::{Api, Authenticator, Fence, Model, ProviderRegistration};
 use auth_file::{Login, read_logins};
 use config::{ModelsFile, ProviderConfig};
 use keys::Keys;
@@ -32,11 +39,16 @@ use provider::Provider;
 pub struct Registry {
     base: Arc<Base>,
     plugins: Arc<[Arc<Registered>]>,
+    virtuals: Arc<[Model]>,
 }
 
 struct Base {
     file: ModelsFile,
     logins: BTreeMap<String, Login>,
+    /// OAuth logins that are newer than those in `logins`.
+    renewed: Mutex<BTreeMap<String, Value>>,
+    auth_file: PathBuf,
+    models_store: PathBuf,
     env: Arc<Env>,
     secrets: Secrets,
     http: Arc<Http>,
@@ -48,6 +60,8 @@ struct Registered {
     fields: Map<String, Value>,
     config: ProviderConfig,
     api: Option<Arc<dyn Api>>,
+    auth: Option<Arc<dyn Authenticator>>,
+    fence: Option<Arc<dyn Fence>>,
 }
 
 impl Registry {
@@ -57,7 +71,9 @@ impl Registry {
         let file = read_json(&path)?.unwrap_or_default();
         let logins = read_logins(&paths.auth_file, &secrets)?;
         let http = Arc::new(Http::new(env.clone()));
-        let registry = Self { base: Arc::new(Base { file, logins, env, secrets, http }), plugins: Arc::default() };
+        let (auth_file, models_store) = (paths.auth_file.clone(), paths.agent.join("models-store.json"));
+        let base = Base { file, logins, renewed: Mutex::default(), auth_file, models_store, env, secrets, http };
+        let registry = Self { base: Arc::new(base), plugins: Arc::default(), virtuals: Arc::default() };
 
         let base = &registry.base;
         for (name, config) in &base.file.providers {
@@ -76,18 +92,29 @@ impl Registry {
         registrations.into_iter().try_fold(self.clone(), |registry, registration| registry.with(registration))
     }
 
-    fn with(&self, ProviderRegistration { name, config, api }: ProviderRegistration) -> Result<Self, RegistryError> {
+    /// This registry with these virtual models and no others. One hides a physical model of the same name.
+    pub fn with_virtual_models(&self, models: Vec<Model>) -> Self {
+        Self { virtuals: models.into(), ..self.clone() }
+    }
+
+    fn with(&self, registration: ProviderRegistration) -> Result<Self, RegistryError> {
+        let ProviderRegistration { name, config, api, auth, fence } = registration;
+        if let Some(fence) = &fence {
+            read_config(&name, &config)?.check_within(&**fence).map_err(|why| RegistryError::invalid(&name, why))?;
+        }
         let Value::Object(added) = config else { return Err(RegistryError::invalid(&name, "expected an object")) };
         let mut plugins = self.plugins.to_vec();
         let place = plugins.iter().position(|plugin| plugin.name == name);
         let earlier = place.map(|place| plugins.remove(place));
         let mut fields = earlier.as_ref().map(|earlier| earlier.fields.clone()).unwrap_or_default();
         fields.extend(added.into_iter().filter(|(_, value)| !value.is_null()));
-        let config = serde_path_to_error::deserialize(&fields).map_err(|error| RegistryError::invalid(&name, error))?;
-        let added = Arc::new(Registered { name, fields, config, api: api.or_else(|| earlier?.api.clone()) });
+        let (config, earlier) = (read_config(&name, &fields)?, earlier.as_deref());
+        let (api, auth) = (api.or_else(|| earlier?.api.clone()), auth.or_else(|| earlier?.auth.clone()));
+        let fence = fence.or_else(|| earlier?.fence.clone());
+        let added = Arc::new(Registered { name, fields, config, api, auth, fence });
         plugins.insert(place.unwrap_or(plugins.len()), added.clone());
 
-        let registry = Self { base: self.base.clone(), plugins: plugins.into() };
+        let registry = Self { plugins: plugins.into(), ..self.clone() };
         let provider = registry.provider(&added.name);
         provider.check(&added.config).map_err(|problem| RegistryError::invalid(&added.name, problem))?;
         registry.keys(provider).learn();
@@ -100,7 +127,11 @@ impl Registry {
     pub fn find(&self, name: &str) -> Result<Arc<Model>, RegistryError> {
         let qualified = name.split_once('/').map(|(provider, id)| (self.provider(provider), id));
         let mut found: Vec<Model> = match qualified.filter(|(provider, _)| provider.exists()) {
-            Some((provider, id)) => provider.model(id).into_iter().collect(),
+            Some((provider, id)) => {
+                // A provider's setting and a model's are joined, and the model's may name the provider too.
+                let unqualified = || provider.model(id.strip_prefix(provider.name)?.strip_prefix('/')?);
+                provider.model(id).or_else(unqualified).into_iter().collect()
+            }
             None => self.providers().filter_map(|provider| provider.model(name)).collect(),
         };
         narrow(&mut found, |model| self.provider(&model.provider).supports(model));
@@ -130,22 +161,6 @@ impl Registry {
         of_plugins.chain(ready).chain(set_up).find_map(usable).map(Arc::new).ok_or(RegistryError::NoModel)
     }
 
-    /// Resolves the model's key and headers, running their commands if they have any.
-    pub async fn client(&self, model: Arc<Model>) -> Result<Client, RegistryError> {
-        let provider = self.provider(&model.provider);
-        let keys = self.keys(provider);
-        let route = if let Some(api) = provider.api_for(&model) {
-            Route::Plugin(api.clone(), keys.credentials(&model).await?)
-        } else {
-            let protocol = Protocol::named(&model.api).ok_or_else(|| unsupported(&model))?;
-            let credentials = keys.credentials(&model).await?;
-            let (base_url, http) = (keys.base_url(&model)?, self.base.http.clone());
-            let endpoint = Endpoint::new(protocol, model.clone(), &base_url, &credentials, http);
-            Route::Wire(Box::new(endpoint.map_err(|problem| RegistryError::invalid(provider.name, problem))?))
-        };
-        Ok(Client::new(model, route, self.base.secrets.clone()))
-    }
-
     pub fn check_provider(&self, provider: &str) -> Result<(), RegistryError> {
         if self.provider(provider).exists() {
             return Ok(());
@@ -154,23 +169,14 @@ impl Registry {
         Err(RegistryError::UnknownProvider { name: provider.to_owned(), suggestions })
     }
 
-    /// Every chat model on an API that Pier has, whether or not it has a key. Parses the whole catalog.
-    pub fn models(&self) -> Vec<Model> {
-        let of_provider = |provider: Provider| -> Vec<Model> {
-            let models = provider.ids().into_iter().filter_map(|id| provider.model(id));
-            models.filter(|model| provider.supports(model)).collect()
-        };
-        self.providers().flat_map(of_provider).collect()
-    }
-
     fn provider<'a>(&'a self, name: &'a str) -> Provider<'a> {
         let plugin = self.plugins.iter().find(|plugin| plugin.name == name);
         Provider {
-            name,
-            catalog: catalog::PROVIDERS.iter().find(|provider| provider.name == name),
             file: self.base.file.providers.iter().find(|(known, _)| known == name).map(|(_, config)| config),
             plugin: plugin.map(|plugin| &plugin.config),
-            plugin_api: plugin.and_then(|plugin| plugin.api.as_ref()),
+            registered: plugin.map(Arc::as_ref),
+            virtuals: &self.virtuals,
+            ..Provider::of_catalog(name)
         }
     }
 
@@ -178,6 +184,7 @@ impl Registry {
         let names = catalog::PROVIDERS.iter().map(|provider| provider.name);
         let names = names.chain(self.base.file.providers.iter().map(|(name, _)| name.as_str()));
         let names = names.chain(self.plugins.iter().map(|plugin| plugin.name.as_str()));
+        let names = names.chain(self.virtuals.iter().map(|model| model.provider.as_str()));
         let mut seen = HashSet::new();
         names.filter(move |name| seen.insert(*name)).map(|name| self.provider(name))
     }
@@ -191,15 +198,17 @@ impl Registry {
     }
 
     fn unknown_model(&self, name: &str) -> RegistryError {
-        let candidate = |model: &Model| {
-            (format!("{}/{}", model.provider, model.id), self.keys(self.provider(&model.provider)).are_ready())
-        };
+        let candidate = |model: &Model| (model.full_name(), self.keys(self.provider(&model.provider)).are_ready());
         // A provider's ids ascend, and among equal matches the later version is the likelier wish.
         let models = self.models();
         let latest_first = models.chunk_by(|a, b| a.provider == b.provider).flat_map(|models| models.iter().rev());
         let suggestions = suggest::closest(name, latest_first.map(candidate));
         RegistryError::UnknownModel { name: name.to_owned(), suggestions }
     }
+}
+
+fn read_config<'de>(name: &str, fields: impl serde::Deserializer<'de>) -> Result<ProviderConfig, RegistryError> {
+    serde_path_to_error::deserialize(fields).map_err(|error| RegistryError::invalid(name, error))
 }
 
 /// Keeps the models that pass, unless none does.
@@ -210,5 +219,5 @@ fn narrow(models: &mut Vec<Model>, passes: impl Fn(&Model) -> bool) {
 }
 
 fn unsupported(model: &Model) -> RegistryError {
-    RegistryError::UnsupportedApi { model: format!("{}/{}", model.provider, model.id), api: model.api.clone() }
+    RegistryError::UnsupportedApi { model: model.full_name(), api: model.api.clone() }
 }

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use serde_json::Map;
 
-use super::catalog::CatalogProvider;
+use super::Registered;
+use super::catalog::{self, CatalogProvider};
 use super::config::{ModelConfig, ProviderConfig, merge};
 use crate::wire::{Protocol, parse_base_url};
-use crate::{Api, Modality, Model, Prices};
+use crate::{Api, Authenticator, Fence, Modality, Model, Prices};
 
 const DEFAULT_CONTEXT_WINDOW: u64 = 128_000;
 const DEFAULT_MAX_TOKENS: u64 = 16_384;
@@ -19,12 +20,51 @@ pub(super) struct Provider<'a> {
     pub catalog: Option<&'static CatalogProvider>,
     pub file: Option<&'a ProviderConfig>,
     pub plugin: Option<&'a ProviderConfig>,
-    pub plugin_api: Option<&'a Arc<dyn Api>>,
+    pub registered: Option<&'a Registered>,
+    /// Those of all providers.
+    pub virtuals: &'a [Model],
 }
 
 impl<'a> Provider<'a> {
+    /// With no layer above the catalog.
+    pub fn of_catalog(name: &'a str) -> Self {
+        let catalog = catalog::PROVIDERS.iter().find(|provider| provider.name == name);
+        Self { name, catalog, file: None, plugin: None, registered: None, virtuals: &[] }
+    }
+
     pub fn exists(&self) -> bool {
-        self.catalog.is_some() || self.configs().next().is_some()
+        self.catalog.is_some() || self.configs().next().is_some() || self.virtual_models().next().is_some()
+    }
+
+    pub fn virtual_models(&self) -> impl Iterator<Item = &'a Model> + use<'a> {
+        let name = self.name;
+        self.virtuals.iter().filter(move |model| model.provider == name)
+    }
+
+    pub fn oauth(&self) -> Option<&'a Arc<dyn Authenticator>> {
+        self.registered.filter(|plugin| plugin.config.has_login)?.auth.as_ref()
+    }
+
+    pub fn key_resolver(&self) -> Option<&'a Arc<dyn Authenticator>> {
+        self.registered.filter(|plugin| plugin.config.resolves_key.is_some())?.auth.as_ref()
+    }
+
+    /// Whether a plugin has a say in the key.
+    pub fn authenticates(&self) -> bool {
+        self.oauth().or(self.key_resolver()).is_some()
+    }
+
+    /// Whether one of its models is at `base_url`. `likely` is the first to be looked at.
+    pub fn has_address(&self, likely: &str, base_url: &str) -> bool {
+        let is_there = |model: Model| model.base_url.trim_end_matches('/') == base_url.trim_end_matches('/');
+        let has = |id| self.model(id).is_some_and(is_there);
+        has(likely) || self.ids().into_iter().any(has)
+    }
+
+    /// The fence around an address that a confined plugin gave. The user's own addresses have none.
+    pub fn fence_at(&self, id: &str, base_url: &str) -> Option<&'a Arc<dyn Fence>> {
+        let fence = self.registered?.fence.as_ref()?;
+        (!Self { plugin: None, registered: None, virtuals: &[], ..*self }.has_address(id, base_url)).then_some(fence)
     }
 
     /// The layers above the catalog, topmost first.
@@ -44,11 +84,15 @@ impl<'a> Provider<'a> {
         defined
             .map(|model| model.id.as_str())
             .chain(catalog.map(|id| -> &'a str { id }))
+            .chain(self.virtual_models().map(|model| model.id.as_str()))
             .filter(|id| seen.insert(*id))
             .collect()
     }
 
     pub fn model(&self, id: &str) -> Option<Model> {
+        if let Some(model) = self.virtual_models().find(|model| model.id == id) {
+            return Some(model.clone());
+        }
         let mut model = match (self.replacing(), self.file.and_then(|file| file.definition(id))) {
             (Some(plugin), _) => self.defined(plugin.definition(id)?, plugin),
             (None, Some(definition)) => self.defined(definition, self.file?),
@@ -64,17 +108,18 @@ impl<'a> Provider<'a> {
     }
 
     pub fn default_model(&self) -> Option<Model> {
-        let recommended = self.catalog.and_then(|catalog| self.model(catalog.default_model));
+        let of_plugin = self.plugin.and_then(|plugin| self.model(plugin.default_model.as_ref()?));
+        let recommended = of_plugin.or_else(|| self.model(self.catalog?.default_model));
         recommended.or_else(|| self.model(self.ids().first()?))
     }
 
     /// The plugin's own protocol, if `model` uses it.
     pub fn api_for(&self, model: &Model) -> Option<&'a Arc<dyn Api>> {
-        self.plugin_api.filter(|_| self.plugin.is_some_and(|plugin| plugin.api.as_ref() == Some(&model.api)))
+        self.registered.filter(|plugin| plugin.config.stream_apis.contains(&model.api))?.api.as_ref()
     }
 
     pub fn supports(&self, model: &Model) -> bool {
-        self.api_for(model).is_some() || Protocol::named(&model.api).is_some()
+        model.is_virtual() || self.api_for(model).is_some() || Protocol::named(&model.api).is_some()
     }
 
     /// The headers of one model, still to be resolved.
@@ -90,10 +135,7 @@ impl<'a> Provider<'a> {
 
     /// Checks that `config`, one of this provider's layers, says where its models are. An error starts with the field.
     pub fn check(&self, config: &ProviderConfig) -> Result<(), String> {
-        if self.plugin_api.is_some() && config.api.is_none() {
-            return Err("api: is required with streamSimple".into());
-        }
-        if let (Some(base_url), None) = (&config.base_url, self.plugin_api) {
+        if let Some(base_url) = config.base_url.as_ref().filter(|_| config.stream_apis.is_empty()) {
             parse_base_url(base_url).map_err(|problem| format!("baseUrl: {problem}"))?;
         }
         for definition in config.chat_models() {
@@ -121,7 +163,7 @@ impl<'a> Provider<'a> {
         Some(model)
     }
 
-    fn defined(&self, definition: &ModelConfig, layer: &ProviderConfig) -> Model {
+    pub fn defined(&self, definition: &ModelConfig, layer: &ProviderConfig) -> Model {
         let layers = || std::iter::once(layer).chain(self.file);
         let mut api = definition.api.clone().or_else(|| layers().find_map(|layer| layer.api.clone()));
         let mut base_url = definition.base_url.clone().or_else(|| layers().find_map(|layer| layer.base_url.clone()));

@@ -45,22 +45,37 @@ impl Scope<'_> {
     }
 
     fn expand(&self, setting: &str) -> Result<String, Unresolved> {
-        let (mut value, mut rest) = (String::new(), setting);
-        while let Some((before, after)) = rest.split_once('$') {
-            value.push_str(before);
-            rest = if let Some((name, after)) = leading_variable(after) {
-                value.push_str(self.get(name).ok_or_else(|| Unresolved::Variable(name.to_owned()))?);
-                after
-            } else if after.starts_with(['$', '!']) {
-                value.push_str(&after[..1]);
-                &after[1..]
-            } else {
-                value.push('$');
-                after
-            };
-        }
-        Ok(value + rest)
+        let value = |piece| match piece {
+            Piece::Text(text) => Ok(text),
+            Piece::Variable(name) => self.get(name).ok_or_else(|| Unresolved::Variable(name.to_owned())),
+        };
+        pieces(setting).into_iter().map(value).collect()
     }
+}
+
+enum Piece<'a> {
+    Text(&'a str),
+    Variable(&'a str),
+}
+
+fn pieces(mut setting: &str) -> Vec<Piece<'_>> {
+    let mut pieces = Vec::new();
+    while let Some((before, after)) = setting.split_once('$') {
+        let (piece, rest) = match leading_variable(after) {
+            Some((name, rest)) => (Piece::Variable(name), rest),
+            None if after.starts_with(['$', '!']) => (Piece::Text(&after[..1]), &after[1..]),
+            None => (Piece::Text("$"), after),
+        };
+        pieces.extend([Piece::Text(before), piece]);
+        setting = rest;
+    }
+    pieces.push(Piece::Text(setting));
+    pieces
+}
+
+/// The variables that a setting names.
+pub(super) fn variables(setting: &str) -> impl Iterator<Item = &str> {
+    pieces(setting).into_iter().filter_map(|piece| if let Piece::Variable(name) = piece { Some(name) } else { None })
 }
 
 /// The setting whose value is exactly `literal`.

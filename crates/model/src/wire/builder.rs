@@ -96,7 +96,8 @@ impl Builder {
     }
 
     /// Records that the model stopped by itself, or at its token limit.
-    pub fn stop(&mut self, reason: StopReason) {
+    pub fn stop(&mut self, reason: StopReason, raw: Option<&str>) {
+        self.message.raw_stop_reason = raw.map(str::to_owned);
         self.stop = Some(reason);
     }
 

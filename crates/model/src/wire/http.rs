@@ -12,7 +12,7 @@ use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue};
 use reqwest::{Client, ClientBuilder, NoProxy, Proxy, Response, Url, redirect};
 use tokio::sync::OnceCell;
 
-use crate::{ModelError, ModelErrorKind};
+use crate::{Fence, ModelError, ModelErrorKind};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 /// How long a provider may stay silent, before its response or within it.
@@ -30,19 +30,27 @@ impl Http {
         Self { env, clients: Default::default() }
     }
 
-    /// Posts JSON. Any status but a success is an error.
-    pub(super) async fn post(&self, url: &Url, mut headers: HeaderMap, body: Vec<u8>) -> Result<Response, ModelError> {
-        let client = &self.clients[usize::from(url.scheme() == "https")][usize::from(is_loopback(url))];
-        let client = client.get_or_try_init(|| http_client(&self.env, url, |builder| builder)).await?;
+    /// Posts JSON. A response of any status is a success here.
+    pub(super) async fn post(
+        &self,
+        url: &Url,
+        mut headers: HeaderMap,
+        body: Vec<u8>,
+        fence: Option<&dyn Fence>,
+    ) -> Result<Response, ModelError> {
+        let shared = &self.clients[usize::from(url.scheme() == "https")][usize::from(is_loopback(url))];
+        let client = match fence {
+            Some(fence) => &fence.client_for(url).await.map_err(ModelError::unsent)?,
+            None => shared.get_or_try_init(|| http_client(&self.env, url, |builder| builder)).await?,
+        };
         headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
         headers.entry(ACCEPT).or_insert(HeaderValue::from_static("text/event-stream"));
         match client.post(url.clone()).headers(headers).body(body).send().await {
-            Ok(response) if response.status().is_success() => Ok(response),
-            Ok(response) => Err(refusal(response).await),
+            Ok(response) => Ok(response),
             Err(error) if error.is_connect() => {
                 let message = format!("cannot reach {}: {}", url.origin().ascii_serialization(), cause(&error));
-                // No wait mends a certificate, and the TLS library's error arrives only as text.
-                let kind = if message.contains("peer certificate") {
+                // No wait mends a certificate or a missing grant, and those errors arrive only as text.
+                let kind = if message.contains("peer certificate") || message.contains("net grant") {
                     ModelErrorKind::Rejected
                 } else {
                     ModelErrorKind::Transient
@@ -118,7 +126,7 @@ fn cause(mut error: &dyn Error) -> String {
     error.to_string()
 }
 
-async fn refusal(mut response: Response) -> ModelError {
+pub(super) async fn refusal(mut response: Response) -> ModelError {
     let mut body = Vec::new();
     while body.len() < LARGEST_ERROR_BODY
         && let Ok(Some(chunk)) = response.chunk().await

@@ -8,6 +8,7 @@ mod google;
 mod http;
 mod json;
 mod openai;
+mod payload;
 mod reply;
 mod responses;
 mod schema;
@@ -17,14 +18,14 @@ use std::sync::Arc;
 
 use reqwest::Url;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 pub(crate) use http::{Http, parse_base_url};
 pub use http::{http_client, is_loopback};
 
 use crate::compat::{AffinityFormat, Compat, Vendor};
 use crate::history::{self, Rules, Turn};
-use crate::{Credentials, Model, ModelError, Reply, Request};
+use crate::{Credentials, Extras, Fence, HeaderChanges, Model, ModelError, Reply, Request, RequestStage};
 use builder::Builder;
 use reply::StreamedReply;
 
@@ -100,6 +101,8 @@ pub(crate) struct Endpoint {
     url: Url,
     headers: HeaderMap,
     http: Arc<Http>,
+    /// Of the confined plugin that gave the address.
+    fence: Option<Arc<dyn Fence>>,
 }
 
 impl Endpoint {
@@ -109,6 +112,7 @@ impl Endpoint {
         base_url: &str,
         credentials: &Credentials,
         http: Arc<Http>,
+        fence: Option<Arc<dyn Fence>>,
     ) -> Result<Self, String> {
         let mut url = parse_base_url(base_url).map_err(|problem| format!("baseUrl: {problem}"))?;
         protocol.wire().route(&mut url, &model);
@@ -117,18 +121,20 @@ impl Endpoint {
         let configured = credentials.headers.iter().map(|(name, value)| (name.as_str(), value.clone()));
         let mut headers = HeaderMap::new();
         for (name, value) in key.into_iter().chain(configured) {
-            let (Ok(name), Ok(mut value)) = (HeaderName::try_from(name), HeaderValue::try_from(value)) else {
-                return Err(format!("the header {name:?} has a character that HTTP does not allow"));
-            };
-            value.set_sensitive(true);
+            let (name, value) = header(name, value)?;
             headers.insert(name, value);
         }
         let compat = Compat::parse(&model.compat).map_err(|problem| format!("compat.{problem}"))?;
         let vendor = Vendor::of(&model, url.host_str().unwrap_or_default());
-        Ok(Self { protocol, model, compat, vendor, url, headers, http })
+        Ok(Self { protocol, model, compat, vendor, url, headers, http, fence })
     }
 
-    pub async fn send(&self, request: Request<'_>) -> Result<Box<dyn Reply>, ModelError> {
+    pub async fn send(
+        &self,
+        request: Request<'_>,
+        changes: HeaderChanges,
+        extras: &Extras,
+    ) -> Result<Box<dyn Reply>, ModelError> {
         let wire = self.protocol.wire();
         let outgoing = wire.write(self, request, &history::repair(request.messages, &self.model, wire.rules(self)))?;
         let session = request.session_id.into_iter();
@@ -139,9 +145,22 @@ impl Endpoint {
                 headers.entry(name).or_insert(value);
             }
         }
-        let response = self.http.post(&self.url, headers, outgoing.body).await;
-        let response = response.map_err(|error| error.blaming(&self.model))?;
-        Ok(Box::new(StreamedReply::new(response, wire.decoder(self), Builder::new(self.model.clone(), request))))
+        for (name, value) in changes {
+            headers.remove(&name);
+            headers.extend(value.map(|value| header(&name, value)).transpose().map_err(ModelError::unsent)?);
+        }
+        let body = payload::edit(self, outgoing.body, request.max_tokens, extras).await?;
+        let hooks = &extras.hooks;
+        let exchange = async {
+            let response = self.http.post(&self.url, headers, body, self.fence.as_deref()).await?;
+            if hooks.hear(RequestStage::Response) {
+                hooks.pass(RequestStage::Response, &self.model, describe(&response)).await;
+            }
+            if response.status().is_success() { Ok(response) } else { Err(http::refusal(response).await) }
+        };
+        let response = exchange.await.map_err(|error: ModelError| error.blaming(&self.model))?;
+        let builder = Builder::new(self.model.clone(), request);
+        Ok(Box::new(StreamedReply::new(response, wire.decoder(self), builder, hooks.clone())))
     }
 
     /// The headers whose session id keeps a thread on the server that has its prefix cached.
@@ -181,6 +200,22 @@ impl Endpoint {
             .map(|(name, value)| (name.clone(), value.clone()))
             .collect()
     }
+}
+
+/// The error does not quote the value.
+fn header(name: &str, value: String) -> Result<(HeaderName, HeaderValue), String> {
+    let (Ok(name), Ok(mut value)) = (HeaderName::try_from(name), HeaderValue::try_from(value)) else {
+        return Err(format!("the header {name:?} has a character that HTTP does not allow"));
+    };
+    value.set_sensitive(true);
+    Ok((name, value))
+}
+
+fn describe(response: &reqwest::Response) -> Value {
+    let text = |(name, value): (&HeaderName, &HeaderValue)| {
+        (name.to_string(), Value::from(String::from_utf8_lossy(value.as_bytes())))
+    };
+    json!({ "status": response.status().as_u16(), "headers": response.headers().iter().map(text).collect::<Value>() })
 }
 
 fn extend_path(url: &mut Url, path: &str) {

@@ -6,7 +6,7 @@ use reqwest::Response;
 use super::builder::Builder;
 use super::sse::Sse;
 use super::{Decoder, Flow, http};
-use crate::{AssistantMessage, ModelError, ModelErrorKind, Reply, StreamEvent};
+use crate::{AssistantMessage, ModelError, ModelErrorKind, Reply, RequestHooks, RequestStage, StreamEvent};
 
 /// Several times the longest reply that any model can write, framing included.
 const LARGEST_STREAM: usize = 512 << 20;
@@ -19,14 +19,15 @@ pub(super) struct StreamedReply {
     sse: Sse,
     decoder: Box<dyn Decoder>,
     builder: Builder,
+    hooks: RequestHooks,
     received: usize,
     /// Reported once the events before it have been read.
     outcome: Option<Result<(), ModelError>>,
 }
 
 impl StreamedReply {
-    pub fn new(response: Response, decoder: Box<dyn Decoder>, builder: Builder) -> Self {
-        Self { response, sse: Sse::default(), decoder, builder, received: 0, outcome: None }
+    pub fn new(response: Response, decoder: Box<dyn Decoder>, builder: Builder, hooks: RequestHooks) -> Self {
+        Self { response, sse: Sse::default(), decoder, builder, hooks, received: 0, outcome: None }
     }
 
     async fn read(&mut self) -> Result<Flow, ModelError> {
@@ -38,8 +39,17 @@ impl StreamedReply {
             let message = format!("the reply is larger than {} MiB", LARGEST_STREAM >> 20);
             return Err(ModelError::new(ModelErrorKind::Rejected, message));
         }
-        let flow = self.sse.feed(bytes, |data| self.decoder.event(data, &mut self.builder))?;
-        if flow == Flow::More && chunk.is_some() {
+        let (is_heard, mut heard) = (self.hooks.hear(RequestStage::Event), Vec::new());
+        let flow = self.sse.feed(bytes, |data| {
+            if is_heard {
+                heard.extend(serde_json::from_slice::<serde_json::Value>(data));
+            }
+            self.decoder.event(data, &mut self.builder)
+        });
+        for data in heard.into_iter().filter(|data| data["type"] != "ping") {
+            self.hooks.pass(RequestStage::Event, self.builder.model(), data).await;
+        }
+        if flow? == Flow::More && chunk.is_some() {
             return Ok(Flow::More);
         }
         self.decoder.end(&mut self.builder);

@@ -87,7 +87,7 @@ async fn a_key_that_cannot_be_had_is_one_clear_message() {
         (with(json!({ "apiKey": "!yes hunter2" })), "its command printed more than 64 KiB"),
         (with(json!({ "apiKey": "hunter2\nmore" })), "has a character that HTTP does not allow"),
         (with(json!({ "apiKey": "k", "headers": { "x-team": "$TEAM" } })), "header x-team: TEAM is not set"),
-        (oauth, "OAuth login for openai, which Pier cannot use yet; for an API key, set OPENAI_API_KEY"),
+        (oauth, "OAuth login for openai, which no loaded extension can use; for an API key, set OPENAI_API_KEY"),
     ];
     for (home, expected) in cases {
         let message = refusal(home, "openai").await;

@@ -2,7 +2,7 @@ use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use pier_model::{
-    Api, AssistantMessage, Credentials, Model, ModelError, ProviderRegistration, Reply, Request, StreamEvent,
+    Api, AssistantMessage, Credentials, Model, ModelError, Origin, ProviderRegistration, Reply, Request, StreamEvent,
 };
 use serde_json::{Value, json};
 
@@ -21,6 +21,7 @@ impl Api for Stutterer {
         _: &Model,
         credentials: &Credentials,
         request: Request<'_>,
+        _: &Origin,
     ) -> Result<Box<dyn Reply>, ModelError> {
         *self.0.lock().unwrap() = json!({ "key": credentials.api_key, "messages": request.messages });
         Ok(Box::new(Whole(foreign(json!([call("a", "read"), call("a", "read")])).as_assistant().unwrap().clone())))
@@ -39,13 +40,13 @@ impl Reply for Whole {
 }
 
 fn registration(name: &str, config: Value) -> ProviderRegistration {
-    ProviderRegistration { name: name.into(), config, api: None }
+    ProviderRegistration { name: name.into(), config, ..ProviderRegistration::default() }
 }
 
 #[tokio::test]
 async fn a_plugins_api_is_the_default_and_gets_a_repaired_history_and_its_key() {
     let api = Arc::new(Stutterer::default());
-    let config = json!({ "api": "mine", "apiKey": "$MINE", "models": [{ "id": "first" }, { "id": "second" }] });
+    let config = json!({ "api": "mine", "streamApis": ["mine"], "apiKey": "$MINE", "models": [{ "id": "first" }, { "id": "second" }] });
     let base = Home::new().variable("MINE", "key").variable("OPENAI_API_KEY", "key").load();
     let registry = base
         .with_providers(vec![ProviderRegistration { api: Some(api.clone()), ..registration("p", config) }])

@@ -27,6 +27,7 @@ export async function load(thread: Thread, origin: ExtensionFile, call: Call): P
       if (conflict) throw new Error(conflict);
     }
     extension.activate();
+    if (thread.models.refreshes.size > 0) await thread.models.settled();
   } catch (error) {
     discard();
     const location = thread.platform.locate(error);

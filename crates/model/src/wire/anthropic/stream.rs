@@ -88,7 +88,9 @@ impl Decoder for Stream {
                     reply.close(slot);
                 }
             }
-            "message_delta" if !fields.stop_reason.is_empty() => reply.stop(stop_reason(fields)?),
+            "message_delta" if !fields.stop_reason.is_empty() => {
+                reply.stop(stop_reason(fields)?, Some(&fields.stop_reason))
+            }
             "message_stop" => return Ok(Flow::Done),
             "error" => return Err(reported(data)),
             _ => {}

@@ -92,8 +92,10 @@ impl Decoder for Stream {
         }
         match &*choice.finish_reason {
             "" => {}
-            "stop" | "end" | "eos" | "eos_token" | "tool_calls" | "function_call" => reply.stop(StopReason::Stop),
-            "length" | "model_length" => reply.stop(StopReason::Length),
+            "stop" | "end" | "eos" | "eos_token" | "tool_calls" | "function_call" => {
+                reply.stop(StopReason::Stop, Some(&choice.finish_reason))
+            }
+            "length" | "model_length" => reply.stop(StopReason::Length, Some(&choice.finish_reason)),
             reason => {
                 let message = format!("the model stopped early ({reason})");
                 return Err(match reason {
@@ -112,7 +114,7 @@ impl Decoder for Stream {
             reply.sign(slot, &details);
         }
         if self.omits_finish_reason && !reply.has_stopped() && !reply.message().content.is_empty() {
-            reply.stop(StopReason::Stop);
+            reply.stop(StopReason::Stop, None);
         }
     }
 }

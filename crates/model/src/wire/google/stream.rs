@@ -91,8 +91,8 @@ impl Decoder for Stream {
         candidate.content.parts.iter().for_each(|part| self.apply(part, reply));
         match &*candidate.finish_reason {
             "" | "FINISH_REASON_UNSPECIFIED" => {}
-            "STOP" => reply.stop(StopReason::Stop),
-            "MAX_TOKENS" | "CONTINUATION" => reply.stop(StopReason::Length),
+            "STOP" => reply.stop(StopReason::Stop, Some(&candidate.finish_reason)),
+            "MAX_TOKENS" | "CONTINUATION" => reply.stop(StopReason::Length, Some(&candidate.finish_reason)),
             reason => {
                 // A garbled call is an accident of sampling, and the next attempt is usually sound.
                 let kind =

@@ -157,8 +157,8 @@ impl Stream {
             }
         }
         match response.incomplete_details.as_ref().map_or("", |details| &details.reason) {
-            "" => reply.stop(StopReason::Stop),
-            "max_output_tokens" => reply.stop(StopReason::Length),
+            "" => reply.stop(StopReason::Stop, Some("completed")),
+            "max_output_tokens" => reply.stop(StopReason::Length, Some("incomplete.max_output_tokens")),
             reason => return Err(ModelError::from_message(format!("the model stopped early ({reason})"))),
         }
         Ok(())

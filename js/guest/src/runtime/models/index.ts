@@ -1,16 +1,19 @@
 // The part of Pi's API that has to do with models.
 
+import type { Credential, OAuthCredential, Provider } from "@earendil-works/pi-ai";
 import type { ExtensionAPI, ExtensionContext, ProviderConfig } from "@earendil-works/pi-coding-agent";
-import { unsupported, unsupportedMethods, unsupportedProperties } from "../errors.ts";
 import type { Extension } from "../extension.ts";
 import type { Call } from "../peer.ts";
 import type { Thread } from "../thread.ts";
-import { type Provider, registerProvider, type StreamRequest, stream, unregisterProvider } from "./providers.ts";
+import { definitionOf } from "./definitions.ts";
+import { beforeHeaders, beforeRequest } from "./hooks.ts";
+import { modelRegistry } from "./library.ts";
+import { logIn, refreshLogin, resolveAuth } from "./login.ts";
+import { refreshProvider, registered, registerProvider, unregisterProvider } from "./providers.ts";
+import { stream } from "./serving.ts";
+import { asDeclared, registerVirtualModel, route, unregisterVirtualModel } from "./virtual.ts";
 
-/** What a thread's extensions have registered. It is made anew when they load afresh. */
-export class ThreadModels {
-  readonly providers = new Map<string, Provider>();
-}
+export { ThreadModels } from "./state.ts";
 
 type ModelApi = Pick<
   ExtensionAPI,
@@ -25,35 +28,63 @@ type ModelApi = Pick<
 
 export function modelApi(extension: Extension): ModelApi {
   return {
-    ...unsupportedMethods("pi", ["registerVirtualModel", "unregisterVirtualModel", "setModel", "setThinkingLevel"]),
-    registerProvider(name: unknown, config?: ProviderConfig) {
-      if (typeof name !== "string") throw unsupported("pi.registerProvider(provider); pass a name and a config");
-      registerProvider(extension.open(), name, config);
-    },
+    registerProvider: (provider: string | Provider, config?: ProviderConfig) =>
+      registerProvider(extension.open(), provider, config),
     unregisterProvider: (name) => unregisterProvider(extension.open(), name),
+    registerVirtualModel: (definition) => registerVirtualModel(extension.open(), definition as never),
+    unregisterVirtualModel: (provider, id) => unregisterVirtualModel(extension.open(), provider, id),
+    async setModel(model) {
+      const thread = extension.threadFor("setModel");
+      await thread.models.settled();
+      return thread.request<boolean>("setModel", definitionOf(model));
+    },
     getThinkingLevel: () => extension.threadFor("getThinkingLevel").ask("thinkingLevel"),
+    setThinkingLevel: (level) => void extension.threadFor("setThinkingLevel").ask("setThinkingLevel", String(level)),
   };
 }
 
 export type ModelContext = Pick<ExtensionContext, "model" | "thinkingLevel" | "modelRegistry" | "scopedModels">;
 
 export function modelContext(thread: Thread): ModelContext {
-  const context = {
+  return {
     get model() {
-      return thread.ask<ExtensionContext["model"]>("model");
+      return asDeclared(thread, thread.ask("model"));
     },
     get thinkingLevel() {
       return thread.ask<ExtensionContext["thinkingLevel"]>("thinkingLevel");
     },
-    scopedModels: [],
+    get modelRegistry() {
+      return modelRegistry(thread);
+    },
+    get scopedModels() {
+      const patterns = thread.readOnly ? [] : thread.ask<{ enabledModels?: string[] }>("settings").enabledModels;
+      if (!patterns?.length) return [];
+      const { resolveModelScopeFromModels } = thread.platform.library("pier:pi-internals");
+      return resolveModelScopeFromModels(patterns, modelRegistry(thread).getAvailable()).scopedModels;
+    },
   };
-  return Object.defineProperties(context, unsupportedProperties("ctx", ["modelRegistry"])) as unknown as ModelContext;
 }
 
 /** The host's methods, by name. */
 export const MODEL_METHODS: Record<string, (thread: Thread, value: never, call: Call) => unknown> = {
-  stream: (thread, request: StreamRequest, call) => stream(thread, request, call),
+  stream,
+  route,
+  async logIn(thread, [name]: [string], call) {
+    const registration = registered(thread, name);
+    const credential = await logIn(registration, call);
+    // A provider that lists its models online gets to keep them for the runs to come, which do not go online.
+    const refresh = refreshProvider(registration, { allowNetwork: process.env.PI_OFFLINE === undefined, credential });
+    await refresh.catch((error) => registration.extension.report("refreshModels", error));
+    return credential;
+  },
+  refreshLogin: (thread, [name, login]: [string, OAuthCredential], call) =>
+    refreshLogin(registered(thread, name), login, call),
+  resolveAuth: (thread, [name, login]: [string, Credential | null], call) =>
+    resolveAuth(registered(thread, name), login, call),
 };
 
 /** Events whose handlers have a chaining rule of their own, by type. The rest are only observed. */
-export const MODEL_DISPATCHERS: Record<string, (thread: Thread, event: never, call: Call) => Promise<unknown>> = {};
+export const MODEL_DISPATCHERS: Record<string, (thread: Thread, event: never, call: Call) => Promise<unknown>> = {
+  before_provider_headers: beforeHeaders,
+  before_provider_request: beforeRequest,
+};

@@ -1,125 +1,151 @@
-import type {
-  Api,
-  AssistantMessage,
-  AssistantMessageEvent,
-  Model,
-  SimpleStreamOptions,
-  SystemMessage,
-  TranscriptContext,
-} from "@earendil-works/pi-ai";
+// Registering providers, and keeping the host's copy of each current.
+
+import type { AnyModel, Credential, ModelsStoreEntry, Provider, RefreshModelsContext } from "@earendil-works/pi-ai";
 import type { ProviderConfig } from "@earendil-works/pi-coding-agent";
-import { unsupported } from "../errors.ts";
 import type { Extension } from "../extension.ts";
-import type { Delta } from "../history.ts";
 import { isObject } from "../json.ts";
-import { type Call, encode } from "../peer.ts";
+import { encode } from "../peer.ts";
 import type { Thread } from "../thread.ts";
-import { wholeTokens } from "../usage.ts";
+import { definitionOf, isChat, presentHeaders, WIRE_APIS } from "./definitions.ts";
+import { hasKey } from "./login.ts";
+import type { ChatModel, Registration } from "./state.ts";
 
-/** A provider that speaks its own protocol. */
-export interface Provider {
-  extension: Extension;
-  streamSimple: NonNullable<ProviderConfig["streamSimple"]>;
-}
-
-export interface StreamRequest {
-  provider: string;
-  model: Model<Api>;
-  /** The first is the system message. */
-  messages: Delta;
-  options: SimpleStreamOptions;
-}
-
-export function registerProvider(extension: Extension, name: string, config: ProviderConfig | undefined): void {
-  if (typeof config !== "object" || !config) throw new Error(`Provider "${name}" needs a config`);
-  for (const field of ["oauth", "refreshModels", "images", "classifiers"] as const) {
-    if (config[field]) throw unsupported(`${field}, which provider "${name}" has`);
-  }
-  const streamSimple = config.streamSimple?.bind(config);
-  if (streamSimple && !config.api) throw new Error(`Provider "${name}" needs an "api" name for its streamSimple`);
-  const { thread, file } = extension;
-  const registration = { extension: file, name, config: JSON.parse(encode(config)), streams: Boolean(streamSimple) };
+export function registerProvider(extension: Extension, provider: string | Provider, config?: ProviderConfig): void {
+  const { thread } = extension;
+  const native = typeof provider === "string" ? undefined : provider;
+  const name = native ? native.id : provider;
+  if (typeof name !== "string" || !name.trim()) throw new Error("A provider needs a name");
+  if (!native && !isObject(config)) throw new Error(`Provider "${name}" needs a config`);
+  if (config?.streamSimple && !config.api) throw new Error(`Provider "${name}" needs an "api" for its streamSimple`);
+  const given = Object.entries(native ? {} : (config ?? {})).filter(([, value]) => value !== undefined);
+  thread.ask("mayRegister");
   extension.publish(() => {
-    if (streamSimple) thread.models.providers.set(name, { extension, streamSimple });
-    thread.tell("provider", registration);
+    const config = { ...(native ? {} : thread.models.providers.get(name)?.config), ...Object.fromEntries(given) };
+    const registration: Registration = { name, extension, config, native };
+    announce(registration);
+    thread.models.providers.set(name, registration);
+    if (!isDynamic(registration)) return;
+    const refresh = refreshProvider(registration, { allowNetwork: false })
+      .catch((error) => extension.report("refreshModels", error))
+      .finally(() => thread.models.refreshes.delete(refresh));
+    thread.models.refreshes.add(refresh);
   });
 }
 
 export function unregisterProvider(extension: Extension, name: string): void {
   extension.publish(() => {
-    extension.thread.models.providers.delete(name);
-    extension.thread.tell("removeProvider", name);
+    if (extension.thread.models.providers.delete(name)) extension.thread.ask("removeProvider", name);
   });
 }
 
-/** Runs one model request. Changes go out as progress, and the answer is the whole message. */
-export async function stream(thread: Thread, request: StreamRequest, call: Call): Promise<unknown> {
-  const messages = thread.history.provider.update(request.messages);
-  const provider = thread.models.providers.get(request.provider);
-  if (!provider) throw new Error(`Provider "${request.provider}" is no longer registered`);
-
-  // Extensions written before Pi 0.86 read the prompt and the tools beside the messages.
-  const head = messages[0] as SystemMessage;
-  const context = { messages, systemPrompt: head.content, tools: head.toolsAdded ?? [] };
-  const { realm } = provider.extension;
-  const options = { ...request.options, signal: call.signalFor(realm) };
-  const events = await realm.run(() =>
-    provider.streamSimple(request.model, context as unknown as TranscriptContext, options),
-  );
-  if (typeof events?.[Symbol.asyncIterator] !== "function") {
-    throw new TypeError(`The streamSimple of provider "${request.provider}" must return an event stream`);
-  }
-
-  const toChange = changeEncoder();
-  for await (const event of events) {
-    if (call.cancelled) return undefined;
-    if (event.type === "done") return toReply(event.message, event.reason);
-    if (event.type === "error") return toReply(event.error, event.reason ?? "error");
-    const change = toChange(event);
-    if (change) call.progress(change);
-  }
-  // A stream may be given its result as it ends. If it was not, the result never settles.
-  const result = await Promise.race([events.result?.(), undefined]);
-  if (!result) throw new Error(`The stream of provider "${request.provider}" ended without a "done" event`);
-  return toReply(result, "stop");
+export function registered(thread: Thread, name: string): Registration {
+  const registration = thread.models.providers.get(name);
+  if (!registration) throw new Error(`Provider "${name}" is no longer registered`);
+  return registration;
 }
 
-function toReply(message: AssistantMessage, reason: string | undefined): object {
-  if (!isObject(message)) throw new TypeError("The provider ended its stream without a message");
-  const stated = message.stopReason && message.stopReason !== "pending";
-  const failed = reason === "error" || reason === "aborted";
-  return { ...message, stopReason: stated && !failed ? message.stopReason : reason, usage: wholeTokens(message.usage) };
+function isDynamic({ native, config }: Registration): boolean {
+  return Boolean(native ?? config.refreshModels ?? config.oauth?.modifyModels);
 }
 
-/** Turns events into the host's form, which leaves out the partial message. */
-function changeEncoder(): (event: AssistantMessageEvent) => object | undefined {
-  /** For each block, the first half of a surrogate pair that its last delta ended in. */
-  const halves: string[] = [];
-  return (event) => {
-    switch (event.type) {
-      case "text_start":
-      case "thinking_start":
-        return { type: event.type, contentIndex: event.contentIndex };
-      case "toolcall_start": {
-        const block = event.partial?.content[event.contentIndex];
-        const { id = "", name = "" } = block?.type === "toolCall" ? block : {};
-        return { type: event.type, contentIndex: event.contentIndex, id, toolName: name };
-      }
-      case "text_delta":
-      case "thinking_delta":
-      case "toolcall_delta": {
-        const text = (halves[event.contentIndex] ?? "") + event.delta;
-        const whole = (text.charCodeAt(text.length - 1) & 0xfc00) === 0xd800 ? text.length - 1 : text.length;
-        halves[event.contentIndex] = text.slice(whole);
-        return { type: event.type, contentIndex: event.contentIndex, delta: text.slice(0, whole) };
-      }
-      case "text_end":
-      case "thinking_end":
-        return { type: event.type, contentIndex: event.contentIndex, content: event.content };
-      case "toolcall_end":
-        return { type: event.type, contentIndex: event.contentIndex, toolCall: event.toolCall };
-      default:
-        return undefined;
-    }
+interface RefreshOptions {
+  allowNetwork: boolean;
+  force?: boolean;
+  signal?: AbortSignal;
+  /** A login that is not stored yet. */
+  credential?: Credential;
+}
+
+/** Has a provider work out whatever depends on its login or on a server. */
+export async function refreshProvider(registration: Registration, options: RefreshOptions): Promise<void> {
+  const { name, config, native, extension } = registration;
+  const { thread, realm } = extension;
+  if (!isDynamic(registration)) return;
+  const [login, stored] = await thread.request<[Credential | null, ModelsStoreEntry | null]>("storedState", name);
+  const isCurrent = () => thread.models.providers.get(name) === registration;
+  const signal = options.signal ?? new AbortController().signal;
+  const credential = options.credential ?? login ?? undefined;
+  registration.credential = credential;
+  registration.hasKey = native && (await realm.run(() => hasKey(native, credential, signal)));
+
+  const publish: RefreshModelsContext["publish"] = async ({ persist, update }) => {
+    if (!isCurrent() || signal.aborted) return false;
+    if (persist !== undefined) await thread.request("storeModels", [name, persist]);
+    update?.();
+    return true;
   };
+  const baseUrl = native?.baseUrl ?? config.baseUrl;
+  const context = { credential, stored: stored ?? undefined, publish, signal, baseUrl, allowNetwork: false };
+  // As in Pi, a provider first restores what it has kept, and goes online only if it has a key.
+  const mayGoOnline = options.allowNetwork && (credential || registration.hasKey);
+  try {
+    for (const phase of mayGoOnline ? [context, { ...context, allowNetwork: true, force: options.force }] : [context]) {
+      const models = await realm.run(() => (native ? native.refreshModels?.(phase) : config.refreshModels?.(phase)));
+      if (!native && models) registration.refreshed = models;
+    }
+  } finally {
+    if (isCurrent()) announce(registration);
+  }
+}
+
+/** Those of every type, or `undefined` if the provider keeps the models that it had. */
+export function modelsOf({ name, config, native, refreshed }: Registration): readonly AnyModel[] | undefined {
+  if (native) return native.getAllModels?.() ?? native.getModels();
+  return (refreshed ?? config.models)?.map(
+    (model) =>
+      ({
+        ...model,
+        provider: name,
+        api: model.api ?? (isChat(model) ? config.api : undefined),
+        baseUrl: model.baseUrl ?? config.baseUrl,
+      }) as AnyModel,
+  );
+}
+
+function chatModelsOf(registration: Registration): readonly ChatModel[] | undefined {
+  const { name, config, native, credential, extension } = registration;
+  const models = modelsOf(registration)?.filter(isChat) as ChatModel[] | undefined;
+  if (native?.filterModels) return native.filterModels(models ?? [], credential);
+  if (!config.oauth?.modifyModels || credential?.type !== "oauth") return models;
+  const builtIn = () => extension.thread.ask<ChatModel[]>("builtInModels", [name, null]);
+  const unmodified = models ?? builtIn().map((model) => ({ ...model, baseUrl: config.baseUrl ?? model.baseUrl }));
+  return config.oauth.modifyModels(unmodified, credential);
+}
+
+/** Throws if the host refuses the provider. */
+function announce(registration: Registration): void {
+  const { name, extension, config, native } = registration;
+  const models = extension.realm.run(() => chatModelsOf(registration));
+  // An API that the host lacks may be one that an extension has given to `registerApiProvider`.
+  const isOwn = (api?: string) => api && (native || !WIRE_APIS.includes(api));
+  const ownApis = [config.api, ...(models ?? []).map(({ api }) => api)].filter(isOwn);
+  const streamApis = [...new Set(config.streamSimple ? [config.api, ...ownApis] : ownApis)];
+  const settings = {
+    baseUrl: native?.baseUrl ?? config.baseUrl,
+    api: config.api,
+    apiKey: config.apiKey,
+    authHeader: config.authHeader,
+    headers: presentHeaders(config.headers),
+    models: models?.map(definitionOf),
+    defaultModel: defaultModelOf(registration),
+    streamApis: streamApis.length > 0 ? streamApis : undefined,
+    hasLogin: (native ? native.auth.oauth : config.oauth) && true,
+    resolvesKey: native?.auth.apiKey && Boolean(registration.hasKey),
+  };
+  extension.thread.ask("provider", {
+    extension: extension.file,
+    name,
+    config: JSON.parse(encode(settings)),
+    streams: streamApis.length > 0,
+    authenticates: Boolean(native ?? config.oauth),
+  });
+}
+
+function defaultModelOf({ config, native, extension }: Registration): string | undefined {
+  try {
+    return extension.realm.run(() => (native ?? config).getDefaultModelId?.());
+  } catch (error) {
+    extension.report("getDefaultModelId", error);
+    return undefined;
+  }
 }

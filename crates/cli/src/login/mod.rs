@@ -1,0 +1,102 @@
+//! `pier login`
+
+mod terminal;
+
+use std::io::{IsTerminal, Read};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use pier_config::PiSettings;
+use pier_core::{Event, Mode, ModelChoice, Problem, Session, SessionOptions, ThreadInfo};
+use pier_extensions::Extensions;
+use pier_model::ThinkingLevel;
+use pier_sandbox::Execution;
+use pier_store::DEFAULT_WORKSPACE;
+
+use crate::Context;
+use crate::failure::{Failure, say};
+use crate::trust::{TrustArguments, extension_options};
+use terminal::Terminal;
+
+/// In bytes.
+const LONGEST_KEY: u64 = 16_384;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Such as anthropic, openai or google. The key is asked for, or read from standard input
+    provider: String,
+
+    /// The extension that registers the provider. If it has an OAuth login, that is run
+    #[arg(short, long = "extension", value_name = "PATH")]
+    extensions: Vec<PathBuf>,
+
+    /// Store an API key even if the provider has an OAuth login
+    #[arg(long)]
+    key: bool,
+
+    #[command(flatten)]
+    trust: TrustArguments,
+}
+
+pub fn main(context: &Context, arguments: &Arguments) -> Result<(), Failure> {
+    if arguments.extensions.is_empty() {
+        context.models()?.check_provider(&arguments.provider)?;
+        return store_key(context, &arguments.provider);
+    }
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(with_extensions(context, arguments))
+}
+
+async fn with_extensions(context: &Context, arguments: &Arguments) -> Result<(), Failure> {
+    let Arguments { provider, key, .. } = arguments;
+    let session = load(context, arguments).await?;
+    let registry = session.control().registry();
+    registry.check_provider(provider)?;
+    if *key || !registry.offers_login(provider) {
+        return store_key(context, provider);
+    }
+    registry.log_in(provider).await?;
+    say(&format!("saved the login for {provider} in {}", context.paths.auth_file.display()));
+    Ok(())
+}
+
+/// Runs the extensions' factories. The session never starts, so no event fires and no thread is stored.
+async fn load(context: &Context, Arguments { extensions, trust, .. }: &Arguments) -> Result<Session, Failure> {
+    let paths = extensions.iter().map(std::path::absolute).collect::<Result<_, _>>()?;
+    let cwd = context.paths.workdir.clone();
+    let options = extension_options(context, paths, &cwd, trust.trust(context, Execution::Trusted)?, trust.engine)?;
+    let (workspace, name) = (DEFAULT_WORKSPACE.into(), "login".into());
+    let options = SessionOptions {
+        thread: ThreadInfo { workspace, name, cwd, mode: Mode::Print, flags: serde_json::Map::new() },
+        plugins: vec![Arc::new(Extensions::start(options)?)],
+        model: ModelChoice::Default { provider: None },
+        thinking: ThinkingLevel::Off,
+        context_files: Vec::new(),
+        listener: Arc::new(|event| {
+            if let Event::ExtensionError(Problem { plugin, event, error }) = event {
+                say(&format!("{plugin} ({event}): {error}"));
+            }
+        }),
+        dialogs: Some(Arc::new(Terminal::default())),
+    };
+    Ok(Session::open(&crate::run::engine(context, &PiSettings::load(&context.paths)?)?, options).await?)
+}
+
+fn store_key(context: &Context, provider: &str) -> Result<(), Failure> {
+    let stdin = std::io::stdin();
+    let typed = if stdin.is_terminal() {
+        rpassword::prompt_password(format!("API key for {provider}: "))?
+    } else {
+        std::io::read_to_string(stdin.take(LONGEST_KEY + 1))?
+    };
+
+    let key = typed.trim_start_matches('\u{feff}').trim();
+    if key.is_empty() {
+        return Err(Failure::new("no key was given"));
+    }
+    if typed.len() as u64 > LONGEST_KEY || !key.bytes().all(|byte| byte.is_ascii_graphic()) {
+        return Err(Failure::new("that is not an API key: give the key alone, on one line, without spaces"));
+    }
+    pier_model::save_api_key(&context.paths.auth_file, provider, key)?;
+    say(&format!("saved the key for {provider} in {}", context.paths.auth_file.display()));
+    Ok(())
+}
