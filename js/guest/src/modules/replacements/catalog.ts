@@ -1,7 +1,7 @@
 // The host has the catalog of models and their credentials.
 
 import { currentThread } from "pier:linker";
-import type { Api, Model, Provider } from "@earendil-works/pi-ai";
+import type { Provider } from "@earendil-works/pi-ai";
 import * as host from "../pending.ts";
 
 export const getBuiltinModel = (provider: string, id: string) => host.getModel(currentThread(), provider, id);
@@ -14,8 +14,8 @@ export function builtinProviders(): Provider[] {
   const thread = currentThread();
   const registry = host.modelRegistry(thread);
   const configured = new Set(registry.getAvailable().map(({ provider }) => provider));
-  const modelsOf = Map.groupBy(registry.getAll(), (model: Model<Api>) => model.provider);
-  return [...modelsOf].map(([id, models]) => ({
+  const models = registry.getAll();
+  return [...new Set(models.map(({ provider }) => provider))].map((id) => ({
     id,
     name: id,
     auth: {
@@ -27,7 +27,7 @@ export function builtinProviders(): Provider[] {
         },
       },
     },
-    getModels: () => models,
+    getModels: () => models.filter(({ provider }) => provider === id),
     stream: (model, context, options) => host.stream(thread, model, context, options),
     streamSimple: (model, context, options) => host.streamSimple(thread, model, context, options),
   }));
