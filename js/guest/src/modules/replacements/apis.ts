@@ -2,7 +2,7 @@
 
 import { currentThread } from "pier:linker";
 import type { ProviderStreams } from "@earendil-works/pi-ai";
-import { streamApi, streamSimpleApi } from "../pending.ts";
+import { streamApi, streamSimpleApi } from "../../runtime/models/library.ts";
 
 const onHost = (api: string) => (): ProviderStreams => ({
   stream: (model, context, options) => streamApi(currentThread(), api, model, context, options),

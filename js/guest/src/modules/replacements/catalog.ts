@@ -2,7 +2,7 @@
 
 import { currentThread } from "pier:linker";
 import type { Provider } from "@earendil-works/pi-ai";
-import * as host from "../pending.ts";
+import * as host from "../../runtime/models/library.ts";
 
 export const getBuiltinModel = (provider: string, id: string) => host.getModel(currentThread(), provider, id);
 export const getBuiltinModels = (provider: string) => host.getModels(currentThread(), provider);

@@ -4,7 +4,7 @@ import { currentThread } from "pier:linker";
 import { normalizeContext } from "@earendil-works/pi-ai";
 import type * as Compat from "@earendil-works/pi-ai/compat";
 import { getApiProvider, registerBuiltInApiProviders } from "@earendil-works/pi-ai/compat";
-import * as host from "../pending.ts";
+import * as host from "../../runtime/models/library.ts";
 
 /** A map of which each thread has its own, since what an extension registers must not outlive its thread. */
 function mapOfThread(fill?: () => void): Map<string, unknown> {
