@@ -22,8 +22,8 @@ pub struct ExtensionFile {
     pub defect: Option<String>,
     pub source: SourceInfo,
     /// The Markdown files of its package's skills and prompt templates. Only a package's first extension has them.
-    pub skills: Vec<PathBuf>,
-    pub prompts: Vec<PathBuf>,
+    pub skills: Vec<String>,
+    pub prompts: Vec<String>,
 }
 
 /// Pi's `sourceInfo`.
@@ -64,10 +64,17 @@ fn files_of(named: &Path, options: &ExtensionOptions) -> Vec<ExtensionFile> {
     {
         Ok(None) => vec![file(named)],
         Ok(Some(Package { extensions, mut skills, mut prompts })) => {
-            let with_resources =
-                |path: &PathBuf| ExtensionFile { skills: take(&mut skills), prompts: take(&mut prompts), ..file(path) };
+            let with_resources = |path: &PathBuf| ExtensionFile {
+                skills: texts(take(&mut skills)),
+                prompts: texts(take(&mut prompts)),
+                ..file(path)
+            };
             extensions.iter().map(with_resources).collect()
         }
         Err(error) => vec![ExtensionFile { defect: Some(error.to_string()), ..file(named) }],
     }
+}
+
+fn texts(paths: Vec<PathBuf>) -> Vec<String> {
+    paths.iter().map(|path| path.display().to_string()).collect()
 }

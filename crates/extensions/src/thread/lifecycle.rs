@@ -126,7 +126,7 @@ fn open_seat(launcher: &Launcher, host: &Arc<dyn Host>) -> Result<Seat, PluginEr
 async fn load(launcher: &Launcher, seat: &Seat, file: &ExtensionFile, reserved: &[String]) -> Result<(), PluginError> {
     let cause = match &file.defect {
         Some(defect) => defect.clone(),
-        None => match seat.load(&file.path, if file.optional { reserved } else { &[] }).await {
+        None => match seat.load(file, if file.optional { reserved } else { &[] }).await {
             Ok(()) => return Ok(()),
             Err(error) => error.about("it"),
         },

@@ -9,6 +9,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::ThreadState;
+use crate::files::ExtensionFile;
 use crate::guest::{Call, CallError, Guest};
 use crate::history::{self, Piece};
 
@@ -51,9 +52,12 @@ impl Seat {
     }
 
     /// Runs an extension's factory. It may not register the `reserved` tool names.
-    pub async fn load(&self, file: &str, reserved: &[String]) -> Result<(), CallError> {
+    pub async fn load(&self, file: &ExtensionFile, reserved: &[String]) -> Result<(), CallError> {
         self.state.is_loading.store(true, Ordering::Relaxed);
-        let call = self.request("load", json!({ "file": file, "reserved": reserved }));
+        let ExtensionFile { path, source, skills, prompts, .. } = file;
+        let value =
+            json!({ "file": path, "reserved": reserved, "source": source, "skills": skills, "prompts": prompts });
+        let call = self.request("load", value);
         let loaded = call?.finish(LOAD_LIMIT).await;
         self.state.is_loading.store(false, Ordering::Relaxed);
         loaded

@@ -7,12 +7,14 @@ use pier_config::{Env, Secrets};
 use pier_core::{Instance, Plugin, ToolInvocation, ToolOutput, Veto};
 use pier_extensions::{ExtensionOptions, Extensions};
 use pier_model::{Part, ToolCall};
+use pier_sandbox::JsEngine;
 use rustix::process::Pid;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::host::TestHost;
 
+pub const ENGINES: [JsEngine; 2] = [JsEngine::Embedded, JsEngine::Node];
 pub const SECRET: &str = "sk-very-secret-value";
 
 /// Put before every snippet, on its first line. `tool(name, run)` registers a tool whose result is JSON in `details`.
@@ -36,6 +38,10 @@ pub struct Project {
     pub paths: Vec<PathBuf>,
     pub optional: Vec<PathBuf>,
     pub tool_timeout: Duration,
+    /// `PIER_TEST_ENGINE` sets it for the tests that do not.
+    engine: JsEngine,
+    /// Where Node is looked for.
+    search_path: String,
     folder: Arc<TempDir>,
 }
 
@@ -48,6 +54,8 @@ impl Project {
             paths: Vec::new(),
             optional: Vec::new(),
             tool_timeout: Duration::from_secs(60),
+            engine: std::env::var("PIER_TEST_ENGINE").map_or(JsEngine::Auto, |name| name.parse().unwrap()),
+            search_path: std::env::var("PATH").unwrap(),
             folder: folder.into(),
         }
     }
@@ -80,12 +88,20 @@ impl Project {
         self
     }
 
+    pub fn on(self, engine: JsEngine) -> Self {
+        Self { engine, ..self }
+    }
+
+    pub fn search_path(self, folder: &str) -> Self {
+        Self { search_path: self.root.join(folder).display().to_string(), ..self }
+    }
+
     pub fn time_limit(self, seconds: f64) -> Self {
         Self { tool_timeout: Duration::from_secs_f64(seconds), ..self }
     }
 
     pub fn start(&self) -> Extensions {
-        let env = Env::from_iter([("GREETING", "hello"), ("TEST_API_KEY", SECRET)]);
+        let env = Env::from_iter([("GREETING", "hello"), ("TEST_API_KEY", SECRET), ("PATH", &self.search_path)]);
         // The shell notes the guest's process id, then becomes the guest.
         let arguments = [OsString::from("-c"), "echo $$ > guest.pid; exec \"$0\"".into(), guest_executable().into()];
         let options = ExtensionOptions {
@@ -93,7 +109,7 @@ impl Project {
             guest_command: ("/bin/sh".into(), arguments.into()),
             cwd: self.root.clone(),
             trust: Default::default(),
-            engine: Default::default(),
+            engine: self.engine,
             home: self.root.clone(),
             private: Vec::new(),
             shell: pier_sandbox::ShellMode::Open,

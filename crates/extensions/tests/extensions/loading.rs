@@ -68,26 +68,6 @@ async fn each_thread_has_its_own_modules() {
 }
 
 #[tokio::test]
-async fn a_package_loads_the_files_and_folders_that_it_lists_once_each() {
-    let tool = |name| {
-        format!(
-            "module.exports = (pi) => pi.registerTool({{ name: require('{name}'), parameters: {{}}, execute() {{}} }})"
-        )
-    };
-    let project = Project::new()
-        .file("kit/package.json", r#"{ "pi": { "extensions": ["./one.js", "more"] } }"#)
-        .file("kit/one.js", &tool("first"))
-        .file("kit/more/two/index.js", &tool("second"))
-        .file("kit/more/README.md", "")
-        .file("kit/node_modules/first/index.js", "module.exports = 'one'")
-        .file("kit/node_modules/second/package.json", r#"{ "exports": { "require": "./main.cjs" } }"#)
-        .file("kit/node_modules/second/main.cjs", "module.exports = 'two'; return")
-        .load("kit")
-        .load("kit/one.js");
-    assert_eq!(project.attach().await.tool_names(), ["one", "two"]);
-}
-
-#[tokio::test]
 async fn a_failed_load_says_what_and_where() {
     let cases = [
         ("type A = 1;\n\nconst x: = 1;", "a.ts:3:10: Unexpected token"),

@@ -3,13 +3,16 @@
 #![expect(clippy::unwrap_used, reason = "helpers of tests may panic as tests do")]
 
 mod context;
+mod engines;
 mod events;
 mod faults;
 mod flood;
 mod harness;
 mod host;
 mod loading;
+mod node;
 mod ownership;
+mod packages;
 mod process;
 mod providers;
 mod runtime;

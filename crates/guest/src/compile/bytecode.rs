@@ -27,7 +27,7 @@ impl Compiler {
     /// For what oxc accepts and QuickJS does not, such as decorators.
     fn refusal(&self, file: &str, exception: &Exception<'_>) -> CompileError {
         let locate = |stack: String| {
-            let mut numbers = stack.lines().next()?.rsplit(':').map(str::parse);
+            let mut numbers = stack.lines().find(|line| line.starts_with("    at "))?.rsplit(':').map(str::parse);
             let (column, line) = (numbers.next()?.ok()?, numbers.next()?.ok()?);
             self.locate(file, line, column)
         };

@@ -9,10 +9,9 @@ import { supplied } from "./chunks.ts";
 export { OWNED_GLOBALS } from "../loader/scope.ts";
 
 const compiled = new Map<string, native.Compiled>();
-/** Why each of these files cannot load. The guest adds them to the setup when they need a Node that is missing. */
 let refusals: Record<string, string> = {};
 
-export function prepareLoader({ cacheDir, files, refused = {} }: Setup & { refused?: typeof refusals }): void {
+export function prepareLoader({ cacheDir, files, refused = {} }: Setup): void {
   refusals = refused;
   native.useCache(cacheDir);
   precompile(files);
@@ -29,7 +28,7 @@ export function compile(file: string): native.Compiled {
 }
 
 /** Compiles files and what they import, and runs none of them. */
-export function precompile(files: string[]): void {
+function precompile(files: string[]): void {
   const visit = (folder: string, specifier: string) => {
     try {
       if (specifier.startsWith("node:") || supplied.get(specifier)) return;

@@ -9,7 +9,7 @@ const [hostSocket, oldestNode, requirement] = process.argv.splice(1);
 if (Number.parseInt(process.versions.node, 10) >= Number(oldestNode)) {
   scripts.loadChunk<typeof import("./main.ts")>("node").start(Number(hostSocket));
 } else {
-  const value = `${requirement}, and ${process.execPath} is ${process.version}`;
+  const value = `${requirement}, and ${process.execPath} is ${process.versions.node}`;
   writeSync(Number(hostSocket), `${JSON.stringify({ method: "failed", value })}\n`);
   // Exiting at once could fail the host's next write before it has read why.
   while (readSync(Number(hostSocket), Buffer.alloc(4096)) > 0);

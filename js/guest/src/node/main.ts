@@ -4,7 +4,7 @@ import * as nodeModule from "node:module";
 import { sourceFrames } from "../loader/stack.ts";
 import { SuppliedModules } from "../modules/index.ts";
 import { createFetch } from "../runtime/fetch.ts";
-import type { Libraries, Platform, Setup } from "../runtime/platform.ts";
+import type { Libraries, Platform } from "../runtime/platform.ts";
 import { serve } from "../runtime/serve.ts";
 import { forgetCode, locate } from "./compiler.ts";
 import { Modules } from "./modules.ts";
@@ -22,7 +22,7 @@ export function start(socket: number): void {
   let caches = false;
 
   const platform: Platform = {
-    prepare({ env, cacheDir, confinement }: Setup & { confinement?: object }) {
+    prepare({ env, cacheDir, confinement }) {
       setEnvironment(env);
       caches = !confinement;
       if (caches) enableCompileCache?.(`${cacheDir}/node`);

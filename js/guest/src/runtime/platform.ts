@@ -45,6 +45,8 @@ export interface Libraries {
 export interface Platform {
   /** Called once, before any realm is made. It may compile the files, but must not run them. */
   prepare(setup: Setup): void;
+  /** Files are read again from now on, by every thread. */
+  forgetCode(): void;
   /** The realms of one `thread` share their environment variables. */
   createRealm(thread: object, onFault: FaultListener): Realm;
   /** Where in an extension's source `error` arose, as `file:line:column`. */

@@ -128,6 +128,7 @@ export class Thread {
 
   /** Forgets all that the extensions registered, so that they can load afresh. */
   unload(): void {
+    if (!this.#closed) this.platform.forgetCode();
     for (const extension of this.extensions.splice(0)) extension.state = "closed";
     this.models = new ThreadModels();
     this.mcpServers = new McpServers(this);

@@ -1,0 +1,80 @@
+//! Folders as Pi packages.
+
+use pier_core::SessionReason;
+use serde_json::json;
+
+use crate::harness::Project;
+
+/// Each file under `kit` is an extension that registers a tool named after it.
+fn kit(manifest: &str, files: &[&str]) -> Project {
+    let project = Project::new().file("kit/package.json", manifest).load("kit");
+    files.iter().fold(project, |project, file| {
+        let name = file.replace(['/', '.'], "_");
+        let source =
+            format!("module.exports = (pi) => pi.registerTool({{ name: '{name}', parameters: {{}}, execute() {{}} }})");
+        project.file(&format!("kit/{file}"), &source)
+    })
+}
+
+#[tokio::test]
+async fn a_manifest_lists_files_folders_globs_and_exclusions() {
+    let files =
+        ["a.js", "src/b.ts", "src/c.ts", "src/.d.ts", "src/deep/e.ts", "more/f/index.ts", "more/f/g.ts", "index.ts"];
+    let cases: [(&[&str], &[&str]); 7] = [
+        (&["./src/c.ts", "a.js", "gone.ts", "src/c.ts"], &["src_c_ts", "a_js"]),
+        (&["more", "src"], &["more_f_index_ts", "src_b_ts", "src_c_ts"]),
+        (&["./src/*.ts", "src/.d.ts"], &["src_b_ts", "src_c_ts", "src__d_ts"]),
+        (&["**/{b,e}.t?"], &["src_b_ts", "src_deep_e_ts"]),
+        (&["more/*"], &["more_f_index_ts"]),
+        (&["src/**/*.ts", "!b.ts", "!src/deep/**"], &["src_c_ts"]),
+        (&["src", "a.js", "!*.ts", "+./src/b.ts", "+a.js", "-a.js"], &["src_b_ts"]),
+    ];
+    for (entries, tools) in cases {
+        let manifest = json!({ "pi": { "extensions": entries } }).to_string();
+        assert_eq!(kit(&manifest, &files).attach().await.tool_names(), tools, "{entries:?}");
+    }
+}
+
+#[tokio::test]
+async fn without_a_list_the_extensions_folder_comes_before_an_index_or_main_file() {
+    let files = [
+        "index.ts",
+        "extensions/a.ts",
+        "extensions/b/index.js",
+        "extensions/old.ts",
+        "extensions/node_modules/index.js",
+    ];
+    let project = kit(r#"{ "pi": { "video": "x" } }"#, &files).file("kit/extensions/.gitignore", "old.*");
+    assert_eq!(project.attach().await.tool_names(), ["extensions_a_ts", "extensions_b_index_js"]);
+    assert_eq!(kit("{}", &["index.ts", "other.ts"]).attach().await.tool_names(), ["index_ts"]);
+    assert_eq!(kit(r#"{ "main": "lib/a.js" }"#, &["lib/a.js"]).attach().await.tool_names(), ["lib_a_js"]);
+}
+
+#[tokio::test]
+async fn a_manifest_that_gives_no_extension_says_why() {
+    let cases = [
+        (r#"{ "pi": { "extensions": ["dist"] } }"#, "no extension is left of what its package.json lists: dist"),
+        (r#"{ "pi": { "extensions": ["*.{ts"] } }"#, "its package.json has a bad pattern"),
+        ("{", "its package.json is not valid"),
+    ];
+    for (manifest, cause) in cases {
+        let error = kit(manifest, &["index.ts"]).load_error().await;
+        assert!(error.starts_with(&format!("Cannot load extension kit: {cause}")), "{error}");
+    }
+}
+
+#[tokio::test]
+async fn a_packages_skills_and_prompts_become_commands() {
+    let manifest =
+        json!({ "pi": { "extensions": ["../a.ts"], "skills": ["skills", "!unwanted"], "prompts": ["**/ask-*.md"] } });
+    let skills =
+        ["skills/one/SKILL.md", "skills/one/inner/SKILL.md", "skills/group/two/SKILL.md", "skills/unwanted/SKILL.md"];
+    let mut project = Project::of(&["tool('list', () => pi.getCommands().map(({ name }) => name).sort())"]);
+    project.paths.clear();
+    for file in skills.iter().chain(&["skills/group/notes.md", "texts/ask-me.md", "texts/other.md"]) {
+        project = project.file(&format!("kit/{file}"), "---\ndescription: Does it\n---\nText");
+    }
+    let thread = project.file("kit/package.json", &manifest.to_string()).load("kit").attach().await;
+    thread.instance.start(SessionReason::Startup).await;
+    assert_eq!(thread.value("list").await, json!(["ask-me", "skill:one", "skill:two"]));
+}
