@@ -5,6 +5,7 @@ mod api;
 mod builtins;
 mod crashes;
 mod dialogs;
+mod engines;
 mod errors;
 mod extensions;
 mod home;

@@ -1,6 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use pier_core::ToolOutput;
+use pier_sandbox::JsEngine;
 use serde_json::json;
 
 use crate::harness::{Project, fixture};
@@ -11,9 +12,9 @@ fn pi_example(name: &str) -> PathBuf {
 }
 
 #[tokio::test]
-async fn three_of_pis_examples_run_unchanged_in_a_guest_that_has_no_path() {
+async fn three_of_pis_examples_run_unchanged_without_node() {
     let examples = ["hello.ts", "protected-paths.ts", "permission-gate.ts"].map(pi_example);
-    let project = examples.iter().fold(Project::new(), Project::load);
+    let project = examples.iter().fold(Project::new().on(JsEngine::Auto).search_path("empty"), Project::load);
     let thread = project.attach().await;
 
     let name = json!({ "type": "string", "description": "Name to greet" });
@@ -72,14 +73,9 @@ async fn a_failed_load_says_what_and_where() {
     let cases = [
         ("type A = 1;\n\nconst x: = 1;", "a.ts:3:10: Unexpected token"),
         ("let a;\nlet a;", "a.ts:2:5: Identifier `a` has already been declared"),
-        ("interface A {\n a: 1\n}\nexport default () => {\n  throw new Error('no');\n}", "a.ts:5:13: no"),
+        ("interface A {\n a: 1\n}\nexport default () => {\n  throw Error('no');\n}", "a.ts:5:9: no"),
         ("export default () => { throw 'text' }", "a.ts: text"),
         ("export const named = () => {}", "a.ts: Its default export is not a function"),
-        (
-            "\nimport fs from 'node:fs'; fs",
-            "a.ts:2:1: Cannot import \"node:fs\": Pier does not support Node's built-in modules",
-        ),
-        ("\n\nexport * from 'path'", "a.ts:3:1: Cannot import \"path\": Pier does not support Node's built-in modules"),
         ("\nimport './gone.js'", "a.ts:2:1: Cannot import \"./gone.js\": there is no such file or package"),
         ("import './broken'", "a.ts: broken.ts:2:1: Unexpected token"),
         (
@@ -131,8 +127,9 @@ async fn an_optional_extension_that_fails_or_takes_a_name_is_skipped_whole() {
 
 #[tokio::test]
 async fn the_cache_follows_the_source_and_survives_damage() {
-    let project =
-        Project::of(&["tool('t', () => require('./value').value)"]).file("value.ts", "export const value = 1");
+    let project = Project::of(&["tool('t', () => require('./value').value)"])
+        .file("value.ts", "export const value = 1")
+        .on(JsEngine::Embedded);
     assert_eq!(project.attach().await.value("t").await, 1);
     let project = project.file("value.ts", "export const value = 2");
     assert_eq!(project.attach().await.value("t").await, 2);

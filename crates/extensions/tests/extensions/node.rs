@@ -43,7 +43,7 @@ async fn a_callback_of_nodes_that_throws_is_charged_to_its_extension() {
     let fail = "tool('fail', () => new Promise((done) => require('fs').stat('/', () => { setImmediate(done); throw 'late' })))";
     let thread = on_node(&["", fail]).attach().await;
     thread.value("fail").await;
-    assert_eq!(thread.problems(), ["b.ts uncaughtException: late"]);
+    assert_eq!(thread.problems(), ["b.ts callback: late"]);
 }
 
 #[tokio::test]
@@ -52,6 +52,19 @@ async fn process_exit_ends_only_the_guest_and_names_the_caller() {
     let expected = "Tool \"quit\" of b.ts did not finish: the extension process failed: b.ts called process.exit(3)";
     assert_eq!(thread.error("quit").await, expected);
     assert_eq!(thread.value("one").await, 1);
+}
+
+#[tokio::test]
+async fn closing_a_thread_runs_its_exit_listeners_and_removes_the_others() {
+    let project = on_node(&["const dropped = () => globalThis.heard.push('dropped');
+        globalThis.heard ??= [];
+        process.once('exit', (code) => heard.push(code)).on('SIGTERM', () => {}).on('exit', dropped).off('exit', dropped);
+        tool('t', () => [heard, process.listenerCount('SIGTERM')])"]);
+    let extensions = project.start();
+    let first = project.try_attach(&extensions).await.unwrap();
+    let second = project.try_attach(&extensions).await.unwrap();
+    first.instance.stop(pier_core::SessionReason::Quit).await;
+    assert_eq!(second.value("t").await, json!([[0], 1]));
 }
 
 #[tokio::test]

@@ -1,6 +1,5 @@
 //! Folders as Pi packages.
 
-use pier_core::SessionReason;
 use serde_json::json;
 
 use crate::harness::Project;
@@ -61,20 +60,4 @@ async fn a_manifest_that_gives_no_extension_says_why() {
         let error = kit(manifest, &["index.ts"]).load_error().await;
         assert!(error.starts_with(&format!("Cannot load extension kit: {cause}")), "{error}");
     }
-}
-
-#[tokio::test]
-async fn a_packages_skills_and_prompts_become_commands() {
-    let manifest =
-        json!({ "pi": { "extensions": ["../a.ts"], "skills": ["skills", "!unwanted"], "prompts": ["**/ask-*.md"] } });
-    let skills =
-        ["skills/one/SKILL.md", "skills/one/inner/SKILL.md", "skills/group/two/SKILL.md", "skills/unwanted/SKILL.md"];
-    let mut project = Project::of(&["tool('list', () => pi.getCommands().map(({ name }) => name).sort())"]);
-    project.paths.clear();
-    for file in skills.iter().chain(&["skills/group/notes.md", "texts/ask-me.md", "texts/other.md"]) {
-        project = project.file(&format!("kit/{file}"), "---\ndescription: Does it\n---\nText");
-    }
-    let thread = project.file("kit/package.json", &manifest.to_string()).load("kit").attach().await;
-    thread.instance.start(SessionReason::Startup).await;
-    assert_eq!(thread.value("list").await, json!(["ask-me", "skill:one", "skill:two"]));
 }

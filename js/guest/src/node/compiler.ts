@@ -37,7 +37,13 @@ export function compile(file: string, always: boolean): Compiled | undefined {
   // The body has a function of its own, so that it may declare the scope's names again.
   const { isModule, awaits } = reply.value.unit;
   const header = `(function ({${SCOPE}}) { return (${awaits ? "async " : ""}function* () {${isModule ? '"use strict";' : ""}`;
-  compiled.set(file, { isModule, default: evaluate(file, `${header}\n${reply.code}\n}); })`, reply.compiled) });
+  try {
+    compiled.set(file, { isModule, default: evaluate(file, `${header}\n${reply.code}\n}); })`, reply.compiled) });
+  } catch (error) {
+    // For what oxc accepts and V8 does not, such as decorators. Node starts the stack with the file and the line.
+    const line = Number.parseInt(String((error as Error).stack).slice(file.length + 1), 10);
+    throw Object.assign(error as Error, { location: line ? locate(file, line, 1) : file });
+  }
   return compiled.get(file);
 }
 

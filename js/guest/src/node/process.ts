@@ -59,8 +59,9 @@ export function redirectOutput(log: (text: string) => void): void {
 
 /** `onExit` hears why the guest is about to end. */
 export function chargeFaults(onExit: (cause: string) => void): void {
-  for (const activity of ["uncaughtException", "unhandledRejection"]) {
-    process.on(activity, (error) => {
+  const activities = { uncaughtException: "callback", unhandledRejection: "unhandledRejection" };
+  for (const [event, activity] of Object.entries(activities)) {
+    process.on(event, (error) => {
       const realm = currentRealm();
       if (realm) realm.onFault(activity, error);
       else console.error(error);

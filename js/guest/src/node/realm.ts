@@ -23,6 +23,7 @@ export class NodeRealm implements Realm {
   file = "";
   readonly #modules: Modules;
   readonly #timers = new Map<Timer, () => void>();
+  readonly #listeners: [event: string, listener: Callback][] = [];
   #nextSweep = SWEEP_INTERVAL;
   #closed = false;
 
@@ -39,7 +40,7 @@ export class NodeRealm implements Realm {
       setInterval: this.#own(setInterval, clearInterval),
       setImmediate: this.#own(setImmediate, clearImmediate),
       queueMicrotask: (callback: Callback) => queueMicrotask(this.#guard("microtask", callback)),
-      process,
+      process: this.#ownProcess(),
     });
     return (await this.run(() => loader.import("/", file))).default;
   }
@@ -48,10 +49,30 @@ export class NodeRealm implements Realm {
     return running.run(this, code);
   }
 
+  /** To the extension, the end of its thread is the end of the process. */
   close(): void {
+    for (const [event, listener] of this.#listeners.splice(0)) {
+      const isDue = event === "exit" && process.listeners("exit").includes(listener);
+      process.off(event, listener);
+      if (isDue) this.run(() => this.#guard("exit", listener)(0));
+    }
     this.#closed = true;
     for (const clear of this.#timers.values()) clear();
     this.#timers.clear();
+  }
+
+  #ownProcess(): NodeJS.Process {
+    const listen = (method: "on" | "once") => (event: string, listener: Callback) => {
+      process[method](event, listener);
+      this.#listeners.push([event, listener]);
+      return owned;
+    };
+    const own: Record<string | symbol, unknown> = { on: listen("on"), addListener: listen("on"), once: listen("once") };
+    const owned: NodeJS.Process = new Proxy(process, {
+      get: (_, name) => (Object.hasOwn(own, name) ? own[name] : Reflect.get(process, name)),
+      set: (_, name, value) => Reflect.set(process, name, value),
+    });
+    return owned;
   }
 
   /** The result keeps the properties of `set`, by which `util.promisify` knows it. */

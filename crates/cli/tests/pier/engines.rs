@@ -1,0 +1,47 @@
+//! Packages and reloading, on both engines.
+
+use serde_json::json;
+
+use crate::home::Home;
+
+fn logged(home: &Home, arguments: &[&str]) -> String {
+    let ran = home.run(arguments);
+    assert_eq!(ran.status, Some(0), "{ran:#?}");
+    ran.stderr
+}
+
+#[test]
+fn a_packages_skills_and_prompts_become_commands() {
+    let home = Home::new([]);
+    let lists = json!({ "extensions": ["x.ts"], "skills": ["skills", "!unwanted"], "prompts": ["**/ask-*.md"] });
+    home.write("work/kit/package.json", &json!({ "pi": lists }).to_string());
+    home.write(
+        "work/kit/x.ts",
+        "export default (pi) => pi.registerCommand('list', {
+            handler: () => console.log(pi.getCommands().map(({ name }) => name).sort().join()) })",
+    );
+    let skills = ["one/SKILL", "one/inner/SKILL", "group/two/SKILL", "group/notes", "unwanted/SKILL"];
+    for file in
+        skills.map(|skill| format!("skills/{skill}")).iter().chain(&["texts/ask-me".into(), "texts/other".into()])
+    {
+        home.write(&format!("work/kit/{file}.md"), "---\ndescription: Does it\n---\nText");
+    }
+    assert_eq!(logged(&home, &["-e", "kit", "/list"]), "ask-me,list,skill:one,skill:two\n");
+}
+
+#[test]
+fn a_reload_sees_edited_files() {
+    for engine in ["embedded", "node"] {
+        let home = Home::new([]);
+        home.write("work/word.ts", "export default 'old'");
+        home.write(
+            "work/x.ts",
+            "import { writeFileSync } from 'node:fs'; import word from './word.ts';
+            export default (pi) => {
+                console.log(word);
+                const handler = (_, ctx) => { writeFileSync('word.ts', `export default 'new'`); return ctx.reload() };
+                pi.registerCommand('edit', { handler }) }",
+        );
+        assert_eq!(logged(&home, &["-e", "x.ts", "--engine", engine, "/edit"]), "old\nnew\n", "{engine}");
+    }
+}
