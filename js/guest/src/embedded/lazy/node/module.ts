@@ -1,4 +1,5 @@
 import { fileURLToPath } from "node:url";
+import { unsupported } from "../../../runtime/errors.ts";
 import type { EmbeddedRealm } from "../../kernel.ts";
 import { invalidValue } from "./errors.ts";
 
@@ -21,6 +22,8 @@ function fileOf(location: string | URL): string {
 
 export default function createModule(realm: () => EmbeddedRealm): object {
   const createRequire = (location: string | URL) => realm().loader.createRequire(fileOf(location));
-  const exports = { builtinModules, isBuiltin, createRequire };
-  return Object.assign(exports, { Module: exports });
+  function Module(): never {
+    throw unsupported("new Module() on the embedded engine");
+  }
+  return Object.assign(Module, { Module, builtinModules, isBuiltin, createRequire });
 }
