@@ -1,6 +1,7 @@
 // Every way in which Pier differs from Pi on purpose. docs/conformance.md is generated from this list.
 
 import type { Difference } from "./src/compare/differences.ts";
+import { isObject } from "./src/compare/json.ts";
 
 export interface Deliberate {
   title: string;
@@ -24,6 +25,23 @@ export const DELIBERATE: Deliberate[] = [
     title: "`pier run` exits when its work is done",
     reason: "Pi's print mode lives on while an extension holds a watcher, a timer or a server open.",
     covers: ({ path, pi, pier }) => path.startsWith("status") && pi === "lingers" && pier === 0,
+  },
+  {
+    title: "`context_with_system` has one system message",
+    reason: "It comes first and holds the current prompt and tools. Pi also shows each later change where it happened.",
+    covers: ({ path, pi, pier }) =>
+      path.endsWith("context_with_system].roles") && `${pi}`.replaceAll(" system", "") === pier,
+  },
+  {
+    title: "Estimates of tokens differ",
+    reason: "They count the prompt and the core tools, which are shorter in Pier.",
+    covers: (difference) => at(/\.estimatedTokensAfter$/)(difference) && typeof difference.pier === "number",
+  },
+  {
+    title: "A request never ends with the model's own message",
+    reason: "Providers refuse that. When a turn starts with nothing new for the model, Pier adds `Continue.`",
+    covers: ({ path, pier }) =>
+      /^messages.*\[\+\d+:user\]$/.test(path) && isObject(pier) && pier.content === "Continue.",
   },
   {
     title: "There is no `powershell` tool",

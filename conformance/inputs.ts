@@ -114,11 +114,13 @@ export const INPUTS: Record<string, Inputs> = {
   },
   ssh: {
     files: { "../bin/ssh": '#!/bin/sh\necho "$2" >>~/ssh.log\nexec sh -c "$2"\n' },
-    flagValues: { ssh: "stand-in" },
+    samples: { ssh: "stand-in" },
   },
   subagent: { files: { "../.pi/agent/agents/sample.md": agent("sample") } },
 
   "@aliou/pi-processes": {
+    // One that ended at once would race with the next request.
+    samples: { command: "sleep 100" },
     scenarios: [
       calling(
         "a process",

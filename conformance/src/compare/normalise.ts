@@ -11,8 +11,8 @@ const VARYING: [RegExp, string][] = [
   [/\b\d\d?:\d\d:\d\d\b/g, "«clock»"],
   [/\b[12]\d{12}\b/g, "«time»"],
   [/\b\d+(\.\d+)? ?ms\b/g, "«duration»"],
+  [/(?<=\bpid\W{1,3})\d+/gi, "«pid»"],
 ];
-const DURATION_KEY = /duration|elapsed|wall_time/i;
 
 export function normalise(recording: Recording, wording: Wording): JsonObject {
   const entries = entryNames(recording);
@@ -28,8 +28,7 @@ export function normalise(recording: Recording, wording: Wording): JsonObject {
 
   function visit(value: Json | undefined, key = ""): Json | undefined {
     if (typeof value === "string") return text(value);
-    if (typeof value === "number")
-      return DURATION_KEY.test(key) ? "«duration»" : value > 1e12 && value < 3e12 ? "«time»" : value;
+    if (typeof value === "number") return number(value, key);
     if (Array.isArray(value)) {
       const items = value.map((item) => visit(item)).filter((item) => item !== undefined);
       return items.length === 0 && value.length > 0 ? undefined : items;
@@ -39,7 +38,20 @@ export function normalise(recording: Recording, wording: Wording): JsonObject {
     return Object.fromEntries(members.filter(([, member]) => member !== undefined));
   }
 
-  return visit(facetsOf(recording)) as JsonObject;
+  const facets = facetsOf(recording);
+  // A host that asks for a summary also lays out the conversation in its own way.
+  const isHostsOwn = (index: number) => {
+    const [first] = [facets.prompt[index]].flat();
+    return isObject(first) && typeof first.content === "string" && wording.erase(first.content) === undefined;
+  };
+  facets.messages = facets.messages.map((messages, index) => (isHostsOwn(index) ? ["«summary request»"] : messages));
+  return visit(facets) as JsonObject;
+}
+
+function number(value: number, key: string): Json {
+  if (/duration|elapsed|wall_time/i.test(key)) return "«duration»";
+  if (/^pid$|Pid$/.test(key)) return "«pid»";
+  return value > 1e12 && value < 3e12 ? "«time»" : value;
 }
 
 /** Names each entry by its place among those of its type, so that references to entries are still compared. */

@@ -6,6 +6,8 @@ import { stringsIn } from "./json.ts";
 
 /** Shorter wording counts only as a whole line. */
 const SHORTEST_PHRASE = 16;
+/** Wording in one host may be none in the other, so a section of the prompt loses its blank lines in both. */
+const SECTION = /^<(tools|rules|project_context|skills)>\n/;
 const MODEL_SENTENCE = /(?:You are powered by the model|Your model is) (.+?) \(.+?\)\./g;
 
 export class Wording {
@@ -24,7 +26,7 @@ export class Wording {
   erase(text: string): string | undefined {
     const whole = inOneForm(text);
     const lines = whole.split("\n").map((line) => (this.#lines.has(line) ? "" : line.replace(this.#phrases, "")));
-    if (lines.join("\n") === whole) return whole;
+    if (lines.join("\n") === whole && !SECTION.test(whole)) return whole;
     return lines.filter((line) => line !== "").join("\n") || undefined;
   }
 }

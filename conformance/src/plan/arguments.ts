@@ -28,13 +28,16 @@ const TEXTS: [RegExp, string][] = [
   [/command|cmd|script/i, "echo sample"],
 ];
 
-export function sampleText(name: string): string {
-  return TEXTS.find(([pattern]) => pattern.test(name))?.[1] ?? "sample";
+/** Texts to use instead of made-up ones, by the name of a property or a flag. */
+export type Samples = Record<string, string>;
+
+export function sampleText(name: string, samples?: Samples): string {
+  return samples?.[name] ?? TEXTS.find(([pattern]) => pattern.test(name))?.[1] ?? "sample";
 }
 
 /** The required arguments alone, all of them, all with each value of the first choice, and none. */
-export function argumentSets(schema: Schema): Json[] {
-  const [least, most] = [sample(schema, "", false), sample(schema, "", true)];
+export function argumentSets(schema: Schema, samples?: Samples): Json[] {
+  const [least = {}, most = {}] = [false, true].map((withOptional) => sample(schema, "", { withOptional, samples }));
   const [name = "", choices = []] =
     Object.entries(schema.properties ?? {})
       .map(([name, property]) => [name, choicesOf(property)] as const)
@@ -48,20 +51,20 @@ function choicesOf(schema: Schema): Json[] {
   return schema.enum ?? (schema.anyOf ?? schema.oneOf ?? []).flatMap(choicesOf);
 }
 
-function sample(schema: Schema, name: string, withOptional: boolean): Json {
+function sample(schema: Schema, name: string, how: { withOptional: boolean; samples?: Samples }): Json {
   const given = schema.default ?? choicesOf(schema)[0];
   if (given !== undefined) return given;
   const branch = (schema.anyOf ?? schema.oneOf)?.[0];
-  if (branch && !schema.properties) return sample(branch, name, withOptional);
+  if (branch && !schema.properties) return sample(branch, name, how);
   switch ([schema.type].flat()[0]) {
     case "object": {
       const wanted = Object.entries(schema.properties ?? {}).filter(
-        ([key]) => withOptional || schema.required?.includes(key),
+        ([key]) => how.withOptional || schema.required?.includes(key),
       );
-      return Object.fromEntries(wanted.map(([key, property]) => [key, sample(property, key, withOptional)]));
+      return Object.fromEntries(wanted.map(([key, property]) => [key, sample(property, key, how)]));
     }
     case "array":
-      return Array.from({ length: schema.minItems || 1 }, () => sample(schema.items ?? {}, name, withOptional));
+      return Array.from({ length: schema.minItems || 1 }, () => sample(schema.items ?? {}, name, how));
     case "integer":
     case "number":
       // One millisecond would make a race of whatever it limits.
@@ -71,6 +74,6 @@ function sample(schema: Schema, name: string, withOptional: boolean): Json {
     case "null":
       return null;
     default:
-      return sampleText(name).padEnd(schema.minLength ?? 0, "x");
+      return sampleText(name, how.samples).padEnd(schema.minLength ?? 0, "x");
   }
 }

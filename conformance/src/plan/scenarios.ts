@@ -1,15 +1,14 @@
 // The scenarios that an extension is put through.
 
 import { type Call, INSIDE, type Scenario, WORK_PROMPT } from "../cell/protocol.ts";
-import { argumentSets, sampleText } from "./arguments.ts";
+import { argumentSets, type Samples, sampleText } from "./arguments.ts";
 import type { Surface } from "./surface.ts";
 
 /** Optional data that makes an extension's interesting paths run. It is never an expected result. */
 export interface Inputs extends Pick<Scenario, "env" | "files" | "prepare" | "answers" | "providers"> {
   /** Further scenarios. */
   scenarios?: Scenario[];
-  /** Values for flags, by name. */
-  flagValues?: Record<string, string>;
+  samples?: Samples;
 }
 
 const HELLO = "Hello.";
@@ -52,7 +51,7 @@ const READS_HISTORY = /getEntries|getBranch/;
 export function scenariosFor(surface: Surface, inputs: Inputs, source?: string): Scenario[] {
   const mentions = (pattern: RegExp) => source === undefined || pattern.test(source);
   const own = surface.tools.flatMap(({ name, parameters }) =>
-    argumentSets(parameters).map((set) => ({ name, arguments: set })),
+    argumentSets(parameters, inputs.samples).map((set) => ({ name, arguments: set })),
   );
   // The second prompt gets the calls that are left when a tool ends the run.
   const work = [WORK_PROMPT, IDLE, AGAIN, IDLE];
@@ -66,7 +65,7 @@ export function scenariosFor(surface: Surface, inputs: Inputs, source?: string):
     })),
     ...surface.flags.map(({ name, takesValue }) => ({
       name: `--${name}`,
-      flags: [takesValue ? `--${name}=${inputs.flagValues?.[name] ?? sampleText(name)}` : `--${name}`],
+      flags: [takesValue ? `--${name}=${sampleText(name, inputs.samples)}` : `--${name}`],
       launches: [work],
       calls: CORE_CALLS,
     })),
