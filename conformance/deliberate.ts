@@ -34,7 +34,7 @@ export const DELIBERATE: Deliberate[] = [
   },
   {
     title: "Estimates of tokens differ",
-    reason: "They count the prompt and the core tools, which are shorter in Pier.",
+    reason: "Pier counts 3 bytes as a token, and its prompt and core tools are shorter.",
     covers: (difference) => at(/\.estimatedTokensAfter$/)(difference) && typeof difference.pier === "number",
   },
   {
@@ -42,6 +42,19 @@ export const DELIBERATE: Deliberate[] = [
     reason: "Providers refuse that. When a turn starts with nothing new for the model, Pier adds `Continue.`",
     covers: ({ path, pier }) =>
       /^messages.*\[\+\d+:user\]$/.test(path) && isObject(pier) && pier.content === "Continue.",
+  },
+  {
+    title: "A compaction's entry has no `details` or `systemMessage`",
+    reason: "Pier's summary lists the files in its text, and the prompt is read from the thread's own entries.",
+    covers: onlyInPi(
+      /(compactionEntry|:compaction\]|(spy_compact|compaction_end)\]\.result)\.(details|systemMessage)$/,
+    ),
+  },
+  {
+    title: "A failed call's `result` has `isError`",
+    reason: "It always agrees with the `isError` beside it. Pi leaves it out when the tool threw.",
+    covers: ({ path, pi, pier }) =>
+      path.endsWith("tool_execution_end].result.isError") && pi === undefined && pier === true,
   },
   {
     title: "There is no `powershell` tool",
