@@ -1,7 +1,7 @@
 // The host has the catalog of models and their credentials.
 
 import { currentThread } from "pier:linker";
-import type { Provider } from "@earendil-works/pi-ai";
+import type { Provider, StreamOptions } from "@earendil-works/pi-ai";
 import * as host from "../../runtime/models/library.ts";
 
 export const getBuiltinModel = (provider: string, id: string) => host.getModel(currentThread(), provider, id);
@@ -28,7 +28,7 @@ export function builtinProviders(): Provider[] {
       },
     },
     getModels: () => models.filter(({ provider }) => provider === id),
-    stream: (model, context, options) => host.stream(thread, model, context, options),
+    stream: (model, context, options) => host.stream(thread, model, context, options as StreamOptions),
     streamSimple: (model, context, options) => host.streamSimple(thread, model, context, options),
   }));
 }
