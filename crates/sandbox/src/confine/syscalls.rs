@@ -25,7 +25,7 @@ const KNOWN: &[c_long] = &[
     SYS_copy_file_range, SYS_truncate, SYS_ftruncate, SYS_fallocate, SYS_fadvise64, SYS_fsync, SYS_fdatasync,
     SYS_flock, SYS_fcntl, SYS_ioctl, SYS_dup, SYS_dup3, SYS_pipe2, SYS_fstat, SYS_newfstatat, SYS_statx, SYS_statfs,
     SYS_fstatfs, SYS_faccessat, SYS_faccessat2, SYS_readlinkat, SYS_getdents64, SYS_getcwd, SYS_chdir, SYS_fchdir,
-    SYS_mkdirat, SYS_mknodat, SYS_unlinkat, SYS_renameat, SYS_renameat2, SYS_linkat, SYS_symlinkat, SYS_umask,
+    SYS_mkdirat, SYS_mknodat, SYS_unlinkat, SYS_renameat2, SYS_linkat, SYS_symlinkat, SYS_umask,
     // Memory.
     SYS_brk, SYS_mmap, SYS_munmap, SYS_mremap, SYS_mprotect, SYS_madvise, SYS_mincore, SYS_msync, SYS_membarrier,
     SYS_pkey_alloc, SYS_pkey_free, SYS_pkey_mprotect,
@@ -62,7 +62,7 @@ mod legacy {
         SYS_open, SYS_creat, SYS_stat, SYS_lstat, SYS_access, SYS_readlink, SYS_getdents, SYS_mkdir, SYS_mknod,
         SYS_rmdir, SYS_unlink, SYS_rename, SYS_link, SYS_symlink, SYS_dup2, SYS_pipe, SYS_poll, SYS_select,
         SYS_epoll_create, SYS_epoll_wait, SYS_eventfd, SYS_alarm, SYS_pause, SYS_time, SYS_fork, SYS_vfork, SYS_getpgrp,
-        SYS_getrlimit, SYS_arch_prctl,
+        SYS_getrlimit, SYS_arch_prctl, SYS_renameat,
     ];
     pub const METADATA: &[c_long] = &[SYS_chmod, SYS_chown, SYS_lchown, SYS_utime, SYS_utimes, SYS_futimesat];
     pub const FORKS: &[c_long] = &[SYS_fork, SYS_vfork];
@@ -70,7 +70,8 @@ mod legacy {
 
 #[cfg(not(target_arch = "x86_64"))]
 mod legacy {
-    pub const KNOWN: &[libc::c_long] = &[];
+    /// `renameat`, which the libc crate does not name here.
+    pub const KNOWN: &[libc::c_long] = &[38];
     pub const METADATA: &[libc::c_long] = &[];
     pub const FORKS: &[libc::c_long] = &[];
 }

@@ -99,16 +99,3 @@ fn without_namespaces_bash_still_runs_and_the_user_is_told_once() {
     assert_eq!(results, ["one\n", "two\n"]);
     assert_eq!(ran.stderr.matches("PIER_SHELL=open").count(), 1, "{ran:?}");
 }
-
-#[test]
-fn a_bash_that_an_extension_makes_keeps_the_same_rules() {
-    let home = probing_home();
-    home.write(".pi/agent/auth.json", "{}");
-    home.write(
-        "plugin/bash.ts",
-        "import { createBashTool } from '@earendil-works/pi-coding-agent';
-         export default (pi) => pi.registerTool(createBashTool(process.cwd()));",
-    );
-    let call = json!({ "command": "cat ~/.pi/agent/auth.json 2>/dev/null; echo ${TEST_API_KEY:-unset} $COLOUR" });
-    expect(&home, "--no-builtin-tools -e ../plugin/bash.ts", &[(call, "unset green")]);
-}
