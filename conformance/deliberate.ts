@@ -15,6 +15,12 @@ const at = (pattern: RegExp) => (difference: Difference) => pattern.test(differe
 const onlyInPi = (pattern: RegExp) => (difference: Difference) =>
   at(pattern)(difference) && difference.pier === undefined;
 
+function inQuickJsWords(text: string): string {
+  return text
+    .replace(/Cannot read properties of (\w+) \(reading ('.*?')\)/g, "cannot read property $2 of $1")
+    .replace(/[\w$.?]+ is not a function/g, "not a function");
+}
+
 export const DELIBERATE: Deliberate[] = [
   {
     title: "There is no session file",
@@ -55,6 +61,35 @@ export const DELIBERATE: Deliberate[] = [
     reason: "It always agrees with the `isError` beside it. Pi leaves it out when the tool threw.",
     covers: ({ path, pi, pier }) =>
       path.endsWith("tool_execution_end].result.isError") && pi === undefined && pier === true,
+  },
+  {
+    title: "QuickJS words its own errors",
+    reason: "On the embedded engine, a `TypeError` that the language raises has QuickJS's message instead of V8's.",
+    covers: ({ pi, pier }) => typeof pi === "string" && inQuickJsWords(pi) === pier,
+  },
+  {
+    title: "Models that Pier cannot call are not listed",
+    reason: "`modelRegistry` leaves out the catalog's models whose API Pier lacks, such as those of `openai-codex`.",
+    covers: ({ path, pi, pier }) =>
+      path.includes("spy_models") && [pi, pier].some((id) => `${id}`.startsWith("openai-codex/")),
+  },
+  {
+    title: "A result is copied when the tool returns it",
+    reason: "Pi keeps the extension's own object, so a later change to it alters an earlier result in memory.",
+    extensions: ["todo"],
+    covers: at(/agent_end\]\.messages\[\d+:toolResult\]\.details\./),
+  },
+  {
+    title: "The prompt has another length",
+    reason: "Each host has its own base prompt, and this extension shows its length.",
+    extensions: ["system-prompt-header"],
+    covers: ({ pi, pier }) => [pi, pier].every((text) => /^System: \d+ chars$/.test(`${text}`)),
+  },
+  {
+    title: "A spinner shows other frames",
+    reason: "A timer drives it, and runs take different times.",
+    extensions: ["titlebar-spinner"],
+    covers: ({ path, pi, pier }) => path.startsWith("ui") && JSON.stringify([pi, pier]).includes("π - project"),
   },
   {
     title: "There is no `powershell` tool",

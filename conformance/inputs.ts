@@ -118,6 +118,12 @@ export const INPUTS: Record<string, Inputs> = {
   },
   subagent: { files: { "../.pi/agent/agents/sample.md": agent("sample") } },
 
+  "trigger-compact": {
+    // Far from where the hosts' estimates of tokens would decide differently.
+    files: { "../.pi/agent/settings.json": json({ compaction: { keepRecentTokens: 1000 } }) },
+    scenarios: [saying("compaction", "Hello.", "Go on. ".repeat(700).trim(), "/trigger-compact briefly", "And now?")],
+  },
+
   "@aliou/pi-processes": {
     // One that ended at once would race with the next request.
     samples: { command: "sleep 100" },

@@ -29,8 +29,10 @@ export function knownSubjects(): Map<string, () => Subject> {
   const known = new Map<string, () => Subject>();
   const packages: [string, string] = [PACKAGES, `${MOUNT}/node_modules`];
   for (const file of readdirSync(EXAMPLES).filter((file) => !LEFT_OUT.includes(file))) {
-    const [name, path] = [basename(file, ".ts"), `${MOUNT}/examples/${file}`];
-    const mounts: Subject["mounts"] = [packages, [EXAMPLES, dirname(path)]];
+    // Given a folder that has `prompts` and no manifest, Pi would load those and no code.
+    const entry = existsSync(join(EXAMPLES, file, "prompts")) ? `${file}/index.ts` : file;
+    const [name, path] = [basename(file, ".ts"), `${MOUNT}/examples/${entry}`];
+    const mounts: Subject["mounts"] = [packages, [EXAMPLES, `${MOUNT}/examples`]];
     known.set(name, () => ({ name, kind: "example", path, mounts, ...read(join(EXAMPLES, file), SUITE) }));
   }
   for (const name of Object.keys(JSON.parse(readFileSync(join(SUITE, "package.json"), "utf8")).dependencies)) {

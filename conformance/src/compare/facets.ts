@@ -16,7 +16,7 @@ export function facetsOf(recording: Recording) {
     messages: requests.map((request) => messagesOf(request, false)),
     request: requests.map(({ system: _system, tools: _tools, messages: _messages, ...options }) => options),
     events: spied(recording, "events"),
-    stream: linesOf(recording, "stdout").map(parsed),
+    stream: linesOf(recording, "stdout").map(parsed).map(withoutRunningUsage),
     ui: spied(recording, "ui"),
     errors: linesOf(recording, "stderr").filter((line) => !line.startsWith(SPY_MARK) && !/^\s+at /.test(line)),
     status: launches.map(({ status }) => status),
@@ -40,6 +40,11 @@ function linesOf({ launches }: Recording, stream: "stdout" | "stderr"): string[]
 
 function isSystem(message: Json): boolean {
   return ["system", "developer"].includes(String((message as JsonObject).role));
+}
+
+/** Pi prints the usage so far, which depends on how much of the reply has arrived by then. */
+function withoutRunningUsage(record: Json): Json {
+  return isObject(record) && record.type === "message_update" ? { ...record, usage: undefined } : record;
 }
 
 /** A model reads a lone text part and a string alike. */

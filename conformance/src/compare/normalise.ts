@@ -2,7 +2,7 @@
 
 import type { Json, JsonObject, Recording } from "../cell/protocol.ts";
 import { facetsOf, spied } from "./facets.ts";
-import { isObject } from "./json.ts";
+import { isObject, stringsIn } from "./json.ts";
 import type { Wording } from "./wording.ts";
 
 const VARYING: [RegExp, string][] = [
@@ -39,12 +39,12 @@ export function normalise(recording: Recording, wording: Wording): JsonObject {
   }
 
   const facets = facetsOf(recording);
-  // A host that asks for a summary also lays out the conversation in its own way.
-  const isHostsOwn = (index: number) => {
-    const [first] = [facets.prompt[index]].flat();
-    return isObject(first) && typeof first.content === "string" && wording.erase(first.content) === undefined;
-  };
-  facets.messages = facets.messages.map((messages, index) => (isHostsOwn(index) ? ["«summary request»"] : messages));
+  // A host that asks for a summary lays out the whole request in its own way. Its prompt has no sections.
+  for (const [index, prompt] of facets.prompt.entries()) {
+    const given = stringsIn(prompt).join("\n");
+    if (wording.erase(given) === given || given.includes("<cwd>") || [facets.tools[index]].flat().length > 0) continue;
+    facets.prompt[index] = facets.messages[index] = ["«summary request»"];
+  }
   return visit(facets) as JsonObject;
 }
 
