@@ -41,7 +41,7 @@ export const DELIBERATE: Deliberate[] = [
   {
     title: "Estimates of tokens differ",
     reason: "Pier counts 3 bytes as a token, and its prompt and core tools are shorter.",
-    covers: (difference) => at(/\.estimatedTokensAfter$/)(difference) && typeof difference.pier === "number",
+    covers: (difference) => at(/\.(tokensBefore|estimatedTokensAfter)$/)(difference) && typeof difference.pier === "number",
   },
   {
     title: "A request never ends with the model's own message",
@@ -77,7 +77,7 @@ export const DELIBERATE: Deliberate[] = [
     title: "A result is copied when the tool returns it",
     reason: "Pi keeps the extension's own object, so a later change to it alters an earlier result in memory.",
     extensions: ["todo"],
-    covers: at(/agent_end\]\.messages\[\d+:toolResult\]\.details\./),
+    covers: at(/^(stream.*agent_end|state).*\.details\.todos/),
   },
   {
     title: "The prompt has another length",
