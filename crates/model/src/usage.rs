@@ -12,6 +12,9 @@ pub struct Usage {
     pub output: u64,
     pub cache_read: u64,
     pub cache_write: u64,
+    /// The part of `output` that was reasoning, where the API tells.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reasoning: Option<u64>,
     pub total_tokens: u64,
     pub cost: Cost,
 }
@@ -56,6 +59,7 @@ impl AddAssign for Usage {
         self.output += other.output;
         self.cache_read += other.cache_read;
         self.cache_write += other.cache_write;
+        self.reasoning = other.reasoning.map(|more| self.reasoning.unwrap_or(0) + more).or(self.reasoning);
         self.total_tokens += other.total_tokens;
         self.cost.input += other.cost.input;
         self.cost.output += other.cost.output;

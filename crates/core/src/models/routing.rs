@@ -1,6 +1,6 @@
 //! Virtual models: a plugin picks the physical model for each request.
 
-use pier_model::{AssistantMessage, Message, Model, ThinkingLevel};
+use pier_model::{AssistantMessage, Message, Model, Registry, ThinkingLevel};
 use serde_json::{Value, json};
 
 use super::{Audience, Dispatch, RouteReason, RouteRequest, plugins};
@@ -23,9 +23,8 @@ impl Control {
             .into_iter()
             .rfind(|plugin| plugin.virtual_models().iter().any(|own| own.full_name() == name))
             .ok_or_else(|| format!("Virtual model {name} is not registered."))?;
-        let physical = |provider: &str, id: &str| registry.model(provider, id).filter(|model| !model.is_virtual());
         let dispatch = |reply: &AssistantMessage| {
-            let model = physical(&reply.provider, &reply.model)?;
+            let model = physical(&registry, &reply.provider, &reply.model)?;
             Some(Dispatch { model, thinking_level: reply.thinking_level, message: None })
         };
 
@@ -48,8 +47,9 @@ impl Control {
             router.route(RouteRequest { model, thinking_level, reason, previous, failed, state, input }).await?;
 
         let routed = format!("Virtual model {name} routed to {}/{}", route.provider, route.id);
+        // The router may have registered what it routes to.
         let registry = self.registry();
-        let target = registry.model(&route.provider, &route.id).filter(|model| !model.is_virtual());
+        let target = physical(&registry, &route.provider, &route.id);
         let target = target.ok_or_else(|| format!("{routed}, which is not a physical model."))?;
         if !registry.status(&target.provider).is_some_and(|status| status.configured) {
             return Err(format!("{routed}, which has no credentials."));
@@ -69,4 +69,8 @@ impl Control {
             _ => None,
         })
     }
+}
+
+fn physical(registry: &Registry, provider: &str, id: &str) -> Option<Model> {
+    registry.model(provider, id).filter(|model| !model.is_virtual())
 }

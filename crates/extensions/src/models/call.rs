@@ -77,12 +77,8 @@ fn admit(state: &Arc<ThreadState>, asked: Asked, progress: Reporter) -> Result<M
         asked;
     let api_key = asked.api_key.filter(|key| key != WITHHELD_KEY && !key.trim().is_empty());
     // Each of these could redirect the request, or have it cost what its model's prices do not say.
-    let hooks_request = stages.iter().any(|stage| *stage != RequestStage::Event);
-    if api_key.is_some() || !headers.is_empty() || !sampling.sampling_params.is_empty() || hooks_request {
-        grants::require_providers(
-            state,
-            "A call with its own apiKey, headers, samplingParams, onPayload or onResponse",
-        )?;
+    if api_key.is_some() || !headers.is_empty() || !sampling.sampling_params.is_empty() {
+        grants::require_providers(state, "A call with its own apiKey, headers or samplingParams")?;
     }
     let origin = Origin { caller: Some(name.clone()), ..Origin::default() };
     let callbacks = Arc::new(Callbacks { state: state.clone(), name, stages, progress });
@@ -112,7 +108,9 @@ impl RequestHook for Callbacks {
             self.state.models.payloads.lock().insert(self.name.clone(), answer);
         }
         self.progress.send(json!({ "type": stage, "value": value }));
-        answered.await.ok().flatten()
+        let edited = answered.await.ok().flatten().filter(|edited| edited != value)?;
+        let allowed = grants::require_providers(&self.state, "Editing a request's payload");
+        allowed.inspect_err(|refusal| self.state.report("extensions", "onPayload", refusal)).ok().map(|()| edited)
     }
 }
 

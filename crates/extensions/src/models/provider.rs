@@ -32,10 +32,12 @@ impl GuestProvider {
     ) -> Result<Call, CallError> {
         let base_url = credentials.base_url.as_ref().unwrap_or(&model.base_url).clone();
         let model = Model { base_url, ..model.clone() };
+        // Pi's agent gives no limit, and a provider may then choose one below the model's.
+        let is_limited = request.max_tokens < model.max_tokens || origin.caller.is_some();
         let mut options = json!({
             "apiKey": credentials.api_key,
             "headers": credentials.headers,
-            "maxTokens": request.max_tokens,
+            "maxTokens": is_limited.then_some(request.max_tokens),
             "reasoning": Some(request.thinking).filter(|level| *level != ThinkingLevel::Off),
             "sessionId": request.session_id,
         });

@@ -81,9 +81,9 @@ impl<'a> Provider<'a> {
         let catalog = self.catalog.filter(|_| self.replacing().is_none()).into_iter().flat_map(CatalogProvider::ids);
         let defined = self.replacing().or(self.file).into_iter().flat_map(ProviderConfig::chat_models);
         let mut seen = HashSet::new();
-        defined
-            .map(|model| model.id.as_str())
-            .chain(catalog.map(|id| -> &'a str { id }))
+        catalog
+            .map(|id| -> &'a str { id })
+            .chain(defined.map(|model| model.id.as_str()))
             .chain(self.virtual_models().map(|model| model.id.as_str()))
             .filter(|id| seen.insert(*id))
             .collect()

@@ -11,11 +11,17 @@ pub(super) struct CachedTokens {
     cache_write_tokens: Option<u64>,
 }
 
+#[derive(Clone, Copy, Deserialize)]
+pub(super) struct OutputTokens {
+    reasoning_tokens: Option<u64>,
+}
+
 impl CachedTokens {
-    pub fn usage(self, prompt: Option<u64>, output: Option<u64>) -> Usage {
+    pub fn usage(self, prompt: Option<u64>, output: Option<u64>, details: Option<OutputTokens>) -> Usage {
         let (cache_read, cache_write) = (self.cached_tokens.unwrap_or(0), self.cache_write_tokens.unwrap_or(0));
         let input = prompt.unwrap_or(0).saturating_sub(cache_read).saturating_sub(cache_write);
-        Usage { input, output: output.unwrap_or(0), cache_read, cache_write, ..Usage::default() }
+        let reasoning = Some(details.and_then(|details| details.reasoning_tokens).unwrap_or(0));
+        Usage { reasoning, input, output: output.unwrap_or(0), cache_read, cache_write, ..Usage::default() }
     }
 }
 

@@ -67,3 +67,12 @@ fn a_confined_providers_settings_run_no_command_and_read_only_granted_variables(
     }
     assert_eq!(finish(&mut ask(json!({ "apiKey": "$OWN" }), "env=OWN")).answer(), "Done");
 }
+
+#[test]
+fn a_calls_payload_is_edited_only_with_the_grant() {
+    let home = always_done();
+    assert!(finish(&mut sandboxed(&home, "calls", &[], &["/edit"])).stderr.contains("needs the providers grant"));
+    notes(&mut sandboxed(&home, "calls", &["providers"], &["/edit"]));
+    let models: Vec<_> = home.model.requests().into_iter().map(|seen| seen.model).collect();
+    assert_eq!(models, ["scripted", "dearer"]);
+}

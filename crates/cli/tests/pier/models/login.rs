@@ -47,3 +47,13 @@ fn a_login_that_fails_or_cannot_be_renewed_changes_nothing() {
     assert_fails(command.env("REVOKED", "1"), "renewing it failed: [redacted] was revoked");
     assert_eq!(stored(&home)["refresh"], "refresh-token-1");
 }
+
+#[test]
+fn a_login_that_expires_during_a_run_is_renewed_before_the_next_request() {
+    let renewals = |answers: Vec<Answer>| {
+        let home = Home::new(answers);
+        log_in(&home, "1\naccess-token-1\n");
+        notes(with(&home, "oauth", &["--model", "club/basic", "Go"]).env("LIFE", "0")).as_array().unwrap().len()
+    };
+    assert_eq!(renewals(vec![list_files(), Answer::text("Done")]), renewals(vec![Answer::text("Done")]) + 1);
+}

@@ -53,3 +53,14 @@ fn providers_change_at_once_and_a_thread_returns_to_one_that_is_registered_late(
     assert_eq!(home.model.requests()[0].model, "m");
     assert_fails(home.pier_run(&["--thread", "t", "Go"]).env_remove("PI_MODEL"), r#"unknown model "late/m""#);
 }
+
+#[test]
+fn a_provider_serves_again_after_a_reload_on_either_engine() {
+    let node = repository("node_modules/.bin/node");
+    for engine in ["embedded", "node"] {
+        let home = always_done();
+        let mut command =
+            with(&home, "providers", &["--engine", engine, "--model", "wrapper/m", "/again", "--then", "Go"]);
+        assert_eq!(finish(command.env("PIER_NODE", &node)).answer(), "Done");
+    }
+}

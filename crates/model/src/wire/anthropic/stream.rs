@@ -56,6 +56,12 @@ struct Tokens {
     output_tokens: Option<u64>,
     cache_read_input_tokens: Option<u64>,
     cache_creation_input_tokens: Option<u64>,
+    output_tokens_details: Option<OutputTokens>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+struct OutputTokens {
+    thinking_tokens: Option<u64>,
 }
 
 #[derive(Default)]
@@ -133,6 +139,7 @@ fn count(tokens: &Tokens, reply: &mut Builder) {
         output: tokens.output_tokens.unwrap_or(known.output),
         cache_read: tokens.cache_read_input_tokens.unwrap_or(known.cache_read),
         cache_write: tokens.cache_creation_input_tokens.unwrap_or(known.cache_write),
+        reasoning: tokens.output_tokens_details.and_then(|details| details.thinking_tokens).or(known.reasoning),
         ..known
     });
 }

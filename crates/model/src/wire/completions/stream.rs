@@ -7,7 +7,7 @@ use super::{REASONING_FIELDS, REASONING_IN_CONTENT};
 use crate::compat::Vendor;
 use crate::wire::builder::{Builder, Slot};
 use crate::wire::json::{Str, decode, decode_raw, reported};
-use crate::wire::openai::CachedTokens;
+use crate::wire::openai::{CachedTokens, OutputTokens};
 use crate::wire::{Decoder, Endpoint, Flow};
 use crate::{ModelError, ModelErrorKind, StopReason};
 
@@ -57,6 +57,7 @@ struct Tokens {
     completion_tokens: Option<u64>,
     total_tokens: Option<u64>,
     prompt_tokens_details: Option<CachedTokens>,
+    completion_tokens_details: Option<OutputTokens>,
     prompt_cache_hit_tokens: Option<u64>,
     cached_tokens: Option<u64>,
     cost: Option<Value>,
@@ -190,7 +191,11 @@ impl Stream {
         cached.cached_tokens = cached.cached_tokens.or(tokens.prompt_cache_hit_tokens).or(tokens.cached_tokens);
         // Some servers leave reasoning out of the completion's count, but not out of the total.
         let rest = tokens.total_tokens.zip(tokens.prompt_tokens).map(|(total, prompt)| total.saturating_sub(prompt));
-        reply.count(cached.usage(tokens.prompt_tokens, tokens.completion_tokens.max(rest)));
+        reply.count(cached.usage(
+            tokens.prompt_tokens,
+            tokens.completion_tokens.max(rest),
+            tokens.completion_tokens_details,
+        ));
         // With the user's own upstream key, OpenRouter's figure is only its fee.
         let charged = tokens.cost.as_ref().and_then(Value::as_f64).filter(|cost| *cost >= 0.0);
         if let Some(dollars) = charged.filter(|_| self.reports_cost && tokens.is_byok != Some(true)) {

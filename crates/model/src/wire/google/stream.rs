@@ -80,6 +80,7 @@ impl Decoder for Stream {
                 input: tokens.prompt_token_count.saturating_sub(tokens.cached_content_token_count),
                 output: tokens.candidates_token_count.saturating_add(tokens.thoughts_token_count),
                 cache_read: tokens.cached_content_token_count,
+                reasoning: Some(tokens.thoughts_token_count),
                 ..Usage::default()
             });
         }

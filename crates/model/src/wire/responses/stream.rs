@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 use super::TextSignature;
 use crate::wire::builder::{Builder, Slot};
 use crate::wire::json::{Str, decode, decode_raw, reported};
-use crate::wire::openai::CachedTokens;
+use crate::wire::openai::{CachedTokens, OutputTokens};
 use crate::wire::{Decoder, Flow};
 use crate::{ModelError, ModelErrorKind, StopReason};
 
@@ -66,6 +66,7 @@ struct Tokens {
     input_tokens: Option<u64>,
     output_tokens: Option<u64>,
     input_tokens_details: Option<CachedTokens>,
+    output_tokens_details: Option<OutputTokens>,
 }
 
 #[derive(Default)]
@@ -81,9 +82,8 @@ impl Decoder for Stream {
         let slot = self.open.get(&event.output_index).copied();
         reply.identify(&event.response.id, &event.response.model);
         if let Some(tokens) = &event.response.usage {
-            reply.count(
-                tokens.input_tokens_details.unwrap_or_default().usage(tokens.input_tokens, tokens.output_tokens),
-            );
+            let cached = tokens.input_tokens_details.unwrap_or_default();
+            reply.count(cached.usage(tokens.input_tokens, tokens.output_tokens, tokens.output_tokens_details));
         }
         match (event.r#type.strip_prefix("response.").unwrap_or(&event.r#type), slot, event.item) {
             ("output_item.added", _, Some(item)) => {

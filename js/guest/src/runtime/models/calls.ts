@@ -18,7 +18,8 @@ import type { ChatModel, Serving } from "./state.ts";
 import { THINKING_LEVELS } from "./virtual.ts";
 
 /** With the fields by which each API's own `stream` asks for thinking. */
-export interface CallOptions extends ModelsSimpleStreamOptions {
+export interface CallOptions extends Omit<ModelsSimpleStreamOptions, "toolChoice"> {
+  toolChoice?: unknown;
   reasoningEffort?: string;
   thinkingEnabled?: boolean;
   effort?: string;
@@ -93,7 +94,7 @@ class OwnCall {
     const onProgress = (update: unknown) => {
       handled = handled.then(() => this.#take(update as Update, signal)).catch((error) => failure.abort(error));
     };
-    calls.set(this.#name, this.#options);
+    calls.set(this.#name, this.#options as ModelsSimpleStreamOptions);
     try {
       const request = await this.#describe(kind, context);
       const reply = await this.#thread.request<AssistantMessage>("callModel", request, { signal, onProgress });

@@ -7,7 +7,6 @@ import type { Call } from "../peer.ts";
 import type { Thread } from "../thread.ts";
 import { definitionOf } from "./definitions.ts";
 import { beforeHeaders, beforeRequest } from "./hooks.ts";
-import { modelRegistry } from "./library.ts";
 import { logIn, refreshLogin, resolveAuth } from "./login.ts";
 import { refreshProvider, registered, registerProvider, unregisterProvider } from "./providers.ts";
 import { stream } from "./serving.ts";
@@ -46,6 +45,8 @@ export function modelApi(extension: Extension): ModelApi {
 export type ModelContext = Pick<ExtensionContext, "model" | "thinkingLevel" | "modelRegistry" | "scopedModels">;
 
 export function modelContext(thread: Thread): ModelContext {
+  // Through the libraries, so that a thread that never uses the registry never loads it.
+  const internals = () => thread.platform.library("pier:pi-internals");
   return {
     get model() {
       return asDeclared(thread, thread.ask("model"));
@@ -54,12 +55,12 @@ export function modelContext(thread: Thread): ModelContext {
       return thread.ask<ExtensionContext["thinkingLevel"]>("thinkingLevel");
     },
     get modelRegistry() {
-      return modelRegistry(thread);
+      return internals().modelRegistry(thread);
     },
     get scopedModels() {
       const patterns = thread.readOnly ? [] : thread.ask<{ enabledModels?: string[] }>("settings").enabledModels;
       if (!patterns?.length) return [];
-      const { resolveModelScopeFromModels } = thread.platform.library("pier:pi-internals");
+      const { resolveModelScopeFromModels, modelRegistry } = internals();
       return resolveModelScopeFromModels(patterns, modelRegistry(thread).getAvailable()).scopedModels;
     },
   };

@@ -34,7 +34,7 @@ export interface Serving {
 export class ThreadModels {
   readonly providers = new Map<string, Registration>();
   /** By `provider/id`. */
-  readonly virtuals = new Map<string, { extension: Extension; definition: VirtualDefinition; model: ChatModel }>();
+  virtuals = new Map<string, { extension: Extension; definition: VirtualDefinition; model: ChatModel }>();
   readonly serving = new Set<Serving>();
   /** The options of the extensions' own calls, by the calls' names. */
   readonly calls = new Map<string, SimpleStreamOptions>();

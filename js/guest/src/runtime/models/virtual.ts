@@ -32,8 +32,9 @@ export function registerVirtualModel(extension: Extension, definition: VirtualDe
     maxTokens: definition.maxTokens ?? 0,
   };
   extension.publish(() => {
-    announce(thread, new Map(thread.models.virtuals).set(`${provider}/${id}`, { extension, definition, model }));
-    thread.models.virtuals.set(`${provider}/${id}`, { extension, definition, model });
+    const virtuals = new Map(thread.models.virtuals).set(`${provider}/${id}`, { extension, definition, model });
+    announce(thread, virtuals);
+    thread.models.virtuals = virtuals;
   });
 }
 
