@@ -16,7 +16,7 @@ export async function bundleNode(catalog) {
   writeOutput("node/boot.js", `(() => { ${boot} })()`);
   const modules = readdirSync(join(out, "chunks")).filter((file) => file.startsWith("m-"));
   writeChunks([
-    ["node", `(require) => { var module = {};\n${main}return module.exports; }`],
+    ["pier", `(require) => { var module = {};\n${main}return module.exports; }`],
     ...modules.map((file) => [basename(file, ".js"), read(`chunks/${file}`).replace("export default ", "")]),
   ]);
   writeOutput("abilities.txt", `\n${[...abilities()].join("\n")}\n`);

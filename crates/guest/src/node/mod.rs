@@ -24,7 +24,8 @@ use crate::setup::Setup;
 
 const BOOT: &str = include_str!(concat!(env!("OUT_DIR"), "/bundle/node/boot.js"));
 const OLDEST: u32 = 20;
-const HEAP_LIMIT: &str = "--max-old-space-size=1024";
+/// V8 starts with a young generation so small that loading a large package would spend a tenth of its time collecting.
+const HEAP: [&str; 2] = ["--max-old-space-size=1024", "--min-semi-space-size=16"];
 /// Node reads these only as it starts. The rest of the environment comes over the pipe.
 const STARTUP_VARIABLES: [&str; 5] = ["LANG", "LC_ALL", "NODE_EXTRA_CA_CERTS", "NODE_PATH", "TZ"];
 
@@ -84,7 +85,8 @@ impl Node {
         let inherited = [dup(&ours), dup(host)].into_iter().collect::<Result<Vec<_>, _>>();
         let inherited = inherited.map_err(|error| failed(error.into()))?;
         let cause = Command::new(&self.program)
-            .args([HEAP_LIMIT, "--eval", BOOT, "--"])
+            .args(HEAP)
+            .args(["--eval", BOOT, "--"])
             .args(inherited.iter().map(|socket| socket.as_raw_fd().to_string()))
             .args([&OLDEST.to_string(), &self.requirement])
             .envs(setup.env().into_iter().filter(|(name, _)| STARTUP_VARIABLES.contains(&name.as_str())))

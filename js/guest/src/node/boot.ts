@@ -7,7 +7,7 @@ import * as scripts from "./scripts.ts";
 const [hostSocket, oldestNode, requirement] = process.argv.splice(1);
 
 if (Number.parseInt(process.versions.node, 10) >= Number(oldestNode)) {
-  scripts.loadChunk<typeof import("./main.ts")>("node").start(Number(hostSocket));
+  scripts.loadChunk<typeof import("./main.ts")>("pier").start(Number(hostSocket));
 } else {
   const value = `${requirement}, and ${process.execPath} is ${process.versions.node}`;
   writeSync(Number(hostSocket), `${JSON.stringify({ method: "failed", value })}\n`);
