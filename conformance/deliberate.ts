@@ -29,8 +29,10 @@ export const DELIBERATE: Deliberate[] = [
   },
   {
     title: "`pier run` exits when its work is done",
-    reason: "Pi's print mode lives on while an extension holds a watcher, a timer or a server open.",
-    covers: ({ path, pi, pier }) => path.startsWith("status") && pi === "lingers" && pier === 0,
+    reason:
+      "Pi's print mode lives on while an extension holds a watcher, a timer or a server open, and crashes if the extension then uses its `ctx`.",
+    covers: ({ path, pi, pier }) =>
+      path.startsWith("status") && (pi === "lingers" || pi === "crashes late") && pier === 0,
   },
   {
     title: "`context_with_system` has one system message",
@@ -41,7 +43,8 @@ export const DELIBERATE: Deliberate[] = [
   {
     title: "Estimates of tokens differ",
     reason: "Pier counts 3 bytes as a token, and its prompt and core tools are shorter.",
-    covers: (difference) => at(/\.(tokensBefore|estimatedTokensAfter)$/)(difference) && typeof difference.pier === "number",
+    covers: (difference) =>
+      at(/\.(tokensBefore|estimatedTokensAfter)$/)(difference) && typeof difference.pier === "number",
   },
   {
     title: "A request never ends with the model's own message",

@@ -159,6 +159,8 @@ export const INPUTS: Record<string, Inputs> = {
   "pi-web-access": { files: { "../.pi/agent/web-search.json": json({ ssrf: { allowRanges: ["127.0.0.1/32"] } }) } },
   "pi-mermaid": { answers: ["```mermaid\ngraph LR\n  A --> B\n```\n"] },
   "pi-prompt-template-model": {
+    // It polls for the start of a turn, and would miss an instant one.
+    pauseMs: 100,
     files: {
       "../.pi/agent/prompts/review.md":
         "---\ndescription: Review\nmodel: scripted/other\nthinking: high\n---\nReview $@.\n",

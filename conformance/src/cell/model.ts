@@ -2,6 +2,7 @@
 
 import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
+import { setTimeout } from "node:timers/promises";
 import { type Call, type JsonObject, MODEL_URL, type Scenario, WORK_PROMPT } from "./protocol.ts";
 import { type Reply, wireAt } from "./wires.ts";
 
@@ -31,6 +32,7 @@ export function startModel(scenario?: Scenario) {
     requests.push({ url, headers, ...(wire ? JSON.parse(body) : { method, body }) });
     if (!wire) return response.writeHead(200, { "content-type": "text/html" }).end(PAGE);
     if (requests.length > MOST_REQUESTS) return runaway.abort();
+    if (scenario?.pauseMs) await setTimeout(scenario.pauseMs);
     return response.writeHead(200, { "content-type": "text/event-stream" }).end(wire(reply(body)));
   });
   const { hostname, port } = new URL(MODEL_URL);

@@ -21,6 +21,8 @@ export interface Scenario {
   cue?: string;
   /** What the model says the first times that it has no call to make. */
   answers?: string[];
+  /** How long the model takes over a reply. */
+  pauseMs?: number;
   /** Instead of `scripted/main`. */
   model?: string;
   /** Joins `models.json`. */

@@ -24,7 +24,7 @@ function completions(reply: Reply): string {
           ],
         };
   const chunks = [
-    { choices: [{ index: 0, delta: { role: "assistant", ...delta } }] },
+    { choices: [{ index: 0, delta: { role: "assistant", ...delta }, finish_reason: null }] },
     {
       choices: [{ index: 0, delta: {}, finish_reason: typeof reply === "string" ? "stop" : "tool_calls" }],
       usage: { prompt_tokens: 1000, completion_tokens: 10, total_tokens: 1010 },

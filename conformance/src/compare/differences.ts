@@ -42,7 +42,10 @@ function listDifferences(pi: Json[], pier: Json[], path: string): Difference[] {
 
 function kindOf(item: Json | undefined): string {
   if (!isObject(item)) return "";
-  return isObject(item.function) ? kindOf(item.function) : String(item.type ?? item.role ?? item.name ?? "");
+  if (isObject(item.function)) return kindOf(item.function);
+  // Only what has a description is known by its name. Other names may be random.
+  const isDeclared = "description" in item || "parameters" in item;
+  return String(item.type ?? item.role ?? (isDeclared ? item.name : ""));
 }
 
 /** The differences that remain once a second run of Pi has shown what is left to chance. */

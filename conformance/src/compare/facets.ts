@@ -1,10 +1,11 @@
 // Sorts a recording into the things that are compared.
 
-import { type Json, type JsonObject, type Recording, SPY_MARK } from "../cell/protocol.ts";
+import { type Json, type JsonObject, type Launch, type Recording, SPY_MARK } from "../cell/protocol.ts";
 import { isObject } from "./json.ts";
 
 export function facetsOf(recording: Recording) {
-  const { launches, requests, files, git } = recording;
+  const { requests, files, git } = recording;
+  const launches = recording.launches.map(withoutLateCrash);
   const messagesOf = (request: JsonObject, fromSystem: boolean) =>
     [request.messages ?? []]
       .flat()
@@ -16,9 +17,9 @@ export function facetsOf(recording: Recording) {
     messages: requests.map((request) => messagesOf(request, false)),
     request: requests.map(({ system: _system, tools: _tools, messages: _messages, ...options }) => options),
     events: spied(recording, "events"),
-    stream: linesOf(recording, "stdout").map(parsed).map(withoutRunningUsage),
+    stream: linesOf(recording.launches, "stdout").map(parsed).map(withoutRunningUsage),
     ui: spied(recording, "ui"),
-    errors: linesOf(recording, "stderr").filter((line) => !line.startsWith(SPY_MARK) && !/^\s+at /.test(line)),
+    errors: linesOf(launches, "stderr").filter((line) => !line.startsWith(SPY_MARK) && !/^\s+at /.test(line)),
     status: launches.map(({ status }) => status),
     state: spied(recording, "state"),
     files: Object.fromEntries(Object.entries(files).map(([name, content]) => [name, content && records(content)])),
@@ -28,14 +29,21 @@ export function facetsOf(recording: Recording) {
 
 export function spied(recording: Recording, channel: string): Json[] {
   const start = `${SPY_MARK}{"channel":"${channel}"`;
-  const lines = linesOf(recording, "stderr").filter((line) => line.startsWith(start));
+  const lines = linesOf(recording.launches, "stderr").filter((line) => line.startsWith(start));
   return lines.map((line) => (parsed(line.slice(SPY_MARK.length)) as JsonObject).value ?? line);
 }
 
-function linesOf({ launches }: Recording, stream: "stdout" | "stderr"): string[] {
+function linesOf(launches: Launch[], stream: "stdout" | "stderr"): string[] {
   // An extension may have left a line unfinished, as with a terminal's escape sequence.
   const lines = launches.flatMap((launch) => launch[stream].replaceAll(SPY_MARK, `\n${SPY_MARK}`).split("\n"));
   return lines.filter((line) => line !== "");
+}
+
+/** Pi lives on after its session, and dies if an extension then uses its `ctx`. That is one fact, not many lines. */
+function withoutLateCrash(launch: Launch): Launch {
+  const end = launch.stderr.indexOf("\n", launch.stderr.lastIndexOf(SPY_MARK));
+  const hasCrashed = /This extension ctx is stale.*\nNode\.js v/s.test(launch.stderr.slice(end));
+  return hasCrashed ? { ...launch, status: "crashes late", stderr: launch.stderr.slice(0, end) } : launch;
 }
 
 function isSystem(message: Json): boolean {

@@ -5,7 +5,7 @@ import { argumentSets, type Samples, sampleText } from "./arguments.ts";
 import type { Surface } from "./surface.ts";
 
 /** Optional data that makes an extension's interesting paths run. It is never an expected result. */
-export interface Inputs extends Pick<Scenario, "env" | "files" | "prepare" | "answers" | "providers"> {
+export interface Inputs extends Pick<Scenario, "env" | "files" | "prepare" | "answers" | "providers" | "pauseMs"> {
   /** Further scenarios. */
   scenarios?: Scenario[];
   samples?: Samples;
@@ -74,6 +74,6 @@ export function scenariosFor(surface: Surface, inputs: Inputs, source?: string):
   ];
 }
 
-export function withInputs(scenario: Scenario, { env, files, prepare, answers, providers }: Inputs): Scenario {
-  return { env, files, prepare, answers, providers, ...scenario };
+export function withInputs(scenario: Scenario, { env, files, prepare, answers, providers, pauseMs }: Inputs): Scenario {
+  return { env, files, prepare, answers, providers, pauseMs, ...scenario };
 }
