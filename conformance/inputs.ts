@@ -118,6 +118,7 @@ export const INPUTS: Record<string, Inputs> = {
   },
   subagent: { files: { "../.pi/agent/agents/sample.md": agent("sample") } },
 
+  "truncated-tool": { env: { RIPGREP_CONFIG_PATH: `${INSIDE.home}/rg` }, files: { "../rg": "--sort=path\n" } },
   "trigger-compact": {
     // Far from where the hosts' estimates of tokens would decide differently.
     files: { "../.pi/agent/settings.json": json({ compaction: { keepRecentTokens: 1000 } }) },
