@@ -4,13 +4,16 @@ import { type Json, type JsonObject, type Launch, type Recording, SPY_MARK } fro
 import { isObject } from "./json.ts";
 
 export function facetsOf(recording: Recording) {
-  const { requests, files, git } = recording;
+  const { files, git } = recording;
   const launches = recording.launches.map(withoutLateCrash);
   const messagesOf = (request: JsonObject, fromSystem: boolean) =>
     [request.messages ?? []]
       .flat()
       .filter((message) => isSystem(message) === fromSystem)
       .map(withPlainText);
+  // Conversations that go on side by side, as a subagent's does, reach the model in any order.
+  const conversations = Map.groupBy(recording.requests, (request) => JSON.stringify(messagesOf(request, false)[0]));
+  const requests = [...conversations.values()].flat();
   return {
     prompt: requests.map((request) => request.system ?? messagesOf(request, true)),
     tools: requests.map(({ tools }) => tools ?? []),
