@@ -23,10 +23,10 @@ const EXPECTED = {
   order: /^stream.*(entry_appended|session_info_changed)\]$/,
   notice: /^ui.*notify/,
   error: /^errors/,
-  exit: /^status/,
+  start: /^status/,
   entry: /^state.*entries.*data$/,
   name: /^state\[0\]\.name$/,
-  active: /^state.*activeTools/,
+  loadout: /^state.*activeTools/,
   thinking: /^state\[0\]\.thinkingLevel$/,
   file: /^files.*README/,
   commit: /^git$/,
@@ -48,7 +48,7 @@ test("the same behaviour matches, though a part of it is left to chance", async 
 });
 
 for (const [respect, place] of Object.entries(EXPECTED)) {
-  test(`a different ${respect} is noticed`, async () => {
+  test(`a difference in the ${respect} is noticed`, async () => {
     const paths = await pathsWith(respect);
     assert.ok(
       paths.some((path) => place.test(path)),

@@ -8,6 +8,7 @@ const diverges = (respect: string) => process.env.DIVERGE === respect;
 const word = (respect: string) => (diverges(respect) ? "other" : "usual");
 
 export default function divergent(pi: ExtensionAPI): void {
+  if (diverges("start")) throw new Error("other");
   pi.registerTool({
     name: "probe",
     label: "Probe",
@@ -31,11 +32,10 @@ export default function divergent(pi: ExtensionAPI): void {
       for (const step of diverges("order") ? steps.reverse() : steps) step();
       ctx.ui.notify(word("notice"));
       writeFileSync("README.md", word("file"));
-      if (diverges("active")) pi.setActiveTools(["probe"]);
+      if (diverges("loadout")) pi.setActiveTools(["probe"]);
       if (diverges("thinking")) pi.setThinkingLevel("high");
       if (diverges("commit")) await pi.exec("git", ["commit", "-am", "Other"]);
       if (diverges("error")) throw new Error("other");
-      if (diverges("exit")) process.exit(1);
     },
   });
 }
