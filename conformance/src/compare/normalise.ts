@@ -5,8 +5,10 @@ import { facetsOf, spied } from "./facets.ts";
 import { isObject, stringsIn } from "./json.ts";
 import type { Wording } from "./wording.ts";
 
+const UUID = /[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}/g;
+/** An entry's id, or the start of a UUID. */
+const SHORT_ID = /(?<![\da-z])[\da-f]{8}(-[\da-f]{1,4}\b)*(?![\da-z])/g;
 const VARYING: [RegExp, string][] = [
-  [/[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}/g, "«uuid»"],
   [/\b20\d\d-\d\d-\d\d(T[\d:.-]+Z)?/g, "«date»"],
   [/\b\d\d?:\d\d:\d\d\b/g, "«clock»"],
   [/\b[12]\d{12}\b/g, "«time»"],
@@ -20,7 +22,10 @@ export function normalise(recording: Recording, wording: Wording): JsonObject {
 
   function text(raw: string): string | undefined {
     if (!known.has(raw)) {
-      const named = wording.erase(raw)?.replace(/\b[\da-f]{8}\b/g, (id) => entries.get(id) ?? id);
+      const named = wording
+        .erase(raw)
+        ?.replace(UUID, "«uuid»")
+        .replace(SHORT_ID, (id) => entries.get(id) ?? "«id»");
       known.set(raw, named && VARYING.reduce((text, [pattern, name]) => text.replace(pattern, name), named));
     }
     return known.get(raw);
@@ -34,7 +39,12 @@ export function normalise(recording: Recording, wording: Wording): JsonObject {
       return items.length === 0 && value.length > 0 ? undefined : items;
     }
     if (!isObject(value)) return value;
-    const members = Object.entries(value).map(([key, member]) => [text(key) ?? key, visit(member, key)]);
+    // Files may have names that differ only in their ids.
+    const groups = Map.groupBy(Object.keys(value), (key) => text(key) ?? key);
+    const members = Array.from(groups, ([name, keys]) => {
+      const alike = keys.map((key) => visit(value[key], key));
+      return [name, alike.length === 1 ? alike[0] : alike.map((one) => JSON.stringify(one)).sort()];
+    });
     return Object.fromEntries(members.filter(([, member]) => member !== undefined));
   }
 
