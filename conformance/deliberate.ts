@@ -1,5 +1,6 @@
 // Every way in which Pier differs from Pi on purpose. docs/conformance.md is generated from this list.
 
+import { isDeepStrictEqual } from "node:util";
 import type { Difference } from "./src/compare/differences.ts";
 import { isObject } from "./src/compare/json.ts";
 
@@ -8,12 +9,18 @@ export interface Deliberate {
   reason: string;
   /** Without this list, it holds for any extension. */
   extensions?: string[];
-  covers(difference: Difference): boolean;
+  /** `all` are the differences of its scenario. */
+  covers(difference: Difference, all: Difference[]): boolean;
 }
 
 const at = (pattern: RegExp) => (difference: Difference) => pattern.test(difference.path);
 const onlyInPi = (pattern: RegExp) => (difference: Difference) =>
   at(pattern)(difference) && difference.pier === undefined;
+
+/** The same item is in both lists, at different places. */
+function isMoved({ pi, pier }: Difference, all: Difference[]): boolean {
+  return all.some((other) => isDeepStrictEqual([other.pi, other.pier], [pier, pi]));
+}
 
 function inQuickJsWords(text: string): string {
   return text
@@ -93,6 +100,31 @@ export const DELIBERATE: Deliberate[] = [
     reason: "A timer drives it, and runs take different times.",
     extensions: ["titlebar-spinner"],
     covers: ({ path, pi, pier }) => path.startsWith("ui") && JSON.stringify([pi, pier]).includes("π - project"),
+  },
+  {
+    title: "An event that a hook causes waits for that hook's event",
+    reason:
+      "`thinking_level_select` and `input` come from the host, after the event in progress. In Pi they interrupt it.",
+    covers: (difference, all) =>
+      at(/:(thinking_level_select|input|queue_update)\]$/)(difference) && isMoved(difference, all),
+  },
+  {
+    title: "A tool's progress may be printed after an entry that followed it",
+    reason: "Progress is queued so that it never blocks the tool. `appendEntry` takes effect at once.",
+    covers: (difference, all) => at(/^stream.*:tool_execution_update\]$/)(difference) && isMoved(difference, all),
+  },
+  {
+    title: "A custom message's members have their declared types",
+    reason: "A missing `customType` becomes an empty string, and `display` a boolean.",
+    covers: ({ path, pi, pier }) =>
+      (path.endsWith(".customType") && pi === undefined && pier === "") ||
+      (path.endsWith(".display") && pier === Boolean(pi)),
+  },
+  {
+    title: "A background agent's end is not recorded",
+    reason: "It ends after the session. Pi is still there to write its record, and Pier has exited.",
+    extensions: ["@baochunli/pi-collaborating-agents"],
+    covers: at(/^files.*collaborating-agents\/runs\/.*\.(status|completedAt|exitCode|outputPreview)$/),
   },
   {
     title: "There is no `powershell` tool",

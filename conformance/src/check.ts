@@ -71,12 +71,13 @@ export async function compare(
   recording: Recording,
 ): Promise<Outcome> {
   const [pi, pier] = [normalise(await recorder.pi(subject, scenario), wording), normalise(recording, wording)];
+  const all = differences(pi, pier);
   const reasonFor = (difference: Difference) =>
     DELIBERATE.find(
-      ({ extensions, covers }) => (extensions?.includes(subject?.name ?? "") ?? true) && covers(difference),
+      ({ extensions, covers }) => (extensions?.includes(subject?.name ?? "") ?? true) && covers(difference, all),
     );
 
-  let found = differences(pi, pier);
+  let found = all;
   if (!found.every(reasonFor)) {
     found = beyondChance(pi, normalise(await recorder.pi(subject, scenario, 2), wording), pier);
   }

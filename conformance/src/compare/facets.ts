@@ -14,13 +14,17 @@ export function facetsOf(recording: Recording) {
   // Conversations that go on side by side, as a subagent's does, reach the model in any order.
   const conversations = Map.groupBy(recording.requests, (request) => JSON.stringify(messagesOf(request, false)[0]));
   const requests = [...conversations.values()].flat();
+  const events = spied(recording, "events");
+  const isChunk = (event: Json) => isObject(event) && event.type === "provider_stream_event";
   return {
     prompt: requests.map((request) => request.system ?? messagesOf(request, true)),
     tools: requests.map(({ tools }) => tools ?? []),
     messages: requests.map((request) => messagesOf(request, false)),
     request: requests.map(({ system: _system, tools: _tools, messages: _messages, ...options }) => options),
-    events: spied(recording, "events"),
-    stream: linesOf(recording.launches, "stdout").map(parsed).map(withoutRunningUsage),
+    events: events.filter((event) => !isChunk(event)),
+    // Pi reads on while hooks run, so these have no fixed place among the other events.
+    chunks: events.filter(isChunk).length,
+    stream: linesOf(recording.launches, "stdout").map(parsed).map(withoutPartialReply),
     ui: spied(recording, "ui"),
     errors: linesOf(launches, "stderr").filter((line) => !line.startsWith(SPY_MARK) && !/^\s+at /.test(line)),
     status: launches.map(({ status }) => status),
@@ -53,9 +57,12 @@ function isSystem(message: Json): boolean {
   return ["system", "developer"].includes(String((message as JsonObject).role));
 }
 
-/** Pi prints the usage so far, which depends on how much of the reply has arrived by then. */
-function withoutRunningUsage(record: Json): Json {
-  return isObject(record) && record.type === "message_update" ? { ...record, usage: undefined } : record;
+/** Pi prints a reply that is still growing, so its content and usage depend on how much has arrived by then. */
+function withoutPartialReply(record: Json): Json {
+  if (!isObject(record)) return record;
+  if (record.type === "message_update") return { ...record, usage: undefined };
+  const isReply = record.type === "message_start" && isObject(record.message) && record.message.role === "assistant";
+  return isReply ? { ...record, message: { role: "assistant" } } : record;
 }
 
 /** A model reads a lone text part and a string alike. */

@@ -40,7 +40,7 @@ export function normalise(recording: Recording, wording: Wording): JsonObject {
     }
     if (!isObject(value)) return value;
     // Files may have names that differ only in their ids.
-    const groups = Map.groupBy(Object.keys(value), (key) => text(key) ?? key);
+    const groups = Map.groupBy(Object.keys(value), (key) => (text(key) ?? key).replace(/[\da-f]{64}/g, "«hash»"));
     const members = Array.from(groups, ([name, keys]) => {
       const alike = keys.map((key) => visit(value[key], key));
       return [name, alike.length === 1 ? alike[0] : alike.map((one) => JSON.stringify(one)).sort()];
