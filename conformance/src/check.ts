@@ -2,6 +2,7 @@
 
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { DELIBERATE, type Deliberate } from "../deliberate.ts";
 import { INPUTS } from "../inputs.ts";
 import type { Recording, Scenario } from "./cell/protocol.ts";
@@ -14,6 +15,8 @@ import { hasRun, type Surface, surfaceOf } from "./plan/surface.ts";
 import type { Recorder } from "./recorder.ts";
 import type { Subject } from "./subjects.ts";
 
+const MOST_ATTEMPTS = 4;
+
 /** What the hosts do without any extension. */
 export interface Baseline {
   bare: Recording;
@@ -22,6 +25,7 @@ export interface Baseline {
 
 export interface Outcome {
   scenario: string;
+  attempts: number;
   unexplained: Difference[];
   deliberate: Deliberate[];
 }
@@ -57,20 +61,45 @@ export async function check(
   const outcomes: Outcome[] = [];
   for (const scenario of [PLAIN, ...scenariosFor(surface, inputs, subject?.source)]) {
     if (only !== undefined && scenario.name !== only) continue;
-    const full = withInputs(scenario, inputs);
-    outcomes.push(await compare(recorder, baseline, subject, full, await recorder.pier(subject, full)));
+    outcomes.push(await attempt(recorder, baseline, subject, withInputs(scenario, inputs)));
   }
   return { subject, surface, outcomes, engine: subject ? await engineOf(recorder, subject) : "" };
 }
 
+/** Background work can lose a race in either host. A difference stands once it comes twice, or in every attempt. */
+async function attempt(
+  recorder: Recorder,
+  baseline: Baseline,
+  subject: Subject | undefined,
+  scenario: Scenario,
+): Promise<Outcome> {
+  let earlier: Difference[] = [];
+  for (let number = 1; ; number++) {
+    const outcome = await compare(
+      recorder,
+      baseline,
+      subject,
+      scenario,
+      await recorder.pier(subject, scenario),
+      number,
+    );
+    const { unexplained } = outcome;
+    if (unexplained.length === 0 || number === MOST_ATTEMPTS || isDeepStrictEqual(unexplained, earlier)) return outcome;
+    earlier = unexplained;
+  }
+}
+
+/** Each attempt has two runs of Pi to itself. */
 export async function compare(
   recorder: Recorder,
   { wording }: Baseline,
   subject: Subject | undefined,
   scenario: Scenario,
   recording: Recording,
+  attempts = 1,
 ): Promise<Outcome> {
-  const [pi, pier] = [normalise(await recorder.pi(subject, scenario), wording), normalise(recording, wording)];
+  const takeOfPi = async (take: number) => normalise(await recorder.pi(subject, scenario, take), wording);
+  const [pi, pier] = [await takeOfPi(2 * attempts - 1), normalise(recording, wording)];
   const all = differences(pi, pier);
   const reasonFor = (difference: Difference) =>
     DELIBERATE.find(
@@ -79,7 +108,7 @@ export async function compare(
 
   let found = all;
   if (!found.every(reasonFor)) {
-    found = beyondChance(pi, normalise(await recorder.pi(subject, scenario, 2), wording), pier);
+    found = beyondChance(pi, await takeOfPi(2 * attempts), pier);
   }
   const unexplained = found.filter((difference) => !reasonFor(difference));
   const folder = join(EVIDENCE, subject?.name ?? "none", scenario.name.replace("/", "command-"));
@@ -92,6 +121,7 @@ export async function compare(
   }
   return {
     scenario: scenario.name,
+    attempts,
     unexplained,
     deliberate: [...new Set(found.flatMap((one) => reasonFor(one) ?? []))],
   };

@@ -24,7 +24,14 @@ export function describe(verdict: Verdict): string {
   const shown = [...kinds.values()]
     .slice(0, MOST_SHOWN)
     .flatMap(([first]) => (first ? show(first.scenario, first.difference) : []));
-  return [title, ...shown, ...(kinds.size > MOST_SHOWN ? [`  and ${kinds.size - MOST_SHOWN} more`] : [])].join("\n");
+  const retried = outcomes.filter(({ attempts, unexplained }) => attempts > 1 && unexplained.length === 0);
+  const notes = retried.map(({ scenario, attempts }) => `  ${scenario}: matched at attempt ${attempts}`);
+  return [
+    title,
+    ...notes,
+    ...shown,
+    ...(kinds.size > MOST_SHOWN ? [`  and ${kinds.size - MOST_SHOWN} more`] : []),
+  ].join("\n");
 }
 
 function show(scenario: string, { path, pi, pier }: Difference): string[] {
