@@ -21,10 +21,10 @@ export function facetsOf(recording: Recording) {
     tools: requests.map(({ tools }) => tools ?? []),
     messages: requests.map((request) => messagesOf(request, false)),
     request: requests.map(({ system: _system, tools: _tools, messages: _messages, ...options }) => options),
-    events: events.filter((event) => !isChunk(event)),
+    events: withLastProgress(events.filter((event) => !isChunk(event))),
     // Pi reads on while hooks run, so these have no fixed place among the other events.
     chunks: events.filter(isChunk).length,
-    stream: linesOf(recording.launches, "stdout").map(parsed).map(withoutPartialReply),
+    stream: withLastProgress(linesOf(launches, "stdout").map(parsed).map(withoutPartialReply)),
     ui: spied(recording, "ui"),
     errors: linesOf(launches, "stderr").filter((line) => !line.startsWith(SPY_MARK) && !/^\s+at /.test(line)),
     status: launches.map(({ status }) => status),
@@ -63,6 +63,12 @@ function withoutPartialReply(record: Json): Json {
   if (record.type === "message_update") return { ...record, usage: undefined };
   const isReply = record.type === "message_start" && isObject(record.message) && record.message.role === "assistant";
   return isReply ? { ...record, message: { role: "assistant" } } : record;
+}
+
+/** Tools report progress by the clock, so only the last of several reports in a row is certain. */
+function withLastProgress(events: Json[]): Json[] {
+  const isProgress = (event?: Json) => isObject(event) && event.type === "tool_execution_update";
+  return events.filter((event, index) => !isProgress(event) || !isProgress(events[index + 1]));
 }
 
 /** A model reads a lone text part and a string alike. */
