@@ -132,10 +132,9 @@ export const DELIBERATE: Deliberate[] = [
     covers: onlyInPi(/[.:]powershell\]?$/),
   },
   {
-    title: "Replies have less bookkeeping",
-    reason:
-      "They lack `durationMs`, `rawStopReason`, `usage.cost.totalFromProvider` and a `usage.reasoning` of 0. Nothing in Pier reads them.",
-    covers: onlyInPi(/\.(durationMs|rawStopReason|usage\.reasoning|cost\.totalFromProvider)$/),
+    title: "Costs have no `totalFromProvider`",
+    reason: "Pi sets this flag on each usage's cost. Pier has no use for it.",
+    covers: onlyInPi(/\.cost\.totalFromProvider$/),
   },
   {
     title: "Core tools do not ask for strict sampling",
