@@ -3,9 +3,10 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
 import { type Scenario, WORK_PROMPT } from "../src/cell/protocol.ts";
-import { baselineOf, compare } from "../src/check.ts";
+import { baselineOf } from "../src/check.ts";
 import { Recorder } from "../src/recorder.ts";
 import { subjectAt } from "../src/subjects.ts";
+import { compare } from "../src/trial.ts";
 
 const SCENARIO: Scenario = {
   name: "control",
@@ -33,13 +34,13 @@ const EXPECTED = {
 };
 
 const recorder = new Recorder();
-const baseline = await baselineOf(recorder);
+const { wording } = await baselineOf(recorder);
 const subject = subjectAt(`${import.meta.dirname}/divergent.ts`);
 after(() => recorder[Symbol.dispose]());
 
 async function pathsWith(DIVERGE: string): Promise<string[]> {
   const recording = await recorder.pier(subject, { ...SCENARIO, env: { DIVERGE } });
-  const { unexplained } = await compare(recorder, baseline, subject, SCENARIO, recording);
+  const { unexplained } = await compare({ recorder, wording, subject, scenario: SCENARIO }, recording);
   return unexplained.map(({ path }) => path);
 }
 

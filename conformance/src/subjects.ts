@@ -27,6 +27,10 @@ const LEFT_OUT = ["gondolin", "README.md"];
 /** Pi's examples and the pinned packages, by name. Reading one is put off until it is wanted. */
 export function knownSubjects(): Map<string, () => Subject> {
   const known = new Map<string, () => Subject>();
+  // The packages take longest, so they go first.
+  for (const name of Object.keys(JSON.parse(readFileSync(join(SUITE, "package.json"), "utf8")).dependencies)) {
+    known.set(name, () => ({ ...subjectAt(join(PACKAGES, name)), kind: "package" }));
+  }
   const packages: [string, string] = [PACKAGES, `${MOUNT}/node_modules`];
   for (const file of readdirSync(EXAMPLES).filter((file) => !LEFT_OUT.includes(file))) {
     // Given a folder that has `prompts` and no manifest, Pi would load those and no code.
@@ -34,9 +38,6 @@ export function knownSubjects(): Map<string, () => Subject> {
     const [name, path] = [basename(file, ".ts"), `${MOUNT}/examples/${entry}`];
     const mounts: Subject["mounts"] = [packages, [EXAMPLES, `${MOUNT}/examples`]];
     known.set(name, () => ({ name, kind: "example", path, mounts, ...read(join(EXAMPLES, file), SUITE) }));
-  }
-  for (const name of Object.keys(JSON.parse(readFileSync(join(SUITE, "package.json"), "utf8")).dependencies)) {
-    known.set(name, () => ({ ...subjectAt(join(PACKAGES, name)), kind: "package" }));
   }
   return known;
 }

@@ -1,0 +1,59 @@
+// Compares one scenario of one extension between the hosts.
+
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { DELIBERATE, type Deliberate } from "../deliberate.ts";
+import type { Recording, Scenario } from "./cell/protocol.ts";
+import { beyondChance, type Difference, differences } from "./compare/differences.ts";
+import { normalise } from "./compare/normalise.ts";
+import type { Wording } from "./compare/wording.ts";
+import { EVIDENCE } from "./paths.ts";
+import type { Recorder } from "./recorder.ts";
+import type { Subject } from "./subjects.ts";
+
+export interface Trial {
+  recorder: Recorder;
+  wording: Wording;
+  subject?: Subject;
+  scenario: Scenario;
+}
+
+export interface Outcome {
+  scenario: string;
+  attempts: number;
+  unexplained: Difference[];
+  deliberate: Deliberate[];
+}
+
+/** Background work can lose a race in either host, so a scenario that differs runs again in both. */
+export async function run(trial: Trial, mostAttempts: number): Promise<Outcome> {
+  for (let attempt = 1; ; attempt++) {
+    const outcome = await compare(trial, await trial.recorder.pier(trial.subject, trial.scenario), attempt);
+    if (outcome.unexplained.length === 0 || attempt === mostAttempts) return outcome;
+  }
+}
+
+/** Each attempt has two runs of Pi to itself. The second is made only if the first leaves something unexplained. */
+export async function compare(trial: Trial, ofPier: Recording, attempt = 1): Promise<Outcome> {
+  const { recorder, wording, subject, scenario } = trial;
+  const takeOfPi = async (take: number) => normalise(await recorder.pi(subject, scenario, take), wording);
+  const [pi, pier] = [await takeOfPi(2 * attempt - 1), normalise(ofPier, wording)];
+  const all = differences(pi, pier);
+  const applicable = DELIBERATE.filter(({ extensions }) => extensions?.includes(subject?.name ?? "") ?? true);
+  const reasonFor = (difference: Difference) => applicable.find(({ covers }) => covers(difference, all));
+
+  const found = all.every(reasonFor) ? all : beyondChance(pi, await takeOfPi(2 * attempt), pier);
+  const unexplained = found.filter((difference) => !reasonFor(difference));
+  keepEvidence(trial, unexplained.length > 0 ? { scenario, pi, pier, unexplained } : {});
+  const deliberate = [...new Set(found.flatMap((difference) => reasonFor(difference) ?? []))];
+  return { scenario: scenario.name, attempts: attempt, unexplained, deliberate };
+}
+
+function keepEvidence({ subject, scenario }: Trial, files: Record<string, unknown>): void {
+  const folder = join(EVIDENCE, subject?.name ?? "none", scenario.name.replace("/", "command-"));
+  rmSync(folder, { recursive: true, force: true });
+  for (const [name, value] of Object.entries(files)) {
+    mkdirSync(folder, { recursive: true });
+    writeFileSync(join(folder, `${name}.json`), JSON.stringify(value, null, 1));
+  }
+}
