@@ -110,7 +110,7 @@ impl Prompt {
 
     fn tool_list(&self) -> String {
         let line = |name| Some(format!("- {name}: {}", self.tool_snippets.get(name)?.as_str()?));
-        self.offered_tools().filter_map(line).collect::<Vec<_>>().join("\n")
+        self.offered_tools().filter_map(line).reduce(|list, line| list + "\n" + &line).unwrap_or("(none)".into())
     }
 
     /// Skills are of use only to a model that can open their files.

@@ -2,10 +2,7 @@
 
 use std::sync::Arc;
 
-use pier_core::{
-    ContextUsage, Control, EntryDraft, Host, Instance, Mode, PluginError, Problem, SourcedMessage, ThreadInfo, ToolSpec,
-};
-use pier_model::{Message, Model, ThinkingLevel};
+use pier_core::{Instance, Mode, NoSession, PluginError, Problem, ThreadInfo};
 use serde::Serialize;
 
 use crate::ExtensionOptions;
@@ -33,7 +30,8 @@ pub struct Registered {
 /// No event fires. It is an error only if the paths name no extension.
 pub async fn survey(options: ExtensionOptions) -> Result<Survey, PluginError> {
     let (workspace, name, cwd) = (String::new(), String::new(), options.cwd.clone());
-    let host = NoSession(ThreadInfo { workspace, name, cwd, mode: Mode::Print, flags: Default::default() });
+    let thread = ThreadInfo { workspace, name, cwd, mode: Mode::Print, flags: Default::default() };
+    let host = NoSession { thread, report: say };
     let launcher = Arc::new(Launcher::new(options));
     let files = launcher.files.iter().filter(|file| file.defect.is_none());
     let files: Vec<_> = files.map(|file| file.path.clone()).collect();
@@ -58,52 +56,6 @@ fn registered(thread: Thread) -> Registered {
     }
 }
 
-struct NoSession(ThreadInfo);
-
-impl Host for NoSession {
-    fn thread(&self) -> &ThreadInfo {
-        &self.0
-    }
-
-    fn control(&self) -> Option<Control> {
-        None
-    }
-
-    fn model(&self) -> Option<Arc<Model>> {
-        None
-    }
-
-    fn thinking_level(&self) -> ThinkingLevel {
-        ThinkingLevel::Off
-    }
-
-    fn system_prompt(&self) -> String {
-        String::new()
-    }
-
-    fn tools(&self) -> Vec<Arc<ToolSpec>> {
-        Vec::new()
-    }
-
-    fn context(&self, _drafts: &[EntryDraft]) -> Result<Vec<SourcedMessage>, String> {
-        Err("There is no session".into())
-    }
-
-    fn context_usage(&self) -> Option<ContextUsage> {
-        None
-    }
-
-    fn is_idle(&self) -> bool {
-        true
-    }
-
-    fn pending_input(&self) -> Vec<Arc<Message>> {
-        Vec::new()
-    }
-
-    fn abort(&self) {}
-
-    fn report(&self, Problem { plugin, event, error }: Problem) {
-        crate::guest::say(&format!("pier: {plugin} ({event}): {error}").replace(char::is_control, " "));
-    }
+fn say(Problem { plugin, event, error }: Problem) {
+    crate::guest::say(&format!("pier: {plugin} ({event}): {error}").replace(char::is_control, " "));
 }

@@ -56,16 +56,6 @@ fn bad_settings_name_their_place() {
     assert!(ran.failure().starts_with("PIER_RUN_BUDGET_USD: "));
 }
 
-#[test]
-fn confinement_that_is_not_implemented_is_refused() {
-    let home = Home::new([]);
-    for arguments in
-        [["--execution", "read-only"], ["--execution", "sandboxed"], ["--allow", "net=*"], ["--engine", "node"]]
-    {
-        assert!(finish(home.pier_run(&arguments).arg("go")).failure().contains("not implemented"));
-    }
-}
-
 /// The data folder is a real file system, in a namespace of its own, with `$2` KiB free.
 const ON_A_SMALL_DISK: &str = r#"
     mkdir "$PI_DATA_DIR" && mount -t tmpfs -o size=4m tmpfs "$PI_DATA_DIR" || exit

@@ -5,6 +5,7 @@ mod dialogs;
 mod host;
 mod input;
 mod lifecycle;
+mod no_session;
 mod tool;
 
 use std::sync::Arc;
@@ -18,6 +19,7 @@ pub use dialogs::{Answer, Dialogs, Question};
 pub use host::{ContextUsage, Host, Mode, SourcedMessage, ThreadInfo};
 pub use input::{Command, Delivery, Input, Source};
 pub use lifecycle::{CompactionPreparation, Notice, Proposal, SessionReason, Summary, TreePreparation, Verdict};
+pub use no_session::NoSession;
 pub use tool::{CallRef, Exposure, LoadoutChanges, Progress, Replay, ToolInvocation, ToolOutput, ToolSpec, Veto};
 
 use crate::{Event, ModelPlugin, Prompt};

@@ -13,6 +13,8 @@ use crate::{Exposure, Instance, Marker, ToolSpec};
 pub(crate) struct OfferedTool {
     pub spec: Arc<ToolSpec>,
     pub owner: Arc<dyn Instance>,
+    /// Its turn to become active by default.
+    rank: usize,
     validator: OnceLock<Result<Validator, String>>,
 }
 
@@ -42,22 +44,24 @@ impl OfferedTool {
 impl ThreadState {
     /// In the plugins' order. A later tool takes the place of an earlier one with its name.
     pub fn all_tools(&self) -> Vec<OfferedTool> {
-        let (mut tools, mut places) = (Vec::new(), HashMap::new());
-        for owner in self.instances() {
-            for spec in owner.tools() {
-                let place = *places.entry(spec.tool.name.clone()).or_insert(tools.len());
-                let tool = OfferedTool { spec, owner: owner.clone(), validator: OnceLock::new() };
-                match tools.get_mut(place) {
-                    Some(earlier) => *earlier = tool,
-                    None => tools.push(tool),
-                }
+        let (mut tools, mut places) = (Vec::<OfferedTool>::new(), HashMap::new());
+        let instances = self.instances();
+        let specs = instances.iter().flat_map(|owner| owner.tools().into_iter().map(move |spec| (owner, spec)));
+        for (rank, (owner, spec)) in specs.enumerate() {
+            let place = *places.entry(spec.tool.name.clone()).or_insert(tools.len());
+            let tool = OfferedTool { spec, owner: owner.clone(), rank, validator: OnceLock::new() };
+            match tools.get_mut(place) {
+                Some(earlier) if earlier.spec.default_active => *earlier = OfferedTool { rank: earlier.rank, ..tool },
+                Some(earlier) => *earlier = tool,
+                None => tools.push(tool),
             }
         }
         tools
     }
 
     pub fn active_tools(&self) -> Vec<OfferedTool> {
-        let (all, mut active) = (self.all_tools(), self.active_tools.lock());
+        let (mut all, mut active) = (self.all_tools(), self.active_tools.lock());
+        all.sort_by_key(|tool| tool.rank);
         for tool in &all {
             let by_default =
                 tool.spec.default_active && matches!(tool.spec.exposure, Exposure::Direct | Exposure::ModelOnly);

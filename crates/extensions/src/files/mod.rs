@@ -48,12 +48,17 @@ pub fn find(options: &ExtensionOptions) -> Vec<ExtensionFile> {
 }
 
 fn files_of(named: &Path, options: &ExtensionOptions) -> Vec<ExtensionFile> {
-    let file = |path: &Path| ExtensionFile {
+    let file = |shown: &Path, path: &Path| ExtensionFile {
         path: path.canonicalize().as_deref().unwrap_or(path).display().to_string(),
         optional: options.optional.iter().any(|other| other == named),
         defect: None,
         // Pier loads only what it is given, which is how Pi describes `-e`.
-        source: SourceInfo { path: path.display().to_string(), source: "cli", scope: "temporary", origin: "top-level" },
+        source: SourceInfo {
+            path: shown.display().to_string(),
+            source: "cli",
+            scope: "temporary",
+            origin: "top-level",
+        },
         skills: Vec::new(),
         prompts: Vec::new(),
     };
@@ -62,16 +67,16 @@ fn files_of(named: &Path, options: &ExtensionOptions) -> Vec<ExtensionFile> {
         .map_err(PackageError::from)
         .and_then(|it| it.is_dir().then(|| Package::read(named)).transpose())
     {
-        Ok(None) => vec![file(named)],
+        Ok(None) => vec![file(named, named)],
         Ok(Some(Package { extensions, mut skills, mut prompts })) => {
-            let with_resources = |path: &PathBuf| ExtensionFile {
+            let with_resources = |(shown, path): &(PathBuf, PathBuf)| ExtensionFile {
                 skills: texts(take(&mut skills)),
                 prompts: texts(take(&mut prompts)),
-                ..file(path)
+                ..file(shown, path)
             };
             extensions.iter().map(with_resources).collect()
         }
-        Err(error) => vec![ExtensionFile { defect: Some(error.to_string()), ..file(named) }],
+        Err(error) => vec![ExtensionFile { defect: Some(error.to_string()), ..file(named, named) }],
     }
 }
 

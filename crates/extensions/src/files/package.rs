@@ -30,7 +30,8 @@ pub enum PackageError {
 }
 
 pub struct Package {
-    pub extensions: Vec<PathBuf>,
+    /// Each as Pi names it, which is the folder if nothing lists its files, and the file that is loaded.
+    pub extensions: Vec<(PathBuf, PathBuf)>,
     pub skills: Vec<PathBuf>,
     pub prompts: Vec<PathBuf>,
 }
@@ -67,7 +68,8 @@ impl Package {
             }
             extensions.push(root.to_owned());
         }
-        let extensions = extensions.iter().map(|path| entry_point(path).ok_or(PackageError::Empty));
+        let extensions =
+            extensions.into_iter().map(|path| entry_point(&path).map(|file| (path, file)).ok_or(PackageError::Empty));
         Ok(Self {
             extensions: extensions.collect::<Result<_, _>>()?,
             skills: collect(Kind::Skill)?,

@@ -52,7 +52,8 @@ pub async fn screen(thread: &Thread, input: &mut Input) -> bool {
     }
 
     let Message::User(UserMessage { content, timestamp }) = input.message.as_ref() else { return true };
-    if thread.is_read_only() || !thread.handles("input") && !(input.expands && content.text().starts_with('/')) {
+    let is_wanted = thread.handles("input") || input.expands && content.text().starts_with('/');
+    if thread.is_read_only() || !is_wanted {
         return true;
     }
     let mut event = json!(Prompted::of(content));

@@ -62,8 +62,11 @@ pub fn respond(state: &Arc<ThreadState>, request: &Request) -> Result<Option<Res
 
 impl GuestProvider {
     async fn ask<T: DeserializeOwned>(&self, method: &str, login: impl Serialize) -> Result<T, String> {
-        let answer = self.thread.ask(method, (&self.name, login)).await;
-        answer.map_err(|error| self.thread.describe(&self.subject, &error))
+        let answer = async {
+            let seat = self.thread.seat_for_models().await?;
+            self.thread.finish(&seat, seat.request(method, (&self.name, login))?).await
+        };
+        answer.await.map_err(|error| self.thread.describe(&self.subject, &error))
     }
 }
 

@@ -54,7 +54,7 @@ impl ModelPlugin for ExtensionModels {
 
     async fn route(&self, request: RouteRequest<'_>) -> Result<Route, String> {
         let ask = async {
-            let (seat, input) = (self.0.seat().await?, request.input);
+            let (seat, input) = (self.0.seat_for_models().await?, request.input);
             let messages = history::with_system_message(&input.system, &input.tools, &input.messages);
             let send = |messages| seat.request("route", json!({ "request": request, "messages": messages }));
             self.0.finish(&seat, seat.provider_history.update(messages, send)?).await

@@ -44,7 +44,7 @@ impl GuestProvider {
         if let Some(options) = options.as_object_mut() {
             options.retain(|_, value| !value.is_null());
         }
-        let seat = self.thread.seat().await?;
+        let seat = self.thread.seat_for_models().await?;
         let messages = history::with_system_message(request.system, request.tools, request.messages);
         seat.provider_history.update(messages, |messages| {
             let request = json!({ "model": model, "messages": messages, "options": options, "origin": origin });

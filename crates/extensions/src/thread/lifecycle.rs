@@ -57,11 +57,17 @@ impl Thread {
         let restart_failed = |error: PluginError| CallError::Restart(error.0);
         let seat = Arc::new(open_seat(&self.launcher, &old.state.host).map_err(restart_failed)?);
         self.load_all(&seat).await.map_err(restart_failed)?;
+        *self.seat.lock() = seat.clone();
         if self.started.load(Ordering::Relaxed) {
             self.announce_start(&seat, SessionReason::Reload).await;
         }
-        *self.seat.lock() = seat.clone();
         Ok(seat)
+    }
+
+    /// For work on models, which `session_start` may itself be waiting for: this does not wait for that to end.
+    pub async fn seat_for_models(&self) -> Result<Arc<Seat>, CallError> {
+        let current = self.seat.lock().clone();
+        if current.is_alive() { Ok(current) } else { self.seat().await }
     }
 
     pub async fn start(&self, reason: SessionReason) {

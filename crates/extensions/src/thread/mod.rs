@@ -81,7 +81,8 @@ impl Thread {
     }
 
     pub async fn fire<T: DeserializeOwned>(&self, event: &str, fields: impl Serialize) -> Result<T, CallError> {
-        let seat = self.seat().await?;
+        let is_about_models = event.contains("provider") || matches!(event, "model_select" | "thinking_level_select");
+        let seat = if is_about_models { self.seat_for_models().await? } else { self.seat().await? };
         self.finish(&seat, seat.fire(event, fields)?).await
     }
 

@@ -42,7 +42,7 @@ export async function start(thread: Thread, reason: string, call: Call): Promise
 /** Names the extension that found a resource as its source. `owners` has that extension for each path. */
 function credit(resource: Skill | PromptTemplate, owners: Map<string, string>): void {
   const [, owner] = [...owners].find(([path]) => resource.filePath.startsWith(path)) ?? [];
-  const [, baseDir, name] = owner?.match(/^(.*?)\/([^/]+?)(?:\/index)?(?:\.[jt]s)?$/) ?? [];
+  const [, baseDir, name] = owner?.match(/^(.*)\/([^/]+?)(?:\.[jt]s)?$/) ?? [];
   if (name) resource.sourceInfo = { ...resource.sourceInfo, source: `extension:${name}`, baseDir };
 }
 

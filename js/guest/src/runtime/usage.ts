@@ -8,8 +8,9 @@ export function wholeTokens(usage: unknown): object | undefined {
   if (!isObject(usage)) return undefined;
   const amount = (value: unknown) => (Number.isFinite(value) ? Math.max(0, value as number) : 0);
   const cost = isObject(usage.cost) ? usage.cost : {};
+  const counts = usage.reasoning === undefined ? COUNTS : [...COUNTS, "reasoning"];
   return {
-    ...Object.fromEntries(COUNTS.map((name) => [name, Math.round(amount(usage[name]))])),
+    ...Object.fromEntries(counts.map((name) => [name, Math.round(amount(usage[name]))])),
     cost: Object.fromEntries(COSTS.map((name) => [name, amount(cost[name])])),
   };
 }

@@ -7,11 +7,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use pier_config::{Env, Paths, Secrets};
-use pier_core::{
-    ContextUsage, Entry, EntryDraft, Host, Instance, Mode, Plugin, Problem, ThreadInfo, ToolInvocation, ToolOutput,
-    ToolSpec,
-};
-use pier_model::{Message, Model, Part, ThinkingLevel};
+use pier_core::{Instance, Mode, NoSession, Plugin, ThreadInfo, ToolInvocation, ToolOutput};
+use pier_model::Part;
 use pier_schema::Validator;
 use pier_tools::{CoreTools, Shell};
 use serde_json::{Value, json};
@@ -108,7 +105,7 @@ pub async fn attach(plugin: &CoreTools, paths: &Paths) -> Arc<dyn Instance> {
         mode: Mode::Print,
         flags: Default::default(),
     };
-    plugin.attach(Arc::new(IdleHost(thread))).await.unwrap()
+    plugin.attach(Arc::new(NoSession { thread, report: drop })).await.unwrap()
 }
 
 pub fn invocation(name: &str, arguments: Value) -> ToolInvocation {
@@ -156,41 +153,4 @@ pub async fn alone(setup: &str, body: impl Future<Output = ()>) {
     }
     let report = String::from_utf8(rerun(setup, "alone").output().unwrap().stdout).unwrap();
     assert!(report.contains("1 passed"), "{report}");
-}
-
-struct IdleHost(ThreadInfo);
-
-impl Host for IdleHost {
-    fn thread(&self) -> &ThreadInfo {
-        &self.0
-    }
-    fn model(&self) -> Option<Arc<Model>> {
-        None
-    }
-    fn thinking_level(&self) -> ThinkingLevel {
-        ThinkingLevel::Off
-    }
-    fn system_prompt(&self) -> String {
-        String::new()
-    }
-    fn tools(&self) -> Vec<Arc<ToolSpec>> {
-        Vec::new()
-    }
-    fn control(&self) -> Option<pier_core::Control> {
-        None
-    }
-    fn context(&self, _drafts: &[EntryDraft]) -> Result<Vec<(Arc<Entry>, Arc<Message>)>, String> {
-        Ok(Vec::new())
-    }
-    fn context_usage(&self) -> Option<ContextUsage> {
-        None
-    }
-    fn is_idle(&self) -> bool {
-        true
-    }
-    fn pending_input(&self) -> Vec<Arc<Message>> {
-        Vec::new()
-    }
-    fn abort(&self) {}
-    fn report(&self, _problem: Problem) {}
 }

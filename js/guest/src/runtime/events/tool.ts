@@ -35,6 +35,8 @@ const RESULT_FIELDS = ["content", "details", "structuredContent", "isError", "us
 /** Each handler sees the fields that those before it returned. */
 export async function toolResult(thread: Thread, event: ToolResultEvent, call: Call) {
   event.isError ??= false;
+  // No handler can change whether the call ends the run, so none is told.
+  Reflect.deleteProperty(event, "terminate");
   const ifEdited = watch(toOutput(event.toolName, event));
   for (const hook of hooks(thread, event.type, call)) {
     const result = await hook.attempt<ToolResultEventResult>(event);
