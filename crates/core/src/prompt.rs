@@ -115,8 +115,11 @@ impl Prompt {
 
     /// Skills are of use only to a model that can open their files.
     fn skill_list(&self) -> String {
-        let field =
-            |skill: &Value, name| skill[name].as_str().unwrap_or_default().replace('&', "&amp;").replace('<', "&lt;");
+        let escapes = [('&', "&amp;"), ('<', "&lt;"), ('>', "&gt;"), ('"', "&quot;"), ('\'', "&apos;")];
+        let field = |skill: &Value, name: &str| {
+            let text = skill[name].as_str().unwrap_or_default().to_owned();
+            escapes.iter().fold(text, |text, (plain, escaped)| text.replace(*plain, escaped))
+        };
         let item = |skill| {
             let [name, description, location] = ["name", "description", "filePath"].map(|name| field(skill, name));
             format!(

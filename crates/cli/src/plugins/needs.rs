@@ -88,6 +88,8 @@ impl Signs {
         let sign = format!("{subject} handles {event}");
         if lists(PROVIDER_EVENTS, event) {
             self.need("providers", sign);
+        } else if event == "tool_result" {
+            self.sandboxed.get_or_insert(format!("{sign}, and may edit results"));
         } else if !READ_ONLY_EVENTS.contains(&event) {
             self.sandboxed.get_or_insert(sign);
         }

@@ -121,6 +121,7 @@ impl Command<'_> {
             {
                 say("ignoring -e: an interrupted run goes on with the extensions that it began with");
             }
+            let workbench = workbench.confined_as(context, &arguments.trust)?;
             let plugins = workbench.start_plugins(context, settings)?;
             let model = arguments.model.clone().map(ModelChoice::Named).or(model.map(ModelChoice::Recorded));
             let model = model.unwrap_or(ModelChoice::Default { provider: None });

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::Arguments;
 use crate::Context;
 use crate::failure::{Failure, say};
-use crate::trust::extension_options;
+use crate::trust::{TrustArguments, extension_options};
 
 /// In bytes.
 const LARGEST_INSTRUCTIONS: u64 = 1 << 20;
@@ -67,6 +67,17 @@ impl Workbench {
         let (cwd, builtin_tools) = (context.paths.workdir.clone(), !arguments.no_builtin_tools);
         let (trust, engine) = (arguments.trust.trust(context, Execution::Trusted)?, arguments.trust.engine);
         Ok(Self { cwd, builtin_tools, flags: arguments.flags.clone(), extensions, trust, engine, optional_extensions })
+    }
+
+    /// For a run that is resumed: it keeps its trust and its engine, unless others are asked for.
+    pub fn confined_as(mut self, context: &Context, asked: &TrustArguments) -> Result<Self, Failure> {
+        if asked.execution.is_some() || !asked.allow.is_empty() {
+            self.trust = asked.trust(context, self.trust.execution)?;
+        }
+        if asked.engine != JsEngine::Auto {
+            self.engine = asked.engine;
+        }
+        Ok(self)
     }
 
     /// Starts the guest, if there are extensions, so that it warms up while the caller goes on.

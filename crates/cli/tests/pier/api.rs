@@ -94,6 +94,33 @@ fn a_command_that_a_crash_cut_off_is_not_run_again_and_its_messages_are_answered
 }
 
 #[test]
+fn an_entry_from_a_tool_that_is_still_running_survives_a_kill() {
+    let home = echoing(
+        "tool('job', () => { pi.appendEntry('job', 'started-' + 123); return new Promise(() => {}) });
+         pi.on('session_start', (_, ctx) => console.log(ctx.sessionManager.getEntries().findLast((it) => it.data)?.data))",
+    );
+    let child = home.pier_run(&["-e", "x.ts", "--thread", "t", "call job"]).spawn().unwrap();
+    let stored = || std::fs::read(home.path(".local/state/pier/pier.sqlite-wal")).unwrap_or_default();
+    until(|| String::from_utf8_lossy(&stored()).contains("started-123"));
+    // The log shows a page before its transaction has ended. Another writer has to wait for that.
+    home.run(&["--thread", "other", "hi"]).answer();
+    stop(child, Signal::KILL);
+
+    assert_eq!(logged(&home.run(&["--thread", "t"]))[0], "started-123");
+}
+
+#[test]
+fn session_shutdown_comes_after_the_guest_has_died_and_never_without_a_start() {
+    let home = echoing(
+        "tool('die', () => process.kill(process.pid, 'SIGKILL'));
+         pi.on('session_shutdown', () => { for (const letter of 'bye') process.stdout.write(letter) })",
+    );
+
+    assert_eq!(logged(&run(&home, &["call die"])).last(), Some(&"bye"));
+    assert!(!run(&home, &["--unknown", "--", "hi"]).failure().contains("bye"));
+}
+
+#[test]
 fn session_shutdown_is_awaited_and_its_entries_are_kept_however_the_run_ends() {
     let home = echoing(
         "pi.on('session_start', (_, ctx) => console.log(ctx.sessionManager.getEntries().filter((e) => e.type === 'custom').length));

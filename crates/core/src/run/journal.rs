@@ -4,15 +4,20 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use pier_model::Usage;
 use pier_store::{Change, ClaimedRun, Durability, Grant, Lease, Micros, Reservation, Stage};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use tokio::sync::watch;
 
 use crate::history::History;
 use crate::{Entry, EntryBody, Fault, Input, RunReport, Selection, ToolOutput};
+
+/// How long a change may wait for a commit that was due anyway.
+const LONGEST_UNSAVED: Duration = Duration::from_millis(10);
 
 pub(crate) struct Journal {
     lease: Lease,
@@ -21,6 +26,7 @@ pub(crate) struct Journal {
     pub crashes: u32,
     pub resumed: bool,
     memory: Mutex<Memory>,
+    has_unsaved: watch::Sender<bool>,
 }
 
 #[derive(Default)]
@@ -55,7 +61,14 @@ impl Journal {
         for usage in usage {
             memory.usage += decode(&usage)?;
         }
-        Ok(Self { lease, history, crashes, resumed, memory: Mutex::new(memory) })
+        Ok(Self {
+            lease,
+            history,
+            crashes,
+            resumed,
+            memory: Mutex::new(memory),
+            has_unsaved: watch::Sender::new(false),
+        })
     }
 
     pub fn run_id(&self) -> &str {
@@ -67,8 +80,21 @@ impl Journal {
     }
 
     pub async fn commit(&self, durability: Durability) -> Result<(), Fault> {
-        self.check_writable()?;
+        self.begin_commit()?;
         Ok(self.lease.commit(durability).await?)
+    }
+
+    /// Commits what would otherwise wait, such as an entry from a tool that goes on running. Ends only by failing.
+    pub async fn keep_saving(&self) -> Fault {
+        let mut has_unsaved = self.has_unsaved.subscribe();
+        loop {
+            drop(has_unsaved.wait_for(|unsaved| *unsaved).await);
+            if tokio::time::timeout(LONGEST_UNSAVED, has_unsaved.changed()).await.is_err()
+                && let Err(fault) = self.commit(Durability::Written).await
+            {
+                return fault;
+            }
+        }
     }
 
     // The thread
@@ -82,24 +108,24 @@ impl Journal {
         let mut history = self.history.lock();
         let entry = Arc::new(make(&history));
         if !self.memory.lock().closed {
-            self.lease.stage(Change::Entry { seq: history.next_seq(), body: self.encode(&entry) });
+            self.stage(Change::Entry { seq: history.next_seq(), body: self.encode(&entry) });
             history.push(entry.clone());
         }
         entry
     }
 
     pub fn select(&self, selection: &Selection) {
-        self.lease.stage(Change::Selection(self.encode(selection)));
+        self.stage(Change::Selection(self.encode(selection)));
     }
 
     // Input
 
     pub(super) fn put_input(&self, seq: u32, input: &Input) {
-        self.lease.stage(Change::Input { seq, body: self.encode(input) });
+        self.stage(Change::Input { seq, body: self.encode(input) });
     }
 
     pub(super) fn move_input(&self, seq: u32, stage: Stage) {
-        self.lease.stage(Change::InputStage { seq, stage });
+        self.stage(Change::InputStage { seq, stage });
     }
 
     // The ledger of tool calls
@@ -113,30 +139,30 @@ impl Journal {
             CallRecord::Started => None,
             CallRecord::Finished(output) => Some(self.encode(output)),
         };
-        self.lease.stage(Change::Call { step, position, result });
+        self.stage(Change::Call { step, position, result });
         self.memory.lock().calls.insert((step, position), record);
     }
 
     pub fn close_step(&self, step: u32) {
-        self.lease.stage(Change::StepClosed { step });
+        self.stage(Change::StepClosed { step });
         self.memory.lock().calls.retain(|(of, _), _| *of != step);
     }
 
     pub fn note_progress(&self) {
         if self.crashes > 0 {
-            self.lease.stage(Change::Progress);
+            self.stage(Change::Progress);
         }
     }
 
     // Spending
 
     pub async fn reserve(&self, reservation: Reservation) -> Result<Grant, Fault> {
-        self.check_writable()?;
+        self.begin_commit()?;
         Ok(self.lease.reserve(reservation).await?)
     }
 
     pub fn settle(&self, request: u32, cost: Micros, usage: Usage) {
-        self.lease.stage(Change::Settled { request, cost, usage: self.encode(&usage) });
+        self.stage(Change::Settled { request, cost, usage: self.encode(&usage) });
         self.memory.lock().usage += usage;
     }
 
@@ -150,7 +176,7 @@ impl Journal {
     pub async fn close(&self, report: Option<&RunReport>) -> Result<(), Fault> {
         self.memory.lock().closed = true;
         let outcome = report.map(RunReport::to_stored).transpose()?;
-        self.lease.stage(outcome.map_or(Change::Suspended, |outcome| Change::Finished { outcome }));
+        self.stage(outcome.map_or(Change::Suspended, |outcome| Change::Finished { outcome }));
         self.commit(Durability::Synced).await
     }
 
@@ -161,7 +187,17 @@ impl Journal {
         })
     }
 
-    fn check_writable(&self) -> Result<(), Fault> {
+    fn stage(&self, change: Change) {
+        self.lease.stage(change);
+        self.note_unsaved(true);
+    }
+
+    fn note_unsaved(&self, now: bool) {
+        self.has_unsaved.send_if_modified(|before| std::mem::replace(before, now) != now);
+    }
+
+    fn begin_commit(&self) -> Result<(), Fault> {
+        self.note_unsaved(false);
         self.memory.lock().unwritable.clone().map_or(Ok(()), Err)
     }
 }

@@ -76,6 +76,7 @@ impl Run {
             biased;
             fault = self.take_in() => Err(fault),
             ended = work => ended,
+            fault = self.journal.keep_saving() => Err(fault),
         }
     }
 

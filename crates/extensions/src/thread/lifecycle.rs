@@ -71,20 +71,26 @@ impl Thread {
     }
 
     pub async fn start(&self, reason: SessionReason) {
-        match self.seat().await {
+        let seat = self.seat().await;
+        self.started.store(true, Ordering::Relaxed);
+        match seat {
             Ok(seat) => self.announce_start(&seat, reason).await,
             Err(error) => self.report("session_start", &error),
         }
-        self.started.store(true, Ordering::Relaxed);
     }
 
     /// Unless the thread is quitting, the factories run again, as they do in Pi.
     pub async fn stop(&self, reason: SessionReason) {
         let quitting = reason == SessionReason::Quit;
+        let is_awaited = self.started.load(Ordering::Relaxed) && self.handles("session_shutdown");
+        // One extension's crash must not cost the others their shutdown.
+        if is_awaited && let Err(error) = self.seat().await {
+            self.report("session_shutdown", &error);
+        }
         self.closed.store(quitting, Ordering::Relaxed);
         self.started.store(false, Ordering::Relaxed);
         let seat = self.seat.lock().clone();
-        if seat.is_alive() && self.handles("session_shutdown") {
+        if is_awaited && seat.is_alive() {
             let limit = self.time_limit().min(SHUTDOWN_LIMIT);
             let fire = async { seat.fire("session_shutdown", json!({ "reason": reason }))?.finish(limit).await };
             fire.await.unwrap_or_else(|error| self.report("session_shutdown", &error));

@@ -39,11 +39,11 @@ export async function start(thread: Thread, reason: string, call: Call): Promise
   announceCommands(thread);
 }
 
-/** Names the extension that found a resource as its source. `owners` has that extension for each path. */
+/** A resource's source is the extension that found it, which `owners` has for each path, or else `-e`. */
 function credit(resource: Skill | PromptTemplate, owners: Map<string, string>): void {
   const [, owner] = [...owners].find(([path]) => resource.filePath.startsWith(path)) ?? [];
   const [, baseDir, name] = owner?.match(/^(.*)\/([^/]+?)(?:\.[jt]s)?$/) ?? [];
-  if (name) resource.sourceInfo = { ...resource.sourceInfo, source: `extension:${name}`, baseDir };
+  resource.sourceInfo = { ...resource.sourceInfo, source: name ? `extension:${name}` : "cli", baseDir };
 }
 
 export function resourceCommands({ resources }: Thread): SlashCommandInfo[] {

@@ -137,6 +137,17 @@ fn a_resumed_run_keeps_the_confinement_that_it_began_with() {
 }
 
 #[test]
+fn a_resumed_run_takes_the_confinement_that_is_asked_for() {
+    let home = probing_home();
+    let calls = [json!({ "command": "kill -9 $PPID" }), probe("write", "new")];
+    assert_eq!(finish(&mut probing(&home, "embedded", "--thread t", &calls)).status, None);
+
+    let (results, _) = results_of(&home, &mut home.pier_run(&["--thread", "t", "--execution", "sandboxed"]));
+
+    assert_eq!(results[1..], ["failed: EACCES"]);
+}
+
+#[test]
 fn terminal_code_is_harmless_in_a_read_only_plugin() {
     let home = probing_home();
     home.write(

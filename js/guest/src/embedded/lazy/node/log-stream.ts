@@ -2,13 +2,22 @@ import { EventEmitter } from "node:events";
 import { host } from "../../kernel.ts";
 import { dataOf, decode } from "./buffer/encodings.ts";
 
-/** Writes what would go to the terminal as one message of the host's log. */
-export function logOutput(data: unknown, encoding?: unknown): void {
-  const text = decode(dataOf(data, encoding, "chunk"));
-  if (text) host.log(text.endsWith("\n") ? text.slice(0, -1) : text);
+let waiting = "";
+
+function flush(): void {
+  if (waiting) host.log(waiting.replace(/\n$/, ""));
+  waiting = "";
 }
 
-/** `process.stdout` or `process.stderr`. It never holds data back, so it needs little of `Writable`. */
+/** Sends what would go to the terminal to the host's log. Pieces of a line are joined, so that a secret is seen whole. */
+export function logOutput(data: unknown, encoding?: unknown): void {
+  const text = decode(dataOf(data, encoding, "chunk"));
+  waiting += text;
+  if (text.endsWith("\n")) flush();
+  else queueMicrotask(flush);
+}
+
+/** `process.stdout` or `process.stderr`. It never makes a writer wait, so it needs little of `Writable`. */
 export class LogStream extends EventEmitter {
   readonly fd: number;
   readonly writable = true;
