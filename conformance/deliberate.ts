@@ -132,9 +132,10 @@ export const DELIBERATE: Deliberate[] = [
     covers: onlyInPi(/[.:]powershell\]?$/),
   },
   {
-    title: "Costs have no `totalFromProvider`",
-    reason: "Pi sets this flag on each usage's cost. Pier has no use for it.",
-    covers: onlyInPi(/\.cost\.totalFromProvider$/),
+    title: "Usage has fewer members",
+    reason:
+      "A cost has no `totalFromProvider`, and the usage that a compaction hook returns loses a `reasoning` of 0. Pier has no use for either.",
+    covers: (difference) => onlyInPi(/\.(cost\.totalFromProvider|usage\.reasoning)$/)(difference) && !difference.pi,
   },
   {
     title: "Core tools do not ask for strict sampling",
