@@ -59,7 +59,14 @@ const SEARCHED = `seq 9000 >numbers; echo ignored >.gitignore; echo hidden >igno
 
 export const INPUTS: Record<string, Inputs> = {
   none: {
-    scenarios: [{ name: "search", launches: [["/spy search", WORK_PROMPT]], calls: SEARCHES, prepare: SEARCHED }],
+    scenarios: [
+      { name: "search", launches: [["/spy search", WORK_PROMPT]], calls: SEARCHES, prepare: SEARCHED },
+      {
+        ...saying("skill", "/skill:quoted now"),
+        env: { SPY_SKILL: `${INSIDE.project}/quoted/SKILL.md` },
+        files: { "quoted/SKILL.md": `---\nname: quoted\ndescription: For "a" <b> & 'c'\n---\nBe brief.\n` },
+      },
+    ],
   },
   "custom-provider-anthropic": {
     env: { CUSTOM_ANTHROPIC_API_KEY: "scripted" },

@@ -72,7 +72,7 @@ if (options.write) writePage(verdicts);
 if (isWhole) {
   const met = new Set(verdicts.flatMap(({ outcomes }) => outcomes.flatMap(({ deliberate }) => deliberate)));
   for (const { title } of new Set(DELIBERATE).difference(met)) {
-    console.log(`STALE  deliberate.ts lists a difference that did not occur: ${title}`);
+    console.log(`note   a deliberate difference did not occur in this run: ${title}`);
   }
 }
 if (!verdicts.every(matches)) {
