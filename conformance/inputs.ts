@@ -59,7 +59,14 @@ const SEARCHED = `seq 9000 >numbers; echo ignored >.gitignore; echo hidden >igno
 
 export const INPUTS: Record<string, Inputs> = {
   none: {
-    scenarios: [{ name: "search", launches: [["/spy search", WORK_PROMPT]], calls: SEARCHES, prepare: SEARCHED }],
+    scenarios: [
+      { name: "search", launches: [["/spy search", WORK_PROMPT]], calls: SEARCHES, prepare: SEARCHED },
+      {
+        ...saying("skill", "/skill:quoted now"),
+        env: { SPY_SKILL: `${INSIDE.project}/quoted/SKILL.md` },
+        files: { "quoted/SKILL.md": `---\nname: quoted\ndescription: For "a" <b> & 'c'\n---\nBe brief.\n` },
+      },
+    ],
   },
   "custom-provider-anthropic": {
     env: { CUSTOM_ANTHROPIC_API_KEY: "scripted" },
@@ -98,7 +105,7 @@ export const INPUTS: Record<string, Inputs> = {
     providers: standingIn("openai-codex", ["gpt-5.6-sol", "gpt-5.6-terra", "gpt-5.6-luna"]),
     scenarios: [{ ...calling("routing", ...CORE_CALLS.slice(0, 4)), model: "jev/auto" }],
   },
-  "plan-mode": { answer: "Plan:\n1. Read the source files\n2. Change the greeting\n" },
+  "plan-mode": { answers: Array(3).fill("Plan:\n1. Read the source files\n2. Change the greeting\n") },
   preset: {
     files: {
       "../.pi/agent/presets.json": json({
@@ -114,11 +121,20 @@ export const INPUTS: Record<string, Inputs> = {
   },
   ssh: {
     files: { "../bin/ssh": '#!/bin/sh\necho "$2" >>~/ssh.log\nexec sh -c "$2"\n' },
-    flagValues: { ssh: "stand-in" },
+    samples: { ssh: "stand-in" },
   },
   subagent: { files: { "../.pi/agent/agents/sample.md": agent("sample") } },
 
+  "truncated-tool": { env: { RIPGREP_CONFIG_PATH: `${INSIDE.home}/rg` }, files: { "../rg": "--sort=path\n" } },
+  "trigger-compact": {
+    // Far from where the hosts' estimates of tokens would decide differently.
+    files: { "../.pi/agent/settings.json": json({ compaction: { keepRecentTokens: 1000 } }) },
+    scenarios: [saying("compaction", "Hello.", "Go on. ".repeat(700).trim(), "/trigger-compact briefly", "And now?")],
+  },
+
   "@aliou/pi-processes": {
+    // One that ended at once would race with the next request.
+    samples: { command: "sleep 100" },
     scenarios: [
       calling(
         "a process",
@@ -149,8 +165,10 @@ export const INPUTS: Record<string, Inputs> = {
     scenarios: [calling("delegation", call("subagent", { agent: "sample", task: "Look around.", async: false }))],
   },
   "pi-web-access": { files: { "../.pi/agent/web-search.json": json({ ssrf: { allowRanges: ["127.0.0.1/32"] } }) } },
-  "pi-mermaid": { answer: "```mermaid\ngraph LR\n  A --> B\n```\n" },
+  "pi-mermaid": { answers: ["```mermaid\ngraph LR\n  A --> B\n```\n"] },
   "pi-prompt-template-model": {
+    // It polls for the start of a turn, and would miss an instant one.
+    pauseMs: 100,
     files: {
       "../.pi/agent/prompts/review.md":
         "---\ndescription: Review\nmodel: scripted/other\nthinking: high\n---\nReview $@.\n",

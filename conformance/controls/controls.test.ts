@@ -3,9 +3,10 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
 import { type Scenario, WORK_PROMPT } from "../src/cell/protocol.ts";
-import { baselineOf, compare } from "../src/check.ts";
+import { baselineOf } from "../src/check.ts";
 import { Recorder } from "../src/recorder.ts";
 import { subjectAt } from "../src/subjects.ts";
+import { compare } from "../src/trial.ts";
 
 const SCENARIO: Scenario = {
   name: "control",
@@ -23,23 +24,23 @@ const EXPECTED = {
   order: /^stream.*(entry_appended|session_info_changed)\]$/,
   notice: /^ui.*notify/,
   error: /^errors/,
-  exit: /^status/,
+  start: /^status/,
   entry: /^state.*entries.*data$/,
   name: /^state\[0\]\.name$/,
-  active: /^state.*activeTools/,
+  loadout: /^state.*activeTools/,
   thinking: /^state\[0\]\.thinkingLevel$/,
   file: /^files.*README/,
   commit: /^git$/,
 };
 
 const recorder = new Recorder();
-const baseline = await baselineOf(recorder);
+const { wording } = await baselineOf(recorder);
 const subject = subjectAt(`${import.meta.dirname}/divergent.ts`);
 after(() => recorder[Symbol.dispose]());
 
 async function pathsWith(DIVERGE: string): Promise<string[]> {
   const recording = await recorder.pier(subject, { ...SCENARIO, env: { DIVERGE } });
-  const { unexplained } = await compare(recorder, baseline, subject, SCENARIO, recording);
+  const { unexplained } = await compare({ recorder, wording, subject, scenario: SCENARIO }, recording);
   return unexplained.map(({ path }) => path);
 }
 
@@ -48,7 +49,7 @@ test("the same behaviour matches, though a part of it is left to chance", async 
 });
 
 for (const [respect, place] of Object.entries(EXPECTED)) {
-  test(`a different ${respect} is noticed`, async () => {
+  test(`a difference in the ${respect} is noticed`, async () => {
     const paths = await pathsWith(respect);
     assert.ok(
       paths.some((path) => place.test(path)),

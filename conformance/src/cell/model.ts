@@ -2,6 +2,7 @@
 
 import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
+import { setTimeout } from "node:timers/promises";
 import { type Call, type JsonObject, MODEL_URL, type Scenario, WORK_PROMPT } from "./protocol.ts";
 import { type Reply, wireAt } from "./wires.ts";
 
@@ -15,11 +16,12 @@ const CLIENT_HEADER = /^(accept|connection$|content-length$|host$|sec-fetch-|use
 export function startModel(scenario?: Scenario) {
   const requests: JsonObject[] = [];
   const runaway = new AbortController();
+  const answers = [...(scenario?.answers ?? [])];
   const calls: Call[] = [...(scenario?.calls ?? [])];
 
   function reply(body: string): Reply {
     const call = body.includes(scenario?.cue ?? WORK_PROMPT) && body.includes('"tools":[{') ? calls.shift() : undefined;
-    return call ? { id: `call_${calls.length}`, ...call } : (scenario?.answer ?? ANSWER);
+    return call ? { id: `call_${calls.length}`, ...call } : (answers.shift() ?? ANSWER);
   }
 
   const server = createServer(async (request, response) => {
@@ -30,6 +32,7 @@ export function startModel(scenario?: Scenario) {
     requests.push({ url, headers, ...(wire ? JSON.parse(body) : { method, body }) });
     if (!wire) return response.writeHead(200, { "content-type": "text/html" }).end(PAGE);
     if (requests.length > MOST_REQUESTS) return runaway.abort();
+    if (scenario?.pauseMs) await setTimeout(scenario.pauseMs);
     return response.writeHead(200, { "content-type": "text/event-stream" }).end(wire(reply(body)));
   });
   const { hostname, port } = new URL(MODEL_URL);

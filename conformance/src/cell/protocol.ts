@@ -19,8 +19,10 @@ export interface Scenario {
   calls?: Call[];
   /** Instead of `WORK_PROMPT`. */
   cue?: string;
-  /** What the model says when it has no call to make. */
-  answer?: string;
+  /** What the model says the first times that it has no call to make. */
+  answers?: string[];
+  /** How long the model takes over a reply. */
+  pauseMs?: number;
   /** Instead of `scripted/main`. */
   model?: string;
   /** Joins `models.json`. */
@@ -40,7 +42,7 @@ export interface Job {
 }
 
 export interface Launch {
-  /** The exit code, a signal's name or `endless`. */
+  /** The exit code, or a signal's name. A process that was killed was `endless`, or `lingers` after its session. */
   status: number | string;
   stdout: string;
   stderr: string;

@@ -26,6 +26,7 @@ use launcher::Launcher;
 pub use supervisor::{LoadFailure, Supervisor};
 pub use survey::{Registered, Survey, survey};
 use thread::Thread;
+pub use thread::read_only::EVENTS as READ_ONLY_EVENTS;
 
 pub struct ExtensionOptions {
     /// Absolute, in load order. Each is a file, or a folder with an index file or a `pi.extensions` list in its

@@ -126,7 +126,7 @@ impl OwnerSetup {
         };
         of_pair(None, asked)
             .or_else(|| of_pair(self.env.get("PI_PROVIDER"), self.env.get("PI_MODEL")))
-            .or_else(|| of_pair(None, last.and_then(|last| last.model.as_deref())))
+            .or_else(|| last?.model.clone().map(ModelChoice::Recorded))
             .or_else(|| of_pair(settings.default_provider.as_deref(), settings.default_model.as_deref()))
             .unwrap_or(ModelChoice::Default { provider: None })
     }

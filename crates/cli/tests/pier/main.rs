@@ -2,12 +2,15 @@
 #![allow(clippy::unwrap_used, reason = "test helpers fail by panicking")]
 
 mod api;
+mod builtins;
 mod chaos;
 mod crashes;
 mod dialogs;
+mod engines;
 mod errors;
 mod extensions;
 mod home;
+mod models;
 mod modules;
 mod output;
 #[cfg(target_os = "linux")]

@@ -6,6 +6,7 @@ mod dialogs;
 mod host;
 mod input;
 mod lifecycle;
+mod no_session;
 mod tool;
 
 use std::sync::Arc;
@@ -20,6 +21,7 @@ pub use dialogs::{Answer, Dialogs, Question};
 pub use host::{ContextUsage, Host, Mode, SourcedMessage, ThreadInfo};
 pub use input::{Command, Delivery, Input, LARGEST_INPUT, Source};
 pub use lifecycle::{CompactionPreparation, Notice, Proposal, SessionReason, Summary, TreePreparation, Verdict};
+pub use no_session::NoSession;
 pub use tool::{
     CallKey, CallRef, Exposure, LoadoutChanges, Progress, Replay, ToolInvocation, ToolOutput, ToolSpec, Veto,
 };

@@ -58,28 +58,40 @@ impl Thread {
         let restart_failed = |error: PluginError| CallError::Restart(error.message);
         let seat = Arc::new(open_seat(&self.launcher, &old.state.host).map_err(restart_failed)?);
         self.load_all(&seat).await.map_err(restart_failed)?;
+        *self.seat.lock() = seat.clone();
         if self.started.load(Ordering::Relaxed) {
             self.announce_start(&seat, SessionReason::Reload).await;
         }
-        *self.seat.lock() = seat.clone();
         Ok(seat)
     }
 
+    /// For work on models, which `session_start` may itself be waiting for: this does not wait for that to end.
+    pub async fn seat_for_models(&self) -> Result<Arc<Seat>, CallError> {
+        let current = self.seat.lock().clone();
+        if current.is_alive() { Ok(current) } else { self.seat().await }
+    }
+
     pub async fn start(&self, reason: SessionReason) {
-        match self.seat().await {
+        let seat = self.seat().await;
+        self.started.store(true, Ordering::Relaxed);
+        match seat {
             Ok(seat) => self.announce_start(&seat, reason).await,
             Err(error) => self.report("session_start", &error),
         }
-        self.started.store(true, Ordering::Relaxed);
     }
 
     /// Unless the thread is quitting, the factories run again, as they do in Pi.
     pub async fn stop(&self, reason: SessionReason) {
         let quitting = reason == SessionReason::Quit;
+        let is_awaited = self.started.load(Ordering::Relaxed) && self.handles("session_shutdown");
+        // One extension's crash must not cost the others their shutdown.
+        if is_awaited && let Err(error) = self.seat().await {
+            self.report("session_shutdown", &error);
+        }
         self.closed.store(quitting, Ordering::Relaxed);
         self.started.store(false, Ordering::Relaxed);
         let seat = self.seat.lock().clone();
-        if seat.is_alive() && self.handles("session_shutdown") {
+        if is_awaited && seat.is_alive() {
             let limit = self.time_limit().min(SHUTDOWN_LIMIT);
             let fire = async { seat.fire("session_shutdown", json!({ "reason": reason }))?.finish(limit).await };
             fire.await.unwrap_or_else(|error| self.report("session_shutdown", &error));
@@ -140,7 +152,7 @@ fn open_seat(launcher: &Launcher, host: &Arc<dyn Host>) -> Result<Seat, PluginEr
 async fn load(launcher: &Launcher, seat: &Seat, file: &ExtensionFile, reserved: &[String]) -> Result<(), PluginError> {
     let cause = match &file.defect {
         Some(defect) => defect.clone(),
-        None => match seat.load(&file.path, if file.optional { reserved } else { &[] }).await {
+        None => match seat.load(file, if file.optional { reserved } else { &[] }).await {
             Ok(()) => return Ok(()),
             Err(error) => error.about("it"),
         },

@@ -1,8 +1,8 @@
 //! Seccomp: what Landlock does not guard.
 //!
-//! Three filters are stacked, and where several object the last one's answer counts. A call that none of them names
+//! Filters are stacked, and where several object the last one's answer counts. A call that none of them names
 //! does not exist, as on an older kernel: that covers io_uring, namespaces, mounts, keyrings, tracing, System V IPC,
-//! extended attributes, `clone3` (whose flags a filter cannot read) and whatever Linux gains next.
+//! `clone3` (whose flags a filter cannot read) and whatever Linux gains next.
 
 use std::collections::BTreeMap;
 
@@ -25,7 +25,7 @@ const KNOWN: &[c_long] = &[
     SYS_copy_file_range, SYS_truncate, SYS_ftruncate, SYS_fallocate, SYS_fadvise64, SYS_fsync, SYS_fdatasync,
     SYS_flock, SYS_fcntl, SYS_ioctl, SYS_dup, SYS_dup3, SYS_pipe2, SYS_fstat, SYS_newfstatat, SYS_statx, SYS_statfs,
     SYS_fstatfs, SYS_faccessat, SYS_faccessat2, SYS_readlinkat, SYS_getdents64, SYS_getcwd, SYS_chdir, SYS_fchdir,
-    SYS_mkdirat, SYS_mknodat, SYS_unlinkat, SYS_renameat, SYS_renameat2, SYS_linkat, SYS_symlinkat, SYS_umask,
+    SYS_mkdirat, SYS_mknodat, SYS_unlinkat, SYS_renameat2, SYS_linkat, SYS_symlinkat, SYS_umask,
     // Memory.
     SYS_brk, SYS_mmap, SYS_munmap, SYS_mremap, SYS_mprotect, SYS_madvise, SYS_mincore, SYS_msync, SYS_membarrier,
     SYS_pkey_alloc, SYS_pkey_free, SYS_pkey_mprotect,
@@ -62,7 +62,7 @@ mod legacy {
         SYS_open, SYS_creat, SYS_stat, SYS_lstat, SYS_access, SYS_readlink, SYS_getdents, SYS_mkdir, SYS_mknod,
         SYS_rmdir, SYS_unlink, SYS_rename, SYS_link, SYS_symlink, SYS_dup2, SYS_pipe, SYS_poll, SYS_select,
         SYS_epoll_create, SYS_epoll_wait, SYS_eventfd, SYS_alarm, SYS_pause, SYS_time, SYS_fork, SYS_vfork, SYS_getpgrp,
-        SYS_getrlimit, SYS_arch_prctl,
+        SYS_getrlimit, SYS_arch_prctl, SYS_renameat,
     ];
     pub const METADATA: &[c_long] = &[SYS_chmod, SYS_chown, SYS_lchown, SYS_utime, SYS_utimes, SYS_futimesat];
     pub const FORKS: &[c_long] = &[SYS_fork, SYS_vfork];
@@ -70,13 +70,17 @@ mod legacy {
 
 #[cfg(not(target_arch = "x86_64"))]
 mod legacy {
-    pub const KNOWN: &[libc::c_long] = &[];
+    /// `renameat`, which the libc crate does not name here.
+    pub const KNOWN: &[libc::c_long] = &[38];
     pub const METADATA: &[libc::c_long] = &[];
     pub const FORKS: &[libc::c_long] = &[];
 }
 
 /// Landlock does not see these, so they would work on any of the user's files.
 const METADATA: &[c_long] = &[SYS_fchmodat, SYS_fchownat, SYS_utimensat, SYS_inotify_init1];
+/// Nor these. Programs such as `ls` take it quietly that a file system has no extended attributes.
+const ATTRIBUTES: &[c_long] =
+    &[SYS_getxattr, SYS_lgetxattr, SYS_fgetxattr, SYS_listxattr, SYS_llistxattr, SYS_flistxattr, SYS_fsetxattr];
 /// The host ends a guest by ending its process group.
 const LEAVING_THE_GROUP: &[c_long] = &[SYS_setsid, SYS_setpgid];
 const HARMLESS_IOCTLS: [Ioctl; 7] = [FIONREAD, FIONBIO, FIOCLEX, FIONCLEX, TCGETS, TCGETS2, TIOCGWINSZ];
@@ -87,6 +91,7 @@ pub fn restrict(trust: &Trust, becomes_engine: bool) -> Result<(), seccompiler::
     let fail_with = |code: c_int| SeccompAction::Errno(code.cast_unsigned());
     install(always(&[KNOWN, legacy::KNOWN]), SeccompAction::Allow, fail_with(ENOSYS))?;
     install(forbidden(trust, becomes_engine)?, fail_with(EPERM), SeccompAction::Allow)?;
+    install(always(&[ATTRIBUTES]), fail_with(EOPNOTSUPP), SeccompAction::Allow)?;
     install(ignored()?, fail_with(0), SeccompAction::Allow)
 }
 

@@ -81,6 +81,7 @@ async fn create_workspace(
 #[utoipa::path(delete, path = "/api/admin/workspaces/{workspace}", responses((status = NO_CONTENT)))]
 async fn delete_workspace(State(service): State<Service>, AsOperator(by): AsOperator) -> ApiResult<StatusCode> {
     service.workspaces.delete(&by.workspace).await?;
+    service.plugins.forget(&by.workspace.id);
     Ok(StatusCode::NO_CONTENT)
 }
 

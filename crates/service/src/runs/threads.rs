@@ -71,13 +71,6 @@ impl Runs<'_> {
 
 impl Thread {
     fn of(ThreadView { id, name, member, runs, created_at, updated_at }: ThreadView) -> Self {
-        Self {
-            id,
-            name,
-            member,
-            runs: runs.into(),
-            created_at: crate::time(created_at),
-            updated_at: crate::time(updated_at),
-        }
+        Self { id, name, member, runs, created_at: crate::time(created_at), updated_at: crate::time(updated_at) }
     }
 }

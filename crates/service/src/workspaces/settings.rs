@@ -146,7 +146,7 @@ impl Workspaces {
         by: &Actor,
         document: Revised<ModelSettings>,
     ) -> Result<Revised<ModelSettings>, ServiceError> {
-        if document.value.providers.values().any(|config| holds_credentials(config)) {
+        if document.value.providers.values().any(holds_credentials) {
             return Err(ServiceError::invalid(
                 "a provider cannot have apiKey or headers here: set its key under /keys",
             ));

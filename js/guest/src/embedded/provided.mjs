@@ -2,8 +2,9 @@
 //
 // `files` are in `lazy/`, and their exports are the members. A module that is a function is the default export of
 // `whole`, and `has` lists its members. `lacks` lists what Node has besides; a leading dot marks what is not a function.
-// `linux` lists members that are lacking on other systems.
+// `linux` lists members that are lacking on other systems. See provided.d.ts for the other fields.
 
+const ASSERT_LACKS = "partialDeepStrictEqual Assert";
 const FS_LACKS = "glob lchmod statfs";
 const WEB_STREAMS = ["web/streams.js", "web/text-streams.ts"];
 
@@ -12,9 +13,9 @@ export const modules = {
     whole: "node/assert.ts",
     has: `AssertionError ok fail equal notEqual deepEqual notDeepEqual deepStrictEqual notDeepStrictEqual strictEqual
       notStrictEqual match doesNotMatch throws rejects doesNotThrow doesNotReject ifError strict`,
-    lacks: "partialDeepStrictEqual Assert",
+    lacks: ASSERT_LACKS,
   },
-  "assert/strict": { member: ["assert", "strict"] },
+  "assert/strict": { member: ["assert", "strict"], lacks: ASSERT_LACKS },
   buffer: { files: ["node/buffer/index.ts"], lacks: "transcode resolveObjectURL .INSPECT_MAX_BYTES" },
   child_process: {
     files: ["node/child-process/spawn.ts", "node/child-process/exec.ts", "node/child-process/sync.ts"],
@@ -49,6 +50,7 @@ export const modules = {
       "node/fs/index.ts",
     ],
     lacks: `${FS_LACKS} globSync lchmodSync statfsSync mkdtempDisposableSync openAsBlob openAsBlobSync Utf8Stream`,
+    submodule: "promises",
     linux: "watch",
     owned: true,
   },
@@ -69,7 +71,7 @@ export const modules = {
   },
   path: { files: ["node/path.js"], lacks: "matchesGlob" },
   "path/posix": { member: ["path", "posix"] },
-  "path/win32": { member: ["path", "win32"] },
+  "path/win32": { member: ["path", "win32"], lacks: "matchesGlob" },
   perf_hooks: {
     files: ["node/perf-hooks.ts"],
     lacks: `Performance PerformanceEntry PerformanceMark PerformanceMeasure PerformanceObserver
@@ -88,6 +90,7 @@ export const modules = {
   querystring: { files: ["node/querystring.js"] },
   readline: {
     files: ["node/readline.ts"],
+    submodule: "promises",
     lacks: "clearLine clearScreenDown cursorTo emitKeypressEvents moveCursor",
   },
   "readline/promises": { files: ["node/readline-promises.ts"], lacks: "Readline" },
@@ -100,12 +103,13 @@ export const modules = {
   "stream/promises": { files: ["node/stream-promises.ts"] },
   "stream/web": { files: WEB_STREAMS, lacks: "ReadableStreamTee CompressionStream DecompressionStream" },
   string_decoder: { files: ["node/string-decoder.ts"] },
-  timers: { files: ["node/timers.ts"], owned: true },
+  timers: { files: ["node/timers.ts"], submodule: "promises", owned: true },
   "timers/promises": { files: ["node/timers-promises.ts"], owned: true },
   tty: { files: ["node/tty.ts"], lacks: "ReadStream WriteStream" },
   url: { files: ["node/url.ts", "node/url-legacy.js", "web/url.ts"], lacks: "URLPattern fileURLToPathBuffer" },
   util: {
     files: ["node/util/index.ts", "node/util/inspect.js", "node/util/parse-args.js", "web/text.ts"],
+    submodule: "types",
     lacks: `convertProcessSignalToExitCode getCallSites getSystemErrorMap markPromiseAsHandled transferableAbortSignal
       transferableAbortController parseEnv MIMEType MIMEParams diff debounce throttle setTraceSigInt`,
   },

@@ -13,12 +13,25 @@ export function withSourceLocations(text: string): string {
 /** QuickJS leaves the message out of `error.stack`, where extensions expect it. */
 export function installStackTraces(): void {
   Error.prepareStackTrace = (error, sites) => {
-    let text = `${error.name}${error.message ? `: ${error.message}` : ""}`;
+    let text = heading(error);
     for (const site of sites) {
       // Pier's own code has no positions.
       if (!site.getFileName()?.startsWith("/")) continue;
-      text += `\n    at ${site.getFunctionName() || "<anonymous>"} (${site.getFileName()}:${site.getLineNumber()}:${site.getColumnNumber()})`;
+      const [name, place] = [
+        site.getFunctionName(),
+        `${site.getFileName()}:${site.getLineNumber()}:${site.getColumnNumber()}`,
+      ];
+      text += `\n    at ${name ? `${name} (${place})` : place}`;
     }
     return text;
   };
+}
+
+function heading(error: Error): string {
+  try {
+    return Error.prototype.toString.call(error);
+  } catch {
+    // A subclass's getters may need fields that its constructor has yet to set.
+    return "Error";
+  }
 }

@@ -80,6 +80,7 @@ impl Decoder for Stream {
                 input: tokens.prompt_token_count.saturating_sub(tokens.cached_content_token_count),
                 output: tokens.candidates_token_count.saturating_add(tokens.thoughts_token_count),
                 cache_read: tokens.cached_content_token_count,
+                reasoning: Some(tokens.thoughts_token_count),
                 ..Usage::default()
             });
         }
@@ -91,8 +92,8 @@ impl Decoder for Stream {
         candidate.content.parts.iter().for_each(|part| self.apply(part, reply));
         match &*candidate.finish_reason {
             "" | "FINISH_REASON_UNSPECIFIED" => {}
-            "STOP" => reply.stop(StopReason::Stop),
-            "MAX_TOKENS" | "CONTINUATION" => reply.stop(StopReason::Length),
+            "STOP" => reply.stop(StopReason::Stop, Some(&candidate.finish_reason)),
+            "MAX_TOKENS" | "CONTINUATION" => reply.stop(StopReason::Length, Some(&candidate.finish_reason)),
             reason => {
                 // A garbled call is an accident of sampling, and the next attempt is usually sound.
                 let kind =

@@ -1,8 +1,8 @@
 // The host has the catalog of models and their credentials.
 
 import { currentThread } from "pier:linker";
-import type { Api, Model, Provider } from "@earendil-works/pi-ai";
-import * as host from "../pending.ts";
+import type { Provider, StreamOptions } from "@earendil-works/pi-ai";
+import * as host from "../../runtime/models/library.ts";
 
 export const getBuiltinModel = (provider: string, id: string) => host.getModel(currentThread(), provider, id);
 export const getBuiltinModels = (provider: string) => host.getModels(currentThread(), provider);
@@ -14,8 +14,8 @@ export function builtinProviders(): Provider[] {
   const thread = currentThread();
   const registry = host.modelRegistry(thread);
   const configured = new Set(registry.getAvailable().map(({ provider }) => provider));
-  const modelsOf = Map.groupBy(registry.getAll(), (model: Model<Api>) => model.provider);
-  return [...modelsOf].map(([id, models]) => ({
+  const models = registry.getAll();
+  return [...new Set(models.map(({ provider }) => provider))].map((id) => ({
     id,
     name: id,
     auth: {
@@ -27,8 +27,8 @@ export function builtinProviders(): Provider[] {
         },
       },
     },
-    getModels: () => models,
-    stream: (model, context, options) => host.stream(thread, model, context, options),
+    getModels: () => models.filter(({ provider }) => provider === id),
+    stream: (model, context, options) => host.stream(thread, model, context, options as StreamOptions),
     streamSimple: (model, context, options) => host.streamSimple(thread, model, context, options),
   }));
 }
