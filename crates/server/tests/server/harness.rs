@@ -13,7 +13,7 @@ pub const OWNER_TOKEN: &str = "token-of-the-default-owner";
 
 pub struct Deployment {
     pub service: Service,
-    _home: Arc<TempDir>,
+    pub home: Arc<TempDir>,
     pub stranger: Caller,
 }
 
@@ -51,7 +51,7 @@ impl Deployment {
         let url = format!("http://{}", listener.local_addr().unwrap());
         tokio::spawn(axum::serve(listener, pier_server::app(service.clone())).into_future());
         let http = pier_model::http_client(&env, &url.parse().unwrap(), |client| client).await.unwrap();
-        Self { service, _home: home, stranger: Caller { http, url, headers: HeaderMap::new() } }
+        Self { service, home, stranger: Caller { http, url, headers: HeaderMap::new() } }
     }
 
     pub fn bearing(&self, token: &str) -> Caller {

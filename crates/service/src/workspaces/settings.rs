@@ -83,7 +83,13 @@ impl ModelSettings {
         }
         providers
             .into_iter()
-            .map(|(name, config)| ProviderRegistration { name, config: config.into(), api: None })
+            .map(|(name, config)| ProviderRegistration {
+                name,
+                config: config.into(),
+                api: None,
+                auth: None,
+                fence: None,
+            })
             .collect()
     }
 }
