@@ -1,23 +1,23 @@
 //! Every route of the OpenAPI document, as every kind of caller.
 
 use reqwest::Method;
+use serde_json::json;
 
 use crate::harness::Deployment;
 
 const WORKSPACE: &str = "/api/admin/workspaces/{workspace}";
 
 /// Who gets through. The workspace is `operator`'s, and `outsider` owns one of `first`'s.
+/// The run and the thread are `author`'s.
 /// A route that is not listed fails the test.
 fn admitted(method: &str, path: &str) -> &'static [&'static str] {
-    const MEMBERS: &[&str] = &["member", "admin", "owner", "operator"];
-    const EVERYONE: &[&str] = &["stranger", "outsider", "first", "member", "admin", "owner", "operator"];
+    const MEMBERS: &[&str] = &["member", "author", "admin", "owner", "operator"];
+    const EVERYONE: &[&str] = &["stranger", "outsider", "first", "member", "author", "admin", "owner", "operator"];
     if let Some(rest) = path.strip_prefix(WORKSPACE) {
         return match rest.split('/').nth(1) {
             Some("tokens") => MEMBERS,
-            Some("members" | "settings" | "audit") => &MEMBERS[1..],
-            Some("skills") => &MEMBERS[1..],
-            None | Some("model" | "keys" | "plugins") => &["operator"],
-            Some("logs") => &["operator"],
+            Some("members" | "settings" | "audit" | "skills") => &MEMBERS[2..],
+            None | Some("model" | "keys" | "plugins" | "logs") => &["operator"],
             _ => panic!("who may call {method} {path}?"),
         };
     }
@@ -30,8 +30,10 @@ fn admitted(method: &str, path: &str) -> &'static [&'static str] {
         (_, "/healthz" | "/readyz") => EVERYONE,
         // None of them is an owner of the default workspace.
         (_, "/metrics") => &[],
-        // A token acts in its own workspace.
-        (_, path) if path.starts_with("/api/v1/") => &["outsider", "member", "admin", "owner", "operator"],
+        (_, "/api/v1/runs/{id}/steer" | "/api/v1/runs/{id}/questions/{question}") => &["author"],
+        (_, path) if path.starts_with("/api/v1/runs/") || path.starts_with("/api/v1/threads/") => &MEMBERS[1..],
+        // A token acts in its own workspace. Who may see an action is tested with the actions.
+        (_, path) if path.starts_with("/api/v1/") => &["outsider", "member", "author", "admin", "owner", "operator"],
         _ => panic!("who may call {method} {path}?"),
     }
 }
@@ -47,7 +49,13 @@ async fn only_the_right_callers_get_through_each_route() {
         ("outsider", pier.member(&first, &other_team, "owner").await.0),
         ("first", first),
     ];
-    for role in ["member", "admin", "owner"] {
+    let (member, author) =
+        (pier.member(&operator, &team, "member").await.0, pier.member(&operator, &team, "member").await.0);
+    let run = format!("/runs/{}", author.post("/api/v1/runs", json!({ "prompt": "hi", "thread": "name" })).await.id());
+    // Its events would otherwise never end.
+    author.post(&format!("/api/v1{run}/cancel"), json!({})).await.ok();
+    callers.extend([("member", member), ("author", author)]);
+    for role in ["admin", "owner"] {
         callers.push((role, pier.member(&operator, &team, role).await.0));
     }
     callers.push(("operator", operator));
@@ -62,17 +70,26 @@ async fn only_the_right_callers_get_through_each_route() {
     routes.sort_by_key(|(method, path)| {
         [WORKSPACE, "/api/admin/login"].iter().position(|last| *method == "delete" && path == last)
     });
-    assert!(routes.len() >= 29, "{routes:?}");
+    assert!(routes.len() >= 50, "{routes:?}");
 
     for (method, path) in routes {
         let mut through = Vec::new();
         for (name, caller) in &callers {
             let caller = caller.with("x-pier-workspace", team.rsplit('/').next().unwrap());
-            let (verb, target) =
-                (Method::from_bytes(method.to_uppercase().as_bytes()).unwrap(), path.replace(WORKSPACE, &team));
-            let reply = caller.send(verb, &target.replace(['{', '}'], ""), "").await;
+            let (verb, target) = (
+                Method::from_bytes(method.to_uppercase().as_bytes()).unwrap(),
+                path.replace(WORKSPACE, &team).replace("/runs/{id}", &run),
+            );
+            let body = match path.rsplit('/').next() {
+                Some("steer") => r#"{"prompt": "more"}"#,
+                Some("{question}") => r#"{"answer": null}"#,
+                _ => "",
+            };
+            let reply = caller.send(verb, &target.replace(['{', '}'], ""), body).await;
+            let is_hidden =
+                ["workspace", "run", "thread"].map(Some).contains(&reply.message().strip_prefix("there is no such "));
             assert!(reply.status < 500, "{method} {path} as {name}: {reply:?}");
-            if ![401, 403].contains(&reply.status) && reply.message() != "there is no such workspace" {
+            if ![401, 403].contains(&reply.status) && !is_hidden {
                 through.push(*name);
             }
         }
