@@ -1,18 +1,15 @@
-use std::fs;
-use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::path::Path;
+use std::process::{Child, Stdio};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use pier_testkit::{ScriptedModel, Wire};
+use pier_testkit::ScriptedModel;
 use tempfile::TempDir;
 
-use crate::scenario::{BUILD_HISTORY, Scenario};
-use crate::{Result, memory};
-
-const WIRE: Wire = Wire::Completions;
-const PROMPT: &str = "Use your tools, then answer.";
+use crate::home::{self, WIRE, new_home, repository};
+use crate::scenario::{BUILD_HISTORY, BUILT, PROMPT, Scenario};
+use crate::{Result, usage};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Program {
@@ -43,14 +40,14 @@ impl Contender {
         let model = ScriptedModel::start(move |request| {
             let ((reply, is_last), mut probe) = (scenario.reply(request), shared.lock());
             if let Some(pid) = probe.pid.take_if(|_| is_last) {
-                probe.peak = memory::peak_of_tree(pid);
+                probe.peak = usage::peak_memory(pid);
             }
             reply
         });
         let home = new_home(&model)?;
         let contender = Self { program, scenario, model, home, probe };
         if scenario.history > 0 {
-            contender.finish(contender.start(contender.home.path(), BUILD_HISTORY)?, "Built.")?;
+            contender.finish(contender.start(contender.home.path(), BUILD_HISTORY)?, BUILT)?;
         }
         Ok(contender)
     }
@@ -84,12 +81,12 @@ impl Contender {
         let continues = self.scenario.history > 0;
         let mut command = match self.program {
             Program::Pi => {
-                let mut pi = Command::new(repository("node_modules/.bin/node"));
-                pi.arg(repository("node_modules/.bin/pi")).arg("-p").args(continues.then_some("--continue"));
+                let mut pi = home::node("node_modules/.bin/pi", home);
+                pi.arg("-p").args(continues.then_some("--continue"));
                 pi
             }
             Program::Pier => {
-                let mut pier = Command::new(std::env::current_exe()?.with_file_name("pier"));
+                let mut pier = home::pier(home)?;
                 pier.arg("run").args(continues.then_some("--thread=long"));
                 pier
             }
@@ -98,14 +95,8 @@ impl Contender {
         for name in names {
             command.arg("-e").arg(repository(folder).join(name));
         }
-        command.args(["-e", "standard.ts", "--model", &WIRE.model(), prompt]).current_dir(home);
-        command.env_clear().env("HOME", home).env("TMPDIR", home).env("PATH", "/usr/bin:/bin").env("PI_OFFLINE", "1");
-        Ok(command
-            .env("PIER_RUN_BUDGET_USD", "1000")
-            .stdin(Stdio::null())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()?)
+        command.args(["-e", "standard.ts", "--model", &WIRE.model(), prompt]);
+        Ok(command.stderr(Stdio::piped()).spawn()?)
     }
 
     fn finish(&self, child: Child, answer: &str) -> Result<()> {
@@ -120,20 +111,4 @@ impl Contender {
         }
         Ok(())
     }
-}
-
-/// It lies under the build folder, since the temporary folder may be in memory, where a sync costs nothing.
-/// The model's window is wide enough that nothing is compacted.
-fn new_home(model: &ScriptedModel) -> Result<TempDir> {
-    let home = tempfile::tempdir_in(std::env::current_exe()?.with_file_name(""))?;
-    let mut models = model.models_json();
-    models["providers"][WIRE.provider()]["models"][0]["contextWindow"] = 10_000_000.into();
-    fs::create_dir_all(home.path().join(".pi/agent"))?;
-    fs::write(home.path().join(".pi/agent/models.json"), models.to_string())?;
-    fs::copy(repository("bench/standard.ts"), home.path().join("standard.ts"))?;
-    Ok(home)
-}
-
-fn repository(relative: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name(relative)
 }

@@ -1,34 +1,55 @@
-//! Times whole processes of Pier and of Pi, in turn, against one instant scripted model on loopback.
+//! Measures Pier and its peers, as whole processes and as services, against one instant scripted model on loopback.
 //!
-//! Run it with `scripts/bench [NAME]...`. It prints a Markdown table.
+//! Run it with `scripts/bench [NAME]...`. It prints Markdown tables.
 
 mod contender;
-mod memory;
+mod home;
 mod scenario;
+mod service;
+mod usage;
 
 use std::time::Duration;
 
 use contender::{Contender, Program};
 use scenario::{SCENARIOS, Scenario};
+use service::{DEPLOYMENTS, LOADS};
 
-type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
 const WARM_UPS: usize = 2;
 const MEMORY_ROUNDS: usize = 3;
 
 fn main() -> Result<()> {
     let wanted: Vec<_> = std::env::args().skip(1).collect();
-    if let Some(unknown) = wanted.iter().find(|name| !SCENARIOS.iter().any(|scenario| scenario.name == *name)) {
-        return Err(
-            format!("there is no scenario {unknown}: choose from {:?}", SCENARIOS.map(|known| known.name)).into()
-        );
+    let known = [
+        &SCENARIOS.map(|scenario| scenario.name)[..],
+        &LOADS.map(|load| load.name),
+        &DEPLOYMENTS.map(|deployment| deployment.name),
+    ]
+    .concat();
+    if let Some(unknown) = wanted.iter().find(|name| !known.contains(&name.as_str())) {
+        return Err(format!("there is no scenario {unknown}: choose from {known:?}").into());
     }
-    println!("| Scenario | Pi | Pier | Faster | Pi's memory | Pier's memory | Share |");
-    println!("|---|--:|--:|--:|--:|--:|--:|");
-    for scenario in
-        SCENARIOS.iter().filter(|scenario| wanted.is_empty() || wanted.iter().any(|name| name == scenario.name))
-    {
-        compare(scenario)?;
+    let is_wanted = |name: &str| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name);
+    let scenarios: Vec<_> = SCENARIOS.iter().filter(|scenario| is_wanted(scenario.name)).collect();
+    if !scenarios.is_empty() {
+        println!("| Scenario | Pi | Pier | Faster | Pi's memory | Pier's memory | Share |");
+        println!("|---|--:|--:|--:|--:|--:|--:|");
+        scenarios.into_iter().try_for_each(compare)?;
+        println!();
+    }
+    let loads: Vec<_> = LOADS.iter().filter(|load| is_wanted(load.name)).collect();
+    if !loads.is_empty() {
+        println!("| Scenario | Pi SDK | pi-durable | Pier | SDK ÷ Pier | pi-durable ÷ Pier |");
+        println!("|---|--:|--:|--:|--:|--:|");
+        loads.into_iter().try_for_each(service::compare)?;
+        println!();
+    }
+    let deployments: Vec<_> = DEPLOYMENTS.iter().filter(|deployment| is_wanted(deployment.name)).collect();
+    if !deployments.is_empty() {
+        println!("| Scenario | CPU per run | Runs a second | Memory |");
+        println!("|---|--:|--:|--:|");
+        deployments.into_iter().try_for_each(service::report)?;
     }
     Ok(())
 }

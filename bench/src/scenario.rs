@@ -3,6 +3,8 @@ use serde_json::json;
 
 /// The prompt that builds a scenario's history before anything is measured.
 pub const BUILD_HISTORY: &str = "Build the history.";
+pub const BUILT: &str = "Built.";
+pub const PROMPT: &str = "Use your tools, then answer.";
 
 #[derive(Clone, Copy)]
 pub struct Scenario {
@@ -31,6 +33,9 @@ const STANDARD: Scenario = Scenario {
     expected: &["ok 1: word", "ok 2: word", "ok 3: word"],
     answer_words: 50,
 };
+
+/// The standard run in a server, where the extension's count may carry over from earlier runs.
+pub const SERVED: Scenario = Scenario { history: 1_000, expected: &[": word"; 3], ..STANDARD };
 
 pub const SCENARIOS: [Scenario; 10] = [
     STANDARD,
@@ -94,7 +99,7 @@ impl Scenario {
         if prompt == Some(&Turn::User(BUILD_HISTORY.into())) {
             let batch = self.history.saturating_sub(request.turns.len()).min(100);
             let call = |answer: Answer, _| answer.and_call("repeat", json!({ "text": "word ", "times": 20 }));
-            return ((0..batch).fold(Answer::text("Built."), call), false);
+            return ((0..batch).fold(Answer::text(BUILT), call), false);
         }
         if let Some((result, _)) =
             results.iter().zip(self.expected).find(|(result, expected)| !result.contains(**expected))

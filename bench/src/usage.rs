@@ -1,0 +1,50 @@
+//! What a process and all its descendants use, as Linux reports it.
+//! Pages that they share count once for each, so this overstates the memory of a program of several processes.
+
+use std::fs::{read_dir, read_to_string};
+use std::time::Duration;
+
+/// The unit of `/proc/PID/stat`.
+const TICK: Duration = Duration::from_millis(10);
+
+/// The sum of the peak resident sizes, in bytes.
+pub fn peak_memory(root: u32) -> u64 {
+    sum(root, |status| field(status, "VmHWM:")) * 1024
+}
+
+/// The sum of the present resident sizes, in bytes.
+pub fn memory(root: u32) -> u64 {
+    sum(root, |status| field(status, "VmRSS:")) * 1024
+}
+
+/// User and system time so far, with that of the children that have been reaped.
+pub fn cpu(root: u32) -> Duration {
+    let ticks = sum(root, |status| {
+        let stat = read_to_string(format!("/proc/{}/stat", field(status, "Pid:")?)).ok()?;
+        let times = stat.rsplit_once(')')?.1.split_whitespace().skip(11).take(4);
+        times.map(|ticks| ticks.parse::<u64>().ok()).sum()
+    });
+    TICK.mul_f64(ticks as f64)
+}
+
+/// Adds up `measure` of each process's `status` file.
+fn sum(root: u32, measure: impl Fn(&str) -> Option<u64>) -> u64 {
+    let statuses = read_dir("/proc").into_iter().flatten().flatten();
+    let statuses: Vec<_> = statuses.filter_map(|process| read_to_string(process.path().join("status")).ok()).collect();
+    let mut tree = vec![u64::from(root)];
+    let mut total = 0;
+    while let Some(pid) = tree.pop() {
+        for status in &statuses {
+            if field(status, "Pid:") == Some(pid) {
+                total += measure(status).unwrap_or(0);
+            } else if field(status, "PPid:") == Some(pid) {
+                tree.extend(field(status, "Pid:"));
+            }
+        }
+    }
+    total
+}
+
+fn field(status: &str, name: &str) -> Option<u64> {
+    status.lines().find_map(|line| line.strip_prefix(name))?.split_whitespace().next()?.parse().ok()
+}
