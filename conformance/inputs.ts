@@ -161,6 +161,7 @@ export const INPUTS: Record<string, Inputs> = {
     ],
   },
   "pi-subagents": {
+    racingCommands: ["run"],
     files: { "../.pi/agent/agents/sample.md": agent("sample") },
     scenarios: [calling("delegation", call("subagent", { agent: "sample", task: "Look around.", async: false }))],
   },

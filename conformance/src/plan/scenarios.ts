@@ -9,6 +9,8 @@ export interface Inputs extends Pick<Scenario, "env" | "files" | "prepare" | "an
   /** Further scenarios. */
   scenarios?: Scenario[];
   samples?: Samples;
+  /** Commands whose outcome is a race in either host. Each is named in docs/conformance.md. */
+  racingCommands?: string[];
 }
 
 const HELLO = "Hello.";
@@ -55,10 +57,11 @@ export function scenariosFor(surface: Surface, inputs: Inputs, source?: string):
   );
   // The second prompt gets the calls that are left when a tool ends the run.
   const work = [WORK_PROMPT, IDLE, AGAIN, IDLE];
+  const commands = surface.commands.filter((name) => !inputs.racingCommands?.includes(name));
   return [
     { name: "tools", launches: [work], calls: [...CORE_CALLS, ...own] },
     ...(mentions(READS_HISTORY) ? [{ name: "resume", launches: [[WORK_PROMPT, IDLE], work], calls: own }] : []),
-    ...surface.commands.map((name) => ({
+    ...commands.map((name) => ({
       name: `/${name}`,
       launches: [[HELLO, `/${name}`, IDLE, WORK_PROMPT, `/${name} sample`, IDLE, AGAIN]],
       calls: CORE_CALLS.slice(3, 5),
