@@ -1,0 +1,1 @@
+//! Run AI agents with Pi extensions inside a Rust program.

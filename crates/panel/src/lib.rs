@@ -1,0 +1,1 @@
+//! The admin panel's files, embedded and served.

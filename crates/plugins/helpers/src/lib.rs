@@ -1,0 +1,1 @@
+//! The `helper` tool, which hands a task to a child run.
