@@ -25,6 +25,8 @@ pub enum StoreError {
     NoSuchRun(String),
     #[error("run {0} is no longer this process's to write")]
     LeaseLost(String),
+    #[error("another process has taken over the channel")]
+    SeatLost,
 }
 
 impl StoreError {

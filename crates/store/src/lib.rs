@@ -5,6 +5,7 @@
 
 mod accounts;
 mod actions;
+mod chats;
 mod database;
 mod error;
 mod lease;
@@ -27,6 +28,10 @@ use std::time::Duration;
 
 pub use accounts::{LoginAttempt, OperatorRecord};
 pub use actions::{ActionRecord, Decision, NewAction};
+pub use chats::ChatName;
+pub use chats::inbox::Arrival;
+pub use chats::outbox::{Letter, Mail, NewLetter, Unsent};
+pub use chats::seats::{Occupancy, Seat, SeatKey};
 pub use database::Durability;
 pub use error::StoreError;
 pub use lease::change::{Change, Stage};

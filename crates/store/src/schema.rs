@@ -8,6 +8,7 @@ pub(crate) const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/003_queue.sql"),
     include_str!("../migrations/004_questions_and_logs.sql"),
     include_str!("../migrations/005_skills_and_actions.sql"),
+    include_str!("../migrations/006_chats.sql"),
 ];
 
 /// Declares a module's statements. `$1` is the workspace, where there is one.
@@ -28,6 +29,10 @@ const SUBJECTS: &[&[(&str, &str)]] = &[
     crate::database::postgres::STATEMENTS,
     crate::accounts::STATEMENTS,
     crate::actions::STATEMENTS,
+    crate::chats::STATEMENTS,
+    crate::chats::inbox::STATEMENTS,
+    crate::chats::outbox::STATEMENTS,
+    crate::chats::seats::STATEMENTS,
     crate::lease::STATEMENTS,
     crate::lease::change::STATEMENTS,
     crate::owners::STATEMENTS,

@@ -15,6 +15,10 @@ pub enum Topic {
     /// The run was steered or cancelled. This is for its holder.
     Orders(String),
     Workspace(String),
+    /// The workspace's chats may be owed more.
+    Outbox(String),
+    /// Some workspace's channel was set up, or its seat was left.
+    Channels,
 }
 
 #[derive(Default)]

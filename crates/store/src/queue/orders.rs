@@ -51,16 +51,8 @@ impl Store {
     /// Stores one more input for a run of the service, which cannot finish without taking it.
     /// False if the run has finished or is a command line's.
     pub async fn steer_run(&self, workspace: &str, id: &str, body: String) -> Result<bool, StoreError> {
-        self.order(workspace, id, move |tx, workspace, id, run| {
-            if run.state == "finished" || run.member.is_none() {
-                return Ok(false);
-            }
-            tx.execute(COUNT_STEER, &[&workspace, &id])?;
-            tx.execute(PUT_INPUT, &[&workspace, &id, &(FIRST_STEER + run.steers), &body])?;
-            tx.announce(Topic::Orders(id.to_owned()));
-            Ok(true)
-        })
-        .await
+        let (workspace, id) = (workspace.to_owned(), id.to_owned());
+        self.database.transact(Durability::Synced, move |tx| steer(tx, &workspace, &id, &body)).await
     }
 
     pub async fn cancel_run(&self, workspace: &str, id: &str, cancel: Cancel) -> Result<Cancelled, StoreError> {
@@ -97,14 +89,26 @@ impl Store {
         give: impl Fn(&Tx, &str, &str, Locked) -> Result<T, StoreError> + Send + 'static,
     ) -> Result<T, StoreError> {
         let (workspace, id) = (workspace.to_owned(), id.to_owned());
-        let read =
-            |row: &Row| Ok(Locked { state: row.get(0)?, owner: row.get(1)?, member: row.get(2)?, steers: row.get(3)? });
-        let work = move |tx: &Tx| {
-            let run = tx.one(LOCK_RUN, &[&workspace, &id], read)?.ok_or_else(|| StoreError::NoSuchRun(id.clone()))?;
-            give(tx, &workspace, &id, run)
-        };
+        let work = move |tx: &Tx| give(tx, &workspace, &id, lock(tx, &workspace, &id)?);
         self.database.transact(Durability::Synced, work).await
     }
+}
+
+fn lock(tx: &Tx, workspace: &str, id: &str) -> Result<Locked, StoreError> {
+    let read =
+        |row: &Row| Ok(Locked { state: row.get(0)?, owner: row.get(1)?, member: row.get(2)?, steers: row.get(3)? });
+    tx.one(LOCK_RUN, &[&workspace, &id], read)?.ok_or_else(|| StoreError::NoSuchRun(id.to_owned()))
+}
+
+pub(crate) fn steer(tx: &Tx, workspace: &str, id: &str, body: &str) -> Result<bool, StoreError> {
+    let run = lock(tx, workspace, id)?;
+    if run.state == "finished" || run.member.is_none() {
+        return Ok(false);
+    }
+    tx.execute(COUNT_STEER, &[&workspace, &id])?;
+    tx.execute(PUT_INPUT, &[&workspace, &id, &(FIRST_STEER + run.steers), &body])?;
+    tx.announce(Topic::Orders(id.to_owned()));
+    Ok(true)
 }
 
 /// The steers from number `from` on, of a run that has been `sent` so many.

@@ -1,5 +1,6 @@
 //! Whose turn it is in a thread.
 
+use crate::chats::outbox;
 use crate::owners::Owners;
 use crate::{Row, StoreError, Topic, Tx, now_ms, spending};
 
@@ -8,7 +9,7 @@ crate::statements! {
         WHERE workspace_id = $1 AND thread_id = $2 AND finished_at IS NULL ORDER BY seq LIMIT 1";
     FINISH_RUN = "UPDATE runs SET state = 'finished', due = 0, awaited = 0, outcome = $3, ending = $4, finished_at = $5
         WHERE workspace_id = $1 AND id = $2 RETURNING thread_id, seq";
-    TOUCH_THREAD = "UPDATE threads SET updated_at = $3 WHERE workspace_id = $1 AND id = $2 RETURNING runs";
+    TOUCH_THREAD = "UPDATE threads SET updated_at = $3 WHERE workspace_id = $1 AND id = $2 RETURNING runs, name";
     MAKE_DUE = "UPDATE runs SET due = 1 WHERE workspace_id = $1 AND id = $2 AND state = 'queued' AND due = 0";
     MARK_AWAITED = "UPDATE runs SET awaited = 1 WHERE workspace_id = $1 AND id = $2 AND state <> 'finished' AND EXISTS
         (SELECT 1 FROM runs b WHERE b.workspace_id = $1 AND b.thread_id = $3 AND b.finished_at IS NULL AND b.owner = '')";
@@ -75,8 +76,10 @@ pub(crate) fn finish(
     let (thread_id, seq) = place.ok_or_else(|| StoreError::NoSuchRun(id.to_owned()))?;
     tx.announce(Topic::Run(id.to_owned()));
 
-    let last = tx.one(TOUCH_THREAD, &[&workspace, &thread_id, &now], |row| row.get::<i64>(0))?;
-    if last > Some(seq)
+    let read = |row: &Row| Ok((row.get::<i64>(0)?, row.get::<String>(1)?));
+    let (last, thread) = tx.one(TOUCH_THREAD, &[&workspace, &thread_id, &now], read)?.unwrap_or_default();
+    outbox::owe(tx, workspace, &thread, id)?;
+    if last > seq
         && let Some(head) = head(tx, workspace, &thread_id)?
     {
         call_up(tx, workspace, &head)?;

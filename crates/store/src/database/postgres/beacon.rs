@@ -164,6 +164,8 @@ fn encode(topic: &Topic) -> String {
         Topic::Run(id) => format!("run {id}"),
         Topic::Orders(id) => format!("orders {id}"),
         Topic::Workspace(id) => format!("workspace {id}"),
+        Topic::Outbox(id) => format!("outbox {id}"),
+        Topic::Channels => "channels ".into(),
     }
 }
 
@@ -179,6 +181,8 @@ fn hear(wakes: &Wakes, me: &str, payload: &str) {
             Some(("run", id)) => wakes.wake(&Topic::Run(id.into())),
             Some(("orders", id)) => wakes.wake(&Topic::Orders(id.into())),
             Some(("workspace", id)) => wakes.wake(&Topic::Workspace(id.into())),
+            Some(("outbox", id)) => wakes.wake(&Topic::Outbox(id.into())),
+            Some(("channels", _)) => wakes.wake(&Topic::Channels),
             _ => wakes.wake_all(),
         }
     }
