@@ -1,9 +1,12 @@
-//! A scripted stand-in for model providers, for tests and benchmarks.
+//! Scripted stand-ins for model providers, Telegram and Deepgram, for tests and benchmarks.
 //!
-//! It speaks the four built-in APIs on loopback, and refuses what their providers are known to refuse.
+//! They speak the services' APIs on loopback, and refuse what the services are known to refuse.
 
 mod answer;
+mod botapi;
+mod deepgram;
 mod http;
+mod loopback;
 mod postgres;
 mod rules;
 mod seen;
@@ -11,6 +14,8 @@ mod server;
 mod wire;
 
 pub use answer::Answer;
+pub use botapi::{BotApi, BotCall, ChatMessage, Fault};
+pub use deepgram::Deepgram;
 pub use postgres::Postgres;
 pub use seen::{Call, Seen, SeenTool, Turn};
 pub use server::ScriptedModel;
