@@ -57,7 +57,9 @@ export const DELIBERATE: Deliberate[] = [
     title: "A request never ends with the model's own message",
     reason: "Providers refuse that. When a turn starts with nothing new for the model, Pier adds `Continue.`",
     covers: ({ path, pier }) =>
-      /^messages.*\[\+\d+:user\]$/.test(path) && isObject(pier) && pier.content === "Continue.",
+      /^messages.*\[\+\d+:user\]$/.test(path) &&
+      isObject(pier) &&
+      isDeepStrictEqual(pier.content, [{ type: "text", text: "Continue." }]),
   },
   {
     title: "A compaction's entry has no `details` or `systemMessage`",

@@ -1,7 +1,7 @@
 // Inputs that make the interesting paths of some extensions run. Both hosts get them, and none is an expected result.
 
 import { readFileSync } from "node:fs";
-import { type Call, COMPAT, INSIDE, type Json, MODEL_URL, type Scenario, WORK_PROMPT } from "./src/cell/protocol.ts";
+import { type Call, INSIDE, type Json, MODEL_URL, type Scenario, WORK_PROMPT } from "./src/cell/protocol.ts";
 import { CORE_CALLS, IDLE, type Inputs } from "./src/plan/scenarios.ts";
 
 const json = JSON.stringify;
@@ -20,7 +20,6 @@ const standingIn = (provider: string, ids: string[]) => ({
     baseUrl: `${MODEL_URL}/v1`,
     api: "openai-completions",
     apiKey: "scripted",
-    compat: COMPAT,
     models: ids.map((id) => ({ id })),
   },
 });

@@ -58,8 +58,6 @@ export interface Recording {
 
 export const WORK_PROMPT = "Use your tools on this project.";
 export const MODEL_URL = "http://127.0.0.1:18080";
-/** Each host would make its own guess for a server that it does not know. */
-export const COMPAT = { supportsStore: false, maxTokensField: "max_tokens" };
 /** Starts each line that the spy writes to standard error. */
 export const SPY_MARK = "@spy ";
 

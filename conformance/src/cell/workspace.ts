@@ -4,7 +4,7 @@ import { execSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
-import { COMPAT, INSIDE, MODEL_URL, type Scenario } from "./protocol.ts";
+import { INSIDE, MODEL_URL, type Scenario } from "./protocol.ts";
 
 export const environment = {
   HOME: INSIDE.home,
@@ -31,7 +31,6 @@ const scripted = {
   baseUrl: `${MODEL_URL}/v1`,
   api: "openai-completions",
   apiKey: "scripted",
-  compat: COMPAT,
   models: [model("main"), model("other")],
 };
 const settings = {

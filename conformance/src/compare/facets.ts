@@ -7,10 +7,7 @@ export function facetsOf(recording: Recording) {
   const { files, git } = recording;
   const launches = recording.launches.map(withoutLateCrash);
   const messagesOf = (request: JsonObject, fromSystem: boolean) =>
-    [request.messages ?? []]
-      .flat()
-      .filter((message) => isSystem(message) === fromSystem)
-      .map(withPlainText);
+    [request.messages ?? []].flat().filter((message) => isSystem(message) === fromSystem);
   // Conversations that go on side by side, as a subagent's does, reach the model in any order.
   const conversations = Map.groupBy(recording.requests, (request) => JSON.stringify(messagesOf(request, false)[0]));
   const requests = [...conversations.values()].flat();
@@ -69,13 +66,6 @@ function withoutPartialReply(record: Json): Json {
 function withLastProgress(events: Json[]): Json[] {
   const isProgress = (event?: Json) => isObject(event) && event.type === "tool_execution_update";
   return events.filter((event, index) => !isProgress(event) || !isProgress(events[index + 1]));
-}
-
-/** A model reads a lone text part and a string alike. */
-function withPlainText(message: Json): Json {
-  const [part, ...rest] = [(message as JsonObject).content].flat();
-  const isLoneText = isObject(part) && rest.length === 0 && Object.keys(part).sort().join() === "text,type";
-  return isLoneText ? { ...(message as JsonObject), content: part.text } : message;
 }
 
 /** The values in a file of JSON, so that what is inside them can be normalised. Other text stays as it is. */

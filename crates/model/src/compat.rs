@@ -121,6 +121,8 @@ pub(crate) enum Vendor {
     Mistral,
     /// Takes `max_tokens`, and no `reasoning_effort`.
     Basic,
+    /// Like any other, but refuses `store`.
+    Storeless,
     Other,
 }
 
@@ -140,6 +142,10 @@ const VENDORS: &[(&str, &str, Vendor)] = &[
     ("nvidia", "integrate.api.nvidia.com", Vendor::Basic),
     ("xai", "api.x.ai", Vendor::Basic),
     ("cloudflare-ai-gateway", "gateway.ai.cloudflare.com", Vendor::Basic),
+    ("ant-ling", "api.ant-ling.com", Vendor::Basic),
+    ("cerebras", "cerebras.ai", Vendor::Storeless),
+    ("chutes", "chutes.ai", Vendor::Storeless),
+    ("cloudflare-workers-ai", "api.cloudflare.com", Vendor::Storeless),
 ];
 
 impl Vendor {

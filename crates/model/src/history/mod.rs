@@ -44,7 +44,12 @@ impl Rules {
 }
 
 pub(crate) enum Turn<'a> {
-    User { pieces: Vec<Piece<'a>>, timestamp: i64 },
+    /// `is_string` if its content was given as one, and not as parts.
+    User {
+        pieces: Vec<Piece<'a>>,
+        is_string: bool,
+        timestamp: i64,
+    },
     Assistant(Step<'a>),
 }
 
@@ -87,8 +92,8 @@ pub(crate) fn repair<'a>(messages: &'a [Arc<Message>], model: &Model, rules: Rul
     for message in messages {
         match &**message {
             Message::System(_) => {}
-            Message::User(user) => repair.user(&user.content, user.timestamp),
-            Message::Custom(custom) => repair.user(&custom.content, custom.timestamp),
+            Message::User(user) => repair.user(&user.content, matches!(user.content, Content::Text(_)), user.timestamp),
+            Message::Custom(custom) => repair.user(&custom.content, false, custom.timestamp),
             Message::CompactionSummary(summary) => repair.summary(COMPACTED, &summary.summary, summary.timestamp),
             Message::BranchSummary(summary) => repair.summary(BRANCHED, &summary.summary, summary.timestamp),
             Message::Assistant(reply) => repair.assistant(reply),
@@ -109,19 +114,19 @@ struct Repair<'a, 'm> {
 }
 
 impl<'a> Repair<'a, '_> {
-    fn user(&mut self, content: &'a Content, timestamp: i64) {
+    fn user(&mut self, content: &'a Content, is_string: bool, timestamp: i64) {
         let pieces = match content {
             Content::Text(text) => Piece::unless_blank(text).into_iter().collect(),
             Content::Parts(parts) => self.pieces(parts),
         };
         if !pieces.is_empty() {
-            self.turns.push(Turn::User { pieces, timestamp });
+            self.turns.push(Turn::User { pieces, is_string, timestamp });
         }
     }
 
     fn summary(&mut self, lead: &str, summary: &str, timestamp: i64) {
         let text = format!("{lead}\n\n<summary>\n{summary}\n</summary>");
-        self.turns.push(Turn::User { pieces: vec![Piece::Text(text.into())], timestamp });
+        self.turns.push(Turn::User { pieces: vec![Piece::Text(text.into())], is_string: false, timestamp });
     }
 
     fn assistant(&mut self, source: &'a AssistantMessage) {
@@ -187,7 +192,7 @@ impl<'a> Repair<'a, '_> {
             Some(Turn::Assistant(step)) if step.calls().next().is_none() => step.source.timestamp,
             Some(_) => return,
         };
-        self.turns.push(Turn::User { pieces: vec![Piece::Text(CONTINUE.into())], timestamp });
+        self.turns.push(Turn::User { pieces: vec![Piece::Text(CONTINUE.into())], is_string: false, timestamp });
     }
 
     fn pieces(&self, parts: &'a [Part]) -> Vec<Piece<'a>> {

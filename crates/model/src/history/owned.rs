@@ -9,7 +9,7 @@ pub(crate) fn to_messages(turns: &[Turn]) -> Vec<Arc<Message>> {
     let mut messages = Vec::new();
     for turn in turns {
         match turn {
-            Turn::User { pieces, timestamp } => {
+            Turn::User { pieces, timestamp, .. } => {
                 let user = UserMessage { content: Content::Parts(parts(pieces)), timestamp: *timestamp };
                 messages.push(Message::User(user));
             }

@@ -33,6 +33,11 @@ pub(super) fn reported(error: &[u8]) -> ModelError {
     ModelError::from_body(None, &String::from_utf8_lossy(error))
 }
 
+/// Takes out the fields with these names, in this order. Bodies keep Pi's order of fields, which payload hooks see.
+pub(super) fn take_fields(fields: &mut Map<String, Value>, names: &[&str]) -> Map<String, Value> {
+    names.iter().filter_map(|name| fields.shift_remove_entry(*name)).collect()
+}
+
 /// A string in an event, borrowed unless it has escapes. `null` reads as empty.
 #[derive(Default)]
 pub(super) struct Str<'a>(Cow<'a, str>);

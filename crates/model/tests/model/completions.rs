@@ -132,6 +132,23 @@ async fn mistral_gets_nine_character_ids_named_results_and_its_thinking_as_parts
 }
 
 #[tokio::test]
+async fn an_unknown_server_gets_pis_fields_in_pis_order_and_a_users_content_in_its_own_form() {
+    let given = |content| message(json!({ "role": "user", "content": content }));
+    let thread = [given(json!("One")), given(json!([text("Two")]))];
+    let body = sent(Wire::Completions, json!({}), request(&thread)).await.body;
+    let fields: Vec<_> = body.as_object().unwrap().keys().take(6).collect();
+    assert_eq!(fields, ["model", "messages", "stream", "stream_options", "store", "max_completion_tokens"]);
+    assert_eq!(
+        [&body["messages"][1]["content"], &body["messages"][2]["content"]],
+        [&json!("One"), &json!([text("Two")])]
+    );
+
+    let server = ScriptedModel::sequence(vec![Answer::text("Done.")]);
+    ask(&as_provider(&server, "cerebras").await, &thread).await;
+    assert_eq!(server.requests()[0].body.get("store"), None);
+}
+
+#[tokio::test]
 async fn deepseek_gets_reasoning_content_on_every_reply() {
     let server = ScriptedModel::sequence(vec![Answer::text("Done.")]);
     ask(&as_provider(&server, "deepseek").await, &[user("Hi"), foreign(json!([text("Hello")])), user("More")]).await;
@@ -175,7 +192,7 @@ async fn each_thinking_format_turns_thinking_on_and_off_its_own_way() {
         for (thinking, expected) in [(ThinkingLevel::High, on), (ThinkingLevel::Off, off)] {
             let request = Request { thinking, max_tokens: 4096, ..request(&thread) };
             let mut body = sent(Wire::Completions, json!({ "compat": compat }), request).await.body;
-            let usual = ["model", "stream", "stream_options", "max_tokens", "messages"];
+            let usual = ["model", "stream", "stream_options", "store", "max_completion_tokens", "messages"];
             body.as_object_mut().unwrap().retain(|field, _| !usual.contains(&field.as_str()));
             assert_eq!(body, expected, "{compat}");
         }

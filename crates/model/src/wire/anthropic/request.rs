@@ -14,15 +14,15 @@ const SMALLEST_BUDGET: u64 = 1024;
 #[derive(Serialize)]
 struct Body<'a> {
     model: &'a str,
+    messages: Vec<Message<'a>>,
     max_tokens: u64,
     stream: bool,
-    #[serde(flatten)]
-    thinking: Value,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     system: Vec<Cacheable<Block<'a>>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     tools: Vec<Cacheable<Tool<'a>>>,
-    messages: Vec<Message<'a>>,
+    #[serde(flatten)]
+    thinking: Value,
 }
 
 #[derive(Serialize)]

@@ -23,7 +23,8 @@ pub(super) fn options(endpoint: &Endpoint, request: Request) -> Map<String, Valu
     options.set(max_tokens_field(endpoint), Some(request.max_tokens));
     let asks_for_usage = compat.supports_usage_in_streaming.unwrap_or(vendor != Vendor::Mistral);
     options.set("stream_options", asks_for_usage.then(|| json!({ "include_usage": true })));
-    options.set("store", compat.supports_store.unwrap_or(vendor == Vendor::OpenAi).then_some(false));
+    let takes_store = matches!(vendor, Vendor::OpenAi | Vendor::OpenRouter | Vendor::Other);
+    options.set("store", compat.supports_store.unwrap_or(takes_store).then_some(false));
     let takes_cache_key = match compat.prompt_cache_key_mode {
         CacheKeyMode::Auto => vendor == Vendor::OpenAi,
         mode => mode == CacheKeyMode::Enabled,
@@ -42,9 +43,9 @@ pub(super) fn options(endpoint: &Endpoint, request: Request) -> Map<String, Valu
 
 fn max_tokens_field(endpoint: &Endpoint) -> &'static str {
     let usual = match endpoint.vendor {
-        Vendor::OpenAi | Vendor::OpenRouter | Vendor::OpenCode => MaxTokensField::MaxCompletionTokens,
-        Vendor::Other if endpoint.url.scheme() == "https" => MaxTokensField::MaxCompletionTokens,
-        // A local server that does not know the newer name would ignore the limit.
+        Vendor::OpenAi | Vendor::OpenRouter | Vendor::OpenCode | Vendor::Storeless | Vendor::Other => {
+            MaxTokensField::MaxCompletionTokens
+        }
         _ => MaxTokensField::MaxTokens,
     };
     match endpoint.compat.max_tokens_field.unwrap_or(usual) {

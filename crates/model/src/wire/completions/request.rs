@@ -9,23 +9,26 @@ use super::options::options;
 use super::{REASONING_FIELDS, REASONING_IN_CONTENT};
 use crate::compat::Vendor;
 use crate::history::{Call, Piece, Said, Step, Turn, is_blank, legal_tool_name};
-use crate::wire::json::{Cacheable, DataUrl, Lines, Stringified, cache_up_to_last, encode};
+use crate::wire::json::{Cacheable, DataUrl, Lines, Stringified, cache_up_to_last, encode, take_fields};
 use crate::wire::schema::ToolSchema;
 use crate::wire::{Endpoint, Outgoing};
 use crate::{Image, ModelError, Request};
 
 const RESULTS_READ: &str = "I have read the results.";
 const RESULT_IMAGES: &str = "The images from those results:";
+const BEFORE_TOOLS: [&str; 5] = ["prompt_cache_key", "stream_options", "store", "max_tokens", "max_completion_tokens"];
 
 #[derive(Serialize)]
 struct Body<'a> {
     model: &'a str,
+    messages: Vec<Message<'a>>,
     stream: bool,
     #[serde(flatten)]
-    options: Map<String, Value>,
+    leading: Map<String, Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     tools: Option<Vec<Cacheable<Tool<'a>>>>,
-    messages: Vec<Message<'a>>,
+    #[serde(flatten)]
+    options: Map<String, Value>,
 }
 
 #[derive(Serialize)]
@@ -57,7 +60,7 @@ struct Message<'a> {
     name: Option<&'a str>,
 }
 
-/// Text is a plain string wherever it can be: some servers take nothing else, and some models imitate parts.
+/// As in Pi, a user's message keeps its form. Other text is a string where it can be, since some models imitate parts.
 #[derive(Serialize)]
 #[serde(untagged)]
 enum Content<'a> {
@@ -79,9 +82,9 @@ struct ImageUrl<'a> {
 }
 
 #[derive(Serialize)]
-#[serde(tag = "type", rename = "function")]
 struct ToolCall<'a> {
     id: &'a str,
+    r#type: &'static str,
     function: Invocation<'a>,
     /// Where Gemini's compatible endpoint keeps a call's signature.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -110,7 +113,7 @@ pub(super) fn write(endpoint: &Endpoint, request: Request, turns: &[Turn]) -> Re
     }
     for turn in turns {
         match turn {
-            Turn::User { pieces, .. } => writer.user(user_content(pieces)),
+            Turn::User { pieces, is_string, .. } => writer.user(user_content(pieces, *is_string)),
             Turn::Assistant(step) => writer.step(step),
         }
     }
@@ -126,7 +129,9 @@ pub(super) fn write(endpoint: &Endpoint, request: Request, turns: &[Turn]) -> Re
     }
     let needs_list = compat.requires_tools_with_tool_history && messages.iter().any(|message| message.role == "tool");
     let tools = Some(tools).filter(|tools| needs_list || !tools.is_empty());
-    let body = Body { model: &model.id, stream: true, options: options(endpoint, request), tools, messages };
+    let mut options = options(endpoint, request);
+    let leading = take_fields(&mut options, &BEFORE_TOOLS);
+    let body = Body { model: &model.id, messages, stream: true, leading, tools, options };
     Ok(Outgoing { body: encode(&body)?, headers: Vec::new() })
 }
 
@@ -224,14 +229,15 @@ impl<'a> Message<'a> {
 fn tool_call<'a>(call: &'a Call) -> ToolCall<'a> {
     ToolCall {
         id: &call.id,
+        r#type: "function",
         function: Invocation { name: &call.name, arguments: Stringified(&call.source.arguments) },
         extra_content: call.signature.and_then(|signature| serde_json::from_str(signature).ok()),
     }
 }
 
-fn user_content<'a>(pieces: &'a [Piece]) -> Content<'a> {
+fn user_content<'a>(pieces: &'a [Piece], is_string: bool) -> Content<'a> {
     match pieces {
-        [Piece::Text(only)] => Content::Text(Lines(vec![only])),
+        [Piece::Text(only)] if is_string => Content::Text(Lines(vec![only])),
         _ => parts(pieces.iter().map(|piece| match piece {
             Piece::Text(line) => text(vec![line]),
             Piece::Image(source) => image(source),

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use super::TextSignature;
 use crate::compat::{CacheKeyMode, Vendor};
 use crate::history::{Call, Piece, Said, Step, Turn, is_blank, legal_tool_name};
-use crate::wire::json::{DataUrl, Lines, Stringified, encode};
+use crate::wire::json::{DataUrl, Lines, Stringified, encode, take_fields};
 use crate::wire::openai::prompt_cache_key;
 use crate::wire::schema::ToolSchema;
 use crate::wire::{Endpoint, Outgoing};
@@ -16,16 +16,19 @@ use crate::{ModelError, Request, ThinkingLevel};
 
 const FEWEST_OUTPUT_TOKENS: u64 = 16;
 const LONGEST_ITEM_ID: usize = 64;
+const BEFORE_TOOLS: [&str; 4] = ["prompt_cache_key", "prompt_cache_options", "store", "max_output_tokens"];
 
 #[derive(Serialize)]
 struct Body<'a> {
     model: &'a str,
+    input: Vec<Item<'a>>,
     stream: bool,
     #[serde(flatten)]
-    options: Map<String, Value>,
+    leading: Map<String, Value>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     tools: Vec<Tool<'a>>,
-    input: Vec<Item<'a>>,
+    #[serde(flatten)]
+    options: Map<String, Value>,
 }
 
 #[derive(Serialize)]
@@ -107,8 +110,9 @@ pub(super) fn write(endpoint: &Endpoint, request: Request, turns: &[Turn]) -> Re
         parameters: ToolSchema::new(&tool.parameters),
         strict: false,
     });
-    let (model, options) = (&endpoint.model.id, options(endpoint, request));
-    let body = Body { model, stream: true, options, tools: tools.collect(), input: input.items };
+    let (model, mut options) = (&endpoint.model.id, options(endpoint, request));
+    let leading = take_fields(&mut options, &BEFORE_TOOLS);
+    let body = Body { model, stream: true, leading, options, tools: tools.collect(), input: input.items };
     Ok(Outgoing { body: encode(&body)?, headers: Vec::new() })
 }
 
