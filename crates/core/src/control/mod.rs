@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use pier_model::ToolCall;
+use pier_store::Durability;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
@@ -14,8 +15,8 @@ pub use tree::{Navigation, SessionChange};
 use crate::run::Run;
 use crate::session::ThreadState;
 use crate::{
-    CallRef, Command, CompactionReason, CompactionResult, Dialogs, Entry, EntryBody, Event, Fault, Hold, Input, Marker,
-    Notice, Progress, Prompt, ToolOutput, ToolSpec,
+    CallRef, Command, CompactionReason, CompactionResult, Dialogs, Entry, EntryBody, Event, Fault, Hold, Input,
+    Instance, Marker, Notice, Progress, Prompt, ToolOutput, ToolSpec,
 };
 
 /// A plugin's handle on its thread. Changes belong to the run under way, and are refused outside one.
@@ -75,6 +76,11 @@ impl Control {
     /// How many of the thread's plugins hear a broadcast.
     pub fn audience(&self) -> usize {
         self.state.instances().iter().filter(|instance| instance.hears_broadcasts()).count()
+    }
+
+    /// In the plugins' order. While one attaches, those before it.
+    pub fn instances(&self) -> Vec<Arc<dyn Instance>> {
+        self.state.instances()
     }
 
     pub fn commands(&self) -> Vec<Command> {
@@ -147,6 +153,11 @@ impl Control {
             _ => {}
         }
         Ok(entry.id.clone())
+    }
+
+    /// Returns once all that has been appended is on disk.
+    pub async fn commit(&self) -> Result<(), String> {
+        self.run()?.journal.commit(Durability::Synced).await.map_err(|fault| fault.message)
     }
 
     pub fn send(&self, input: Input) -> Result<(), String> {

@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use pier_model::{CustomMessage, Message, Tool};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 pub use boundary::{Boundary, BoundaryKind, EntryDraft, Outcome};
 pub use builtin::{BuiltinTool, BuiltinTools, TOOL_FAILED, ToolFault};
@@ -51,6 +51,9 @@ impl PluginError {
 pub trait Plugin: Send + Sync {
     /// Makes the plugin's state for one thread. The thread has no model yet, since a plugin may provide it.
     async fn attach(&self, host: Arc<dyn Host>) -> Result<Arc<dyn Instance>, PluginError>;
+
+    /// Ends what it keeps across threads, once they have closed.
+    async fn close(&self) {}
 }
 
 /// What one model request will contain.
@@ -120,6 +123,10 @@ pub trait Instance: Send + Sync {
 
     /// Adjusts how the active tools are declared, whenever they have changed.
     async fn prepare_loadout(&self, _changes: &mut LoadoutChanges) {}
+
+    /// Before each turn, may add, replace or, with `null`, remove sections of the system prompt. `edits` is by name,
+    /// and holds whole texts, tags included.
+    async fn edit_sections(&self, _sections: &Map<String, Value>, _edits: &mut Map<String, Value>) {}
 
     /// What the model is told when it calls a tool that it was not offered.
     async fn explain_missing_tool(&self, _name: &str) -> Option<String> {

@@ -90,10 +90,24 @@ impl Run {
         if !loadout.is_current(&self.state) {
             self.set_loadout(loadout.prompt.clone()).await;
         }
+        self.edit_sections().await;
         let loadout = self.loadout();
-        let change = self.state.history().branch.system.change_to(&loadout.sections, &loadout.declarations);
+        let change = self.state.history().branch.system.change_to(&loadout.shown_sections(), &loadout.declarations);
         if let Some(change) = change {
             self.add_message(Message::System(change)).await;
+        }
+    }
+
+    async fn edit_sections(&self) {
+        let (loadout, mut edits) = (self.loadout(), serde_json::Map::new());
+        for instance in self.state.instances() {
+            instance.edit_sections(&loadout.sections, &mut edits).await;
+        }
+        edits.values_mut().for_each(|text| self.state.engine.secrets.redact_json(text));
+        if edits != loadout.edits
+            && let Some(work) = &mut *self.work.lock()
+        {
+            work.loadout = Some(Arc::new(loadout.with_edits(edits)));
         }
     }
 

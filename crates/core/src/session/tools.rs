@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::ThreadState;
 use crate::{Exposure, Instance, Marker, ToolSpec};
 
+#[derive(Clone)]
 pub(crate) struct OfferedTool {
     pub spec: Arc<ToolSpec>,
     pub owner: Arc<dyn Instance>,
