@@ -1,7 +1,8 @@
 use std::collections::BTreeMap;
 use std::error::Error;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use pier_core::PluginError;
@@ -10,7 +11,7 @@ use serde_json::json;
 
 use crate::files::{self, ExtensionFile};
 use crate::guest::{Guest, make_scratch};
-use crate::{ExtensionOptions, Supervisor};
+use crate::{ExtensionOptions, Supervisor, service_plugins};
 
 /// For a confined guest that may start programs.
 const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
@@ -19,13 +20,23 @@ const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 pub struct Launcher {
     pub options: Arc<ExtensionOptions>,
     pub files: Vec<ExtensionFile>,
+    /// Those of `files` that loaded in the first thread.
+    pub loadable: OnceLock<Vec<ExtensionFile>>,
+    pub has_services: AtomicBool,
     guest: Mutex<Option<Arc<Guest>>>,
     pub supervisor: Option<Arc<dyn Supervisor>>,
 }
 
 impl Launcher {
     pub fn new(options: ExtensionOptions) -> Self {
-        Self { files: files::find(&options), options: Arc::new(options), guest: Mutex::default(), supervisor: None }
+        Self {
+            files: files::find(&options),
+            options: Arc::new(options),
+            loadable: OnceLock::new(),
+            has_services: false.into(),
+            guest: Mutex::default(),
+            supervisor: None,
+        }
     }
 
     pub fn guest(&self) -> Result<Arc<Guest>, PluginError> {
@@ -37,6 +48,13 @@ impl Launcher {
         let guest =
             self.spawn().map_err(|error| PluginError::new(format!("Cannot start {execution} extensions: {error}")))?;
         Ok(current.insert(Arc::new(guest)).clone())
+    }
+
+    /// The work of running the service plugins' `onClose` callbacks, unless there is none to do.
+    pub fn close_services(&self) -> Option<impl Future<Output = ()> + Send + use<>> {
+        let guest = self.guest.lock().clone().filter(|_| self.has_services.swap(false, Ordering::Relaxed))?;
+        let files = self.files.iter().map(|file| file.path.clone()).collect();
+        Some(service_plugins::close(guest, files, self.options.clone()))
     }
 
     fn spawn(&self) -> Result<Guest, Box<dyn Error>> {
@@ -81,5 +99,13 @@ impl Launcher {
         let path = trust.may_exec().then_some(("PATH", SYSTEM_PATH));
         let granted = env.iter().filter(|(name, _)| trust.grants.env.iter().any(|granted| granted == name));
         own.into_iter().chain(path).chain(granted).collect()
+    }
+}
+
+impl Drop for Launcher {
+    fn drop(&mut self) {
+        if let (Some(closing), Ok(runtime)) = (self.close_services(), tokio::runtime::Handle::try_current()) {
+            runtime.spawn(closing);
+        }
     }
 }

@@ -7,6 +7,7 @@ mod instance;
 mod launcher;
 mod models;
 mod net;
+mod service_plugins;
 mod supervisor;
 mod survey;
 mod thread;
@@ -14,6 +15,7 @@ mod thread;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -23,6 +25,7 @@ use pier_sandbox::{JsEngine, ShellMode, Trust};
 
 use instance::ExtensionsInstance;
 use launcher::Launcher;
+pub use service_plugins::ServiceOptions;
 pub use supervisor::{LoadFailure, Supervisor};
 pub use survey::{Registered, Survey, survey};
 use thread::Thread;
@@ -51,8 +54,9 @@ pub struct ExtensionOptions {
     /// How long a tool or the handlers of one event may take, and how long a provider may be silent.
     pub tool_timeout: Duration,
     /// Those of `paths` that are reported and skipped if they fail to load or take a tool name that is in use.
-    /// Any other extension's failure fails `attach`.
+    /// One that fails in the first thread is not tried again. Any other extension's failure fails `attach`.
     pub optional: Vec<PathBuf>,
+    pub services: ServiceOptions,
 }
 
 /// All the listed extensions, in one guest that every thread shares. An event takes one round trip.
@@ -76,8 +80,9 @@ impl Extensions {
         Self { launcher: Arc::new(launcher) }
     }
 
-    pub fn has_threads(&self) -> bool {
-        Arc::strong_count(&self.launcher) > 1
+    /// Whether it has a thread, or a service plugin, which never idles.
+    pub fn is_in_use(&self) -> bool {
+        Arc::strong_count(&self.launcher) > 1 || self.launcher.has_services.load(Ordering::Relaxed)
     }
 }
 
@@ -86,5 +91,11 @@ impl Plugin for Extensions {
     async fn attach(&self, host: Arc<dyn Host>) -> Result<Arc<dyn Instance>, PluginError> {
         let thread = Thread::attach(self.launcher.clone(), host).await?;
         Ok(Arc::new(ExtensionsInstance(Arc::new(thread))))
+    }
+
+    async fn close(&self) {
+        if let Some(closing) = self.launcher.close_services() {
+            closing.await;
+        }
     }
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use pier_config::{ConfigError, Env, Paths, PiSettings, Secrets, read_text};
 use pier_core::{ContextFile, Engine, ModelChoice, Policy, Selection};
-use pier_extensions::ExtensionOptions;
+use pier_extensions::{ExtensionOptions, ServiceOptions};
 use pier_model::{Registry, ThinkingLevel};
 use pier_sandbox::{JsEngine, Trust};
 use pier_store::Store;
@@ -75,6 +75,7 @@ impl OwnerSetup {
         Ok(ExtensionOptions {
             paths: extensions,
             optional: Vec::new(),
+            services: ServiceOptions { data_dir: Some(paths.data.clone()), ..ServiceOptions::default() },
             trust,
             engine,
             guest_command: guest_command.clone(),

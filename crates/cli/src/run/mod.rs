@@ -51,6 +51,12 @@ pub fn engine(context: &Context, settings: &PiSettings) -> Result<Engine, Failur
     Ok(context.engine(Store::open(&context.paths.data)?, settings)?)
 }
 
+async fn close(plugins: &[Arc<dyn Plugin>]) {
+    for plugin in plugins {
+        plugin.close().await;
+    }
+}
+
 struct Command<'a> {
     context: &'a Context,
     arguments: Arguments,
@@ -72,7 +78,7 @@ impl Command<'_> {
         let last = last.map(|run| stored::<Selection>(&run.selection)).transpose()?;
         let model = context.choose_model(arguments.model.as_deref(), last.as_ref(), settings);
         let thinking = context.choose_thinking(arguments.thinking, last.as_ref(), settings)?;
-        let session = self.open(&engine, &workbench, plugins, model, thinking).await?;
+        let session = self.open(&engine, &workbench, &plugins, model, thinking).await?;
 
         let work = async {
             let (setup, signals) = (serde_json::to_string(&workbench)?, Signals::listen()?);
@@ -89,6 +95,7 @@ impl Command<'_> {
         };
         let done = work.await;
         session.close().await;
+        close(&plugins).await;
         done
     }
 
@@ -120,11 +127,12 @@ impl Command<'_> {
             let model = arguments.model.clone().map(ModelChoice::Named).or(model.map(ModelChoice::Recorded));
             let model = model.unwrap_or(ModelChoice::Default { provider: None });
             let session = tokio::select! {
-                session = self.open(&engine, &workbench, plugins, model, arguments.thinking.unwrap_or(thinking)) => session?,
+                session = self.open(&engine, &workbench, &plugins, model, arguments.thinking.unwrap_or(thinking)) => session?,
                 _ = signals.stopper.stopped() => return Err(Failure { status: signals.status().unwrap_or(1), ..Failure::new("stopped before the run was resumed") }),
             };
             let done = self.execute(&session, &run.id, &signals, true).await;
             session.close().await;
+            close(&plugins).await;
             done?;
         }
         Ok(())
@@ -134,7 +142,7 @@ impl Command<'_> {
         &self,
         engine: &Engine,
         workbench: &Workbench,
-        plugins: Vec<Arc<dyn Plugin>>,
+        plugins: &[Arc<dyn Plugin>],
         model: ModelChoice,
         thinking: ThinkingLevel,
     ) -> Result<Session, Failure> {
@@ -147,11 +155,20 @@ impl Command<'_> {
             flags: workbench.flags.clone(),
         };
         let (context_files, listener) = (self.context.instructions(&workbench.cwd)?, self.output.listener(&thread));
-        Ok(Session::open(
-            engine,
-            SessionOptions { thread, plugins, model, thinking, context_files, listener, dialogs: None },
-        )
-        .await?)
+        let options = SessionOptions {
+            thread,
+            plugins: plugins.to_vec(),
+            model,
+            thinking,
+            context_files,
+            listener,
+            dialogs: None,
+        };
+        let session = Session::open(engine, options).await;
+        if session.is_err() {
+            close(plugins).await;
+        }
+        Ok(session?)
     }
 
     /// Executes the run, steering it with whatever is typed meanwhile.

@@ -73,6 +73,7 @@ async fn a_person_answers_an_extension_s_dialogs_while_its_deadline_waits() {
         env,
         secrets,
         tool_timeout: TOOL_TIMEOUT,
+        services: Default::default(),
     })
     .unwrap();
     let person = Arc::new(SlowPerson::default());

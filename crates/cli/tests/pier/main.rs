@@ -17,6 +17,7 @@ mod output;
 mod registry;
 mod secrets;
 mod serve;
+mod service_plugins;
 mod threads;
 #[cfg(target_os = "linux")]
 mod trust;

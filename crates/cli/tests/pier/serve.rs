@@ -13,13 +13,13 @@ use crate::home::{Home, PIER, Ran, finish, repository, stop, until};
 
 const TOKEN: &str = "token-of-the-default-owner";
 
-struct Server {
+pub struct Server {
     process: Option<Child>,
     url: String,
 }
 
 impl Server {
-    fn start(home: &Home, role: &str, variables: &[(&str, &str)]) -> Self {
+    pub fn start(home: &Home, role: &str, variables: &[(&str, &str)]) -> Self {
         let mut command = home.command(PIER);
         command.args(["serve", "--listen", "127.0.0.1:0", "--role", role]).env("PIER_API_TOKEN", TOKEN);
         command.env("PI_PLUGINS", repository("crates/cli/tests/pier/fixtures/asking.ts"));
@@ -35,11 +35,11 @@ impl Server {
         (response.status().as_u16(), serde_json::from_str(&response.text().await.unwrap()).unwrap_or_default())
     }
 
-    async fn get(&self, path: &str) -> (u16, Value) {
+    pub async fn get(&self, path: &str) -> (u16, Value) {
         self.send(Method::GET, path, Value::Null).await
     }
 
-    async fn count_in(&self, thread: &str) -> Value {
+    pub async fn count_in(&self, thread: &str) -> Value {
         let request = json!({ "prompt": "a private prompt", "thread": thread, "wait": true });
         self.send(Method::POST, "/api/v1/runs", request).await.1["text"].take()
     }
@@ -54,7 +54,7 @@ impl Server {
         }
     }
 
-    fn stop(mut self, signal: Signal) -> Ran {
+    pub fn stop(mut self, signal: Signal) -> Ran {
         stop(self.process.take().unwrap(), signal)
     }
 }
@@ -65,7 +65,7 @@ impl Drop for Server {
     }
 }
 
-fn counting_home() -> Home {
+pub fn counting_home() -> Home {
     Home::with_model(ScriptedModel::start(|request: &Seen| match request.latest_results()[..] {
         [] => Answer::call("count", json!({})),
         [.., result] => Answer::text(result),

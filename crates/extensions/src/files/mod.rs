@@ -48,9 +48,10 @@ pub fn find(options: &ExtensionOptions) -> Vec<ExtensionFile> {
 }
 
 fn files_of(named: &Path, options: &ExtensionOptions) -> Vec<ExtensionFile> {
+    let is_optional = options.optional.iter().any(|other| other == named);
     let file = |shown: &Path, path: &Path| ExtensionFile {
         path: path.canonicalize().as_deref().unwrap_or(path).display().to_string(),
-        optional: options.optional.iter().any(|other| other == named),
+        optional: is_optional,
         defect: None,
         // Pier loads only what it is given, which is how Pi describes `-e`.
         source: SourceInfo {
@@ -65,7 +66,7 @@ fn files_of(named: &Path, options: &ExtensionOptions) -> Vec<ExtensionFile> {
     match named
         .metadata()
         .map_err(PackageError::from)
-        .and_then(|it| it.is_dir().then(|| Package::read(named)).transpose())
+        .and_then(|it| it.is_dir().then(|| Package::read(named, is_optional)).transpose())
     {
         Ok(None) => vec![file(named, named)],
         Ok(Some(Package { extensions, mut skills, mut prompts })) => {

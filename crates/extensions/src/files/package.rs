@@ -24,7 +24,7 @@ pub enum PackageError {
     #[error("no extension is left of what its package.json lists: {}", .0.join(", "))]
     NothingListed(Vec<String>),
     #[error(
-        "the folder has no index.ts, no index.js, no extensions folder and no package.json that lists pi.extensions"
+        "the folder has no index.ts, no index.js, no extensions folder and no package.json whose pi.extensions, exports or main names a file"
     )]
     Empty,
 }
@@ -53,7 +53,8 @@ impl Manifest {
 }
 
 impl Package {
-    pub fn read(root: &Path) -> Result<Self, PackageError> {
+    /// With `as_node`, a folder that lists no extensions gives the file that Node would import, before any index file.
+    pub fn read(root: &Path, as_node: bool) -> Result<Self, PackageError> {
         let manifest = Manifest::read(root)?;
         let is_explicit = ["extensions", "skills", "prompts", "themes"].iter().any(|it| manifest.entries(it).is_some());
         let collect = |kind: Kind| match manifest.entries(kind.name()) {
@@ -68,8 +69,9 @@ impl Package {
             }
             extensions.push(root.to_owned());
         }
-        let extensions =
-            extensions.into_iter().map(|path| entry_point(&path).map(|file| (path, file)).ok_or(PackageError::Empty));
+        let extensions = extensions.into_iter().map(|path| {
+            entry_point(&path, as_node && path == root).map(|file| (path, file)).ok_or(PackageError::Empty)
+        });
         Ok(Self {
             extensions: extensions.collect::<Result<_, _>>()?,
             skills: collect(Kind::Skill)?,
@@ -79,12 +81,28 @@ impl Package {
 }
 
 /// The file that importing `path` gives.
-fn entry_point(path: &Path) -> Option<PathBuf> {
+fn entry_point(path: &Path, as_node: bool) -> Option<PathBuf> {
     if path.is_file() {
         return Some(path.to_owned());
     }
-    let main = || Some(join(path, Manifest::read(path).ok()?.0["main"].as_str()?)).filter(|main| main.is_file());
-    INDEX_FILES.iter().map(|name| path.join(name)).find(|file| file.is_file()).or_else(main)
+    let index = |folder: &Path| INDEX_FILES.iter().map(|name| folder.join(name)).find(|file| file.is_file());
+    let declared = || {
+        let Manifest(manifest) = Manifest::read(path).ok()?;
+        let target = join(path, exported(&manifest["exports"]).or(manifest["main"].as_str())?);
+        let with_suffix = PathBuf::from(format!("{}.js", target.display()));
+        [target.clone(), with_suffix].into_iter().find(|file| file.is_file()).or_else(|| index(&target))
+    };
+    if as_node { declared().or_else(|| index(path)) } else { index(path).or_else(declared) }
+}
+
+/// What a package's `exports` give for an import of the package itself.
+fn exported(exports: &Value) -> Option<&str> {
+    let applies = |key: &str| [".", "node", "import", "default"].contains(&key);
+    match exports {
+        Value::Array(fallbacks) => fallbacks.iter().find_map(exported),
+        Value::Object(cases) => cases.iter().filter(|(key, _)| applies(key)).find_map(|(_, case)| exported(case)),
+        target => target.as_str(),
+    }
 }
 
 /// Entries are paths and globs. `!glob` excludes, `+path` takes an exclusion back, and `-path` overrules both.

@@ -164,7 +164,7 @@ impl Connection {
             let text = || frame.value.parse::<String>().unwrap_or_default();
             return match method.as_str() {
                 "log" => self.log.print(&text()),
-                "problem" if !self.log.admits(frame.value.size()) => {}
+                "problem" | "serviceProblem" | "serviceLog" if !self.log.admits(frame.value.size()) => {}
                 "failed" => self.end(format!("failed: {}", text())),
                 _ => self.answer(method, &frame),
             };

@@ -7,8 +7,8 @@ use pier_sandbox::{COVER_ARGUMENT, Refusal, ShellMode};
 use serde::Serialize;
 
 use super::{Request, Response};
-use crate::ExtensionOptions;
 use crate::net::Fetcher;
+use crate::{ExtensionOptions, service_plugins};
 
 pub struct Services {
     options: Arc<ExtensionOptions>,
@@ -47,7 +47,7 @@ impl Services {
             }
             "toolRules" => Response::now(self.tool_rules()),
             "admitPath" => self.admit(request.parse()?).and_then(Response::now),
-            _ => return Ok(None),
+            _ => return service_plugins::respond(&self.options, request),
         };
         response.map(Some)
     }

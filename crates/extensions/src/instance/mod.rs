@@ -13,7 +13,7 @@ use pier_core::{
     Proposal, SessionReason, ToolInvocation, ToolOutput, ToolSpec, Verdict, Veto,
 };
 use pier_model::{CustomMessage, Message};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::models::ExtensionModels;
 use crate::thread::Thread;
@@ -68,6 +68,10 @@ impl Instance for ExtensionsInstance {
 
     async fn prepare_loadout(&self, changes: &mut LoadoutChanges) {
         tools::prepare_loadout(&self.0, changes).await;
+    }
+
+    async fn edit_sections(&self, sections: &Map<String, Value>, edits: &mut Map<String, Value>) {
+        request::edit_sections(&self.0, sections, edits).await;
     }
 
     async fn explain_missing_tool(&self, name: &str) -> Option<String> {

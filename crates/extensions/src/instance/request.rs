@@ -50,6 +50,20 @@ pub async fn before_run(thread: &Thread, trigger: &Message, prompt: &mut Prompt)
     changes.messages
 }
 
+/// Renders the service plugins' sections. The others cross the pipe only if one of them is wrapped.
+pub async fn edit_sections(thread: &Thread, sections: &Map<String, Value>, edits: &mut Map<String, Value>) {
+    let wraps = thread.handles("wrap_sections");
+    let event = if wraps { "wrap_sections" } else { "render_sections" };
+    if !thread.handles(event) {
+        return;
+    }
+    let so_far = wraps.then(|| sections.clone().into_iter().chain(edits.clone()).collect::<Map<_, _>>());
+    match thread.ask::<Map<String, Value>>("sections", so_far).await {
+        Ok(texts) => edits.extend(texts),
+        Err(error) => thread.report(event, &error),
+    }
+}
+
 /// Fires `context` and `context_with_system` in one round trip.
 pub async fn before_request(thread: &Thread, input: &mut ModelInput) {
     let with_system = thread.handles("context_with_system");

@@ -44,6 +44,7 @@ async fn execute(thread: &Thread, invocation: &ToolInvocation) -> Result<ToolOut
     let ToolInvocation { id, name, arguments, cancel, progress, .. } = invocation;
     let request = json!({ "name": name, "toolCallId": id, "input": arguments });
     let seat = thread.seat().await?;
+    let _running = seat.state.calls.begin(invocation);
     let mut call = seat.request("runTool", request)?;
     let mut deadline = std::pin::pin!(seat.state.clock.after(thread.time_limit()));
     let mut stopping = false;

@@ -20,8 +20,9 @@ const SHUTDOWN_LIMIT: Duration = Duration::from_secs(30);
 impl Thread {
     pub async fn attach(launcher: Arc<Launcher>, host: Arc<dyn Host>) -> Result<Self, PluginError> {
         let reserved: Vec<_> = host.tools().iter().map(|spec| spec.tool.name.clone()).collect();
-        let mut files = launcher.files.clone();
-        let mut seat = open_seat(&launcher, &host)?;
+        let place = host.control().map_or(0, |control| control.instances().len());
+        let mut files = launcher.loadable.get().unwrap_or(&launcher.files).clone();
+        let mut seat = open_seat(&launcher, &host, place)?;
         let mut next = 0;
         while let Some(file) = files.get(next) {
             match load_supervised(&launcher, &seat, file, &reserved).await {
@@ -30,11 +31,12 @@ impl Thread {
                 Err(error) => {
                     seat.state.report(&files.remove(next).path, "load", &error.message);
                     if !seat.is_alive() {
-                        (seat, next) = (open_seat(&launcher, &host)?, 0);
+                        (seat, next) = (open_seat(&launcher, &host, place)?, 0);
                     }
                 }
             }
         }
+        launcher.loadable.get_or_init(|| files.clone());
         let (seat, moving) = (Mutex::new(Arc::new(seat)), tokio::sync::Mutex::default());
         Ok(Self {
             launcher,
@@ -56,7 +58,7 @@ impl Thread {
             return Ok(old);
         }
         let restart_failed = |error: PluginError| CallError::Restart(error.message);
-        let seat = Arc::new(open_seat(&self.launcher, &old.state.host).map_err(restart_failed)?);
+        let seat = Arc::new(open_seat(&self.launcher, &old.state.host, old.state.place).map_err(restart_failed)?);
         self.load_all(&seat).await.map_err(restart_failed)?;
         *self.seat.lock() = seat.clone();
         if self.started.load(Ordering::Relaxed) {
@@ -144,16 +146,19 @@ async fn load_supervised(
     supervisor.conclude(&file.path, refused.map_or(loaded, Err))
 }
 
-fn open_seat(launcher: &Launcher, host: &Arc<dyn Host>) -> Result<Seat, PluginError> {
-    Seat::open(launcher.guest()?, ThreadState::new(host.clone(), launcher))
+fn open_seat(launcher: &Launcher, host: &Arc<dyn Host>, place: usize) -> Result<Seat, PluginError> {
+    Seat::open(launcher.guest()?, ThreadState::new(host.clone(), place, launcher))
         .map_err(|error| PluginError::new(error.about("Loading extensions")))
 }
 
 async fn load(launcher: &Launcher, seat: &Seat, file: &ExtensionFile, reserved: &[String]) -> Result<(), PluginError> {
     let cause = match &file.defect {
         Some(defect) => defect.clone(),
-        None => match seat.load(file, if file.optional { reserved } else { &[] }).await {
-            Ok(()) => return Ok(()),
+        None => match seat.load(file, if file.optional { reserved } else { &[] }, &launcher.options).await {
+            Ok(is_service) => {
+                launcher.has_services.fetch_or(is_service, Ordering::Relaxed);
+                return Ok(());
+            }
             Err(error) => error.about("it"),
         },
     };

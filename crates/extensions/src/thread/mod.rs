@@ -1,5 +1,6 @@
 //! A thread's extensions, which outlast any one guest.
 
+mod calls;
 mod clock;
 mod lifecycle;
 pub mod read_only;

@@ -8,7 +8,8 @@ use pier_model::Message;
 use serde::Serialize;
 use serde_json::json;
 
-use super::ThreadState;
+use super::{ThreadState, read_only};
+use crate::ExtensionOptions;
 use crate::files::ExtensionFile;
 use crate::guest::{Call, CallError, Guest};
 use crate::history::{self, Piece};
@@ -45,18 +46,40 @@ impl Mirror {
 impl Seat {
     pub fn open(guest: Arc<Guest>, state: ThreadState) -> Result<Self, CallError> {
         let state = Arc::new(state);
-        let ThreadInfo { cwd, mode, flags, .. } = state.host.thread();
-        let info = json!({ "cwd": cwd.to_string_lossy(), "mode": mode, "flags": flags, "readOnly": state.trust.is_read_only() });
+        let ThreadInfo { name, cwd, mode, flags, .. } = state.host.thread();
+        let is_read_only = state.trust.is_read_only();
+        let info = json!({
+            "name": name,
+            "cwd": cwd.to_string_lossy(),
+            "mode": mode,
+            "flags": flags,
+            "readOnly": is_read_only,
+            "allowedEvents": is_read_only.then_some(read_only::EVENTS),
+        });
         let thread = guest.connection.open_thread(info, state.clone())?;
         Ok(Self { state, guest, thread, hook_history: Mirror::default(), provider_history: Mirror::default() })
     }
 
-    /// Runs an extension's factory. It may not register the `reserved` tool names.
-    pub async fn load(&self, file: &ExtensionFile, reserved: &[String]) -> Result<(), CallError> {
+    /// Runs an extension's factory. It may not register the `reserved` tool names. True for a service plugin.
+    pub async fn load(
+        &self,
+        file: &ExtensionFile,
+        reserved: &[String],
+        options: &ExtensionOptions,
+    ) -> Result<bool, CallError> {
         self.state.is_loading.store(true, Ordering::Relaxed);
-        let ExtensionFile { path, source, skills, prompts, .. } = file;
-        let value =
-            json!({ "file": path, "reserved": reserved, "source": source, "skills": skills, "prompts": prompts });
+        let ExtensionFile { path, source, skills, prompts, optional, .. } = file;
+        let data_dir = options.services.data_dir.as_ref().filter(|_| !options.trust.is_confined());
+        let value = json!({
+            "file": path,
+            "optional": optional,
+            "reserved": reserved,
+            "reservedForServices": optional.then_some(&options.services.reserved),
+            "dataDir": data_dir.map(|folder| folder.to_string_lossy()),
+            "source": source,
+            "skills": skills,
+            "prompts": prompts,
+        });
         let call = self.request("load", value);
         let loaded = call?.finish(LOAD_LIMIT).await;
         self.state.is_loading.store(false, Ordering::Relaxed);

@@ -7,6 +7,7 @@ use pier_core::{Control, Host, Problem};
 use pier_model::Message;
 use pier_sandbox::Trust;
 
+use super::calls::RunningCalls;
 use super::clock::Clock;
 use super::read_only;
 use super::registry::Registry;
@@ -17,6 +18,8 @@ use crate::models::Models;
 /// A thread as one guest knows it.
 pub struct ThreadState {
     pub host: Arc<dyn Host>,
+    /// How many of the thread's plugins come before these extensions.
+    pub place: usize,
     pub trust: Trust,
     pub env: Arc<Env>,
     pub supervisor: Option<Arc<dyn Supervisor>>,
@@ -24,6 +27,7 @@ pub struct ThreadState {
     pub is_loading: AtomicBool,
     pub registry: Mutex<Registry>,
     pub models: Models,
+    pub calls: RunningCalls,
     /// Whether the guest holds a signal for the agent's current work.
     pub run_is_watched: AtomicBool,
     /// For tools and hooks. It pauses while a person is being asked.
@@ -37,15 +41,17 @@ pub struct ThreadState {
 }
 
 impl ThreadState {
-    pub fn new(host: Arc<dyn Host>, Launcher { options, supervisor, .. }: &Launcher) -> Self {
+    pub fn new(host: Arc<dyn Host>, place: usize, Launcher { options, supervisor, .. }: &Launcher) -> Self {
         Self {
             host,
+            place,
             trust: options.trust.clone(),
             env: options.env.clone(),
             supervisor: supervisor.clone(),
             is_loading: false.into(),
             registry: Mutex::default(),
             models: Models::default(),
+            calls: RunningCalls::default(),
             run_is_watched: false.into(),
             clock: Clock::default(),
             command_clock: Clock::default(),

@@ -22,6 +22,7 @@ async fn a_guest_that_keeps_asking_and_never_reads_is_killed() {
         env: Arc::default(),
         secrets: Default::default(),
         tool_timeout: Duration::from_secs(60),
+        services: Default::default(),
     };
 
     let failure = survey(options).await.unwrap().failure.unwrap();

@@ -117,6 +117,7 @@ impl Project {
             secrets: Secrets::from_env(&env),
             env: env.into(),
             tool_timeout: self.tool_timeout,
+            services: Default::default(),
             optional: self.optional.clone(),
         };
         Extensions::start(options).unwrap()

@@ -10,7 +10,7 @@ import { currentRealm } from "./realm.ts";
 const evaluated = new Map<string, Exports>();
 const deferred = new Map<string, Exports>();
 
-export const supplied = new SuppliedModules(chunk, () => currentRealm().thread);
+export const supplied = new SuppliedModules(chunk, () => currentRealm().serving ?? currentRealm().thread);
 
 export function chunk<T = Exports>(name: string): T {
   if (!evaluated.has(name)) evaluated.set(name, native.loadChunk(name)(requireInChunk));

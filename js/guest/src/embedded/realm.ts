@@ -20,6 +20,7 @@ let depth = 0;
 
 export class EmbeddedRealm implements Realm {
   readonly thread: object;
+  serving?: object;
   /** The timers, watchers, files and processes that end with the realm. */
   readonly resources = new Set<{ close(): void }>();
   readonly globals;

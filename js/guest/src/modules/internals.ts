@@ -23,6 +23,8 @@ export { loadSkills } from "@earendil-works/pi-coding-agent/dist/core/skills.js"
 export { theme } from "@earendil-works/pi-coding-agent/dist/modes/interactive/theme/theme.js";
 export { stripFrontmatter } from "@earendil-works/pi-coding-agent/dist/utils/frontmatter.js";
 export { modelRegistry } from "../runtime/models/library.ts";
+export { renderSections } from "../services/sections.ts";
+export { Service } from "../services/service.ts";
 
 export function readText(file: string): string {
   return readFileSync(file, "utf8");

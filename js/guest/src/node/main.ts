@@ -17,7 +17,7 @@ import { ask, loadChunk, save } from "./scripts.ts";
 const { enableCompileCache, flushCompileCache } = nodeModule as Partial<typeof nodeModule>;
 
 export function start(socket: number): void {
-  const supplied = new SuppliedModules(loadChunk, () => currentRealm()?.thread ?? process);
+  const supplied = new SuppliedModules(loadChunk, () => currentRealm()?.serving ?? currentRealm()?.thread ?? process);
   const modules = new Modules(supplied);
   let caches = false;
 

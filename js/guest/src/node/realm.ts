@@ -19,6 +19,7 @@ export function currentRealm(): NodeRealm | undefined {
 
 export class NodeRealm implements Realm {
   readonly thread: object;
+  serving?: object;
   readonly onFault: FaultListener;
   file = "";
   readonly #modules: Modules;

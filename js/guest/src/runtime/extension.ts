@@ -1,4 +1,5 @@
 import type { RegisteredCommand, SourceInfo, ToolDefinition } from "@earendil-works/pi-coding-agent";
+import type { Service } from "../services/service.ts";
 import type { Realm } from "./platform.ts";
 import type { Thread } from "./thread.ts";
 
@@ -7,6 +8,10 @@ export type Listener = (...args: unknown[]) => unknown;
 /** Listeners by name. A list is replaced, never changed, so that a dispatch keeps the one it began with. */
 class Listeners {
   readonly #lists = new Map<string, { listener: Listener }[]>();
+
+  get isEmpty(): boolean {
+    return this.#lists.size === 0;
+  }
 
   get(name: string): readonly { listener: Listener }[] {
     return this.#lists.get(name) ?? [];
@@ -29,6 +34,11 @@ export interface ExtensionFile {
   file: string;
   /** Tool names that it may not take. */
   reserved: string[];
+  /** Further names that a service plugin and its tools may not take. */
+  reservedForServices?: string[];
+  /** Whether it is skipped if it fails. */
+  optional?: boolean;
+  dataDir?: string | null;
   source?: SourceInfo;
   /** The files of its package's skills and prompt templates. */
   skills?: string[];
@@ -49,20 +59,28 @@ export class Extension {
   readonly origin: ExtensionFile;
   readonly sourceInfo: SourceInfo;
   state: "loading" | "active" | "closed" = "loading";
+  /** Set if this is a service plugin's place in the thread. */
+  service?: Service;
   #deferred: (() => void)[] = [];
+  #closedBecause?: string;
 
-  constructor(thread: Thread, origin: ExtensionFile) {
+  constructor(thread: Thread, origin: ExtensionFile, realm = thread.createRealm(origin.file)) {
     this.thread = thread;
     this.file = origin.file;
     this.origin = origin;
     this.sourceInfo = origin.source ?? { path: origin.file, source: "cli", scope: "temporary", origin: "top-level" };
-    this.realm = thread.createRealm(origin.file);
+    this.realm = realm;
+  }
+
+  /** Whether the factory that is running has used Pi's API to add something. */
+  get hasRegistered(): boolean {
+    return this.#deferred.length > 0 || !this.channels.isEmpty;
   }
 
   /** For registering. */
   open(): this {
     if (this.state !== "closed") return this;
-    throw new Error(`The extension ${this.file} is no longer loaded: its session was replaced, reloaded or closed`);
+    throw new Error(`The extension ${this.file} ${this.#closedBecause}`);
   }
 
   /** For methods that need a live session. */
@@ -86,9 +104,11 @@ export class Extension {
     this.thread.report(this.file, activity, error);
   }
 
-  close(): void {
+  /** Ends its part in the thread. Its realm stays open. */
+  retire(reason = "is no longer loaded: its session was replaced, reloaded or closed"): void {
     this.state = "closed";
+    this.#closedBecause = reason;
     this.#deferred = [];
-    this.realm.close();
+    this.service?.leave(this);
   }
 }

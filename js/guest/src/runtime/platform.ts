@@ -25,6 +25,8 @@ export interface Setup {
 
 /** The modules and timers of one extension in one thread. */
 export interface Realm {
+  /** For a service plugin's realm, which all threads share: the one that its calls to Pi's libraries are for. */
+  serving?: object;
   /** Evaluates a file afresh and gives its default export. */
   importDefault(file: string): Promise<unknown>;
   /** Calls the extension's code, so that what the code starts is charged to the extension. */

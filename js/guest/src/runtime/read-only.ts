@@ -3,18 +3,7 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Extension } from "./extension.ts";
 
-const EVENTS = [
-  "session_start",
-  "session_shutdown",
-  "before_agent_start",
-  "agent_start",
-  "agent_end",
-  "context",
-  "tool_call",
-  "tool_result",
-];
-
-function refusal(what: string, code = "extension_api_unsupported"): Error {
+export function refusal(what: string, code = "extension_api_unsupported"): Error {
   return Object.assign(new Error(`${code}: ${what} is not available to a read-only plugin`), { code });
 }
 
@@ -27,7 +16,8 @@ export function restrictApi(api: ExtensionAPI, extension: Extension): ExtensionA
     ...(Object.fromEntries(Object.keys(api).map((name) => [name, refuse(name)])) as unknown as ExtensionAPI),
     ...{ events, getActiveTools, getAllTools, getThinkingLevel, registerFlag, getFlag },
     on(event: string, handler: unknown) {
-      if (!EVENTS.includes(event)) throw refusal(`the "${event}" event`, "extension_event_unsupported");
+      if (!extension.thread.info.allowedEvents?.includes(event))
+        throw refusal(`the "${event}" event`, "extension_event_unsupported");
       return api.on(event as never, handler as never);
     },
     registerTool(tool) {

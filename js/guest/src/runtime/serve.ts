@@ -9,6 +9,7 @@ import { MODEL_METHODS } from "./models/index.ts";
 import { type Call, Peer } from "./peer.ts";
 import type { Platform, Setup, Transport } from "./platform.ts";
 import { start } from "./resources.ts";
+import { Services } from "./services.ts";
 import { Thread, type ThreadInfo } from "./thread.ts";
 import { prepareArguments, runTool } from "./tools.ts";
 
@@ -23,6 +24,7 @@ const THREAD_METHODS: Record<string, (thread: Thread, value: never, call: Call) 
   prepareLoadout,
   directCallError,
   receive,
+  sections: (thread, ofHost, call) => thread.platform.library("pier:pi-internals").renderSections(thread, ofHost, call),
   runEnded: (thread, aborted: boolean) => thread.endRun(aborted),
   unload: (thread) => thread.unload(),
   close: (thread) => thread.close(),
@@ -31,9 +33,10 @@ const THREAD_METHODS: Record<string, (thread: Thread, value: never, call: Call) 
 /** Makes the guest's end of the pipe. The engine hands it each frame that arrives. */
 export function serve(platform: Platform, transport: Transport): Peer {
   const threads = new Map<number, Thread>();
+  const services = new Services();
   const peer: Peer = new Peer(transport, (method, id, value, call) => {
-    if (id === undefined) return answerForGuest(platform, method, value);
-    if (method === "open") return void threads.set(id, new Thread(id, value as ThreadInfo, peer, platform));
+    if (id === undefined) return answerForGuest(platform, services, method, value);
+    if (method === "open") return void threads.set(id, new Thread(id, value as ThreadInfo, peer, platform, services));
     const thread = threads.get(id);
     if (!thread) throw new Error(`Thread ${id} is not open`);
     if (method === "close") threads.delete(id);
@@ -44,10 +47,12 @@ export function serve(platform: Platform, transport: Transport): Peer {
   return peer;
 }
 
-function answerForGuest(platform: Platform, method: string, value: unknown): unknown {
+function answerForGuest(platform: Platform, services: Services, method: string, value: unknown): unknown {
   switch (method) {
     case "setup":
       return platform.prepare(value as Setup);
+    case "closeServices":
+      return services.close(value as string[]);
     case "ping":
       return null;
     default:

@@ -9,20 +9,26 @@ import { ThreadModels } from "./models/index.ts";
 import type { Peer, RequestOptions } from "./peer.ts";
 import type { Platform, Realm } from "./platform.ts";
 import type { Resources } from "./resources.ts";
+import type { Services } from "./services.ts";
 import { SessionMirror } from "./session/mirror.ts";
 import { createUi } from "./ui.ts";
 
 export interface ThreadInfo {
+  name: string;
   cwd: string;
   mode: "print" | "json";
   flags: Record<string, string | true>;
   readOnly: boolean;
+  /** The events that a `read-only` plugin has. */
+  allowedEvents: string[] | null;
 }
 
 /** The extensions of one conversation, and their way to its host. */
 export class Thread {
   readonly info: ThreadInfo;
   readonly platform: Platform;
+  /** Shared by all the threads of the guest. */
+  readonly services: Services;
   /** In load order, with the one that is loading. */
   extensions: Extension[] = [];
   models = new ThreadModels();
@@ -42,18 +48,19 @@ export class Thread {
   readonly #id: number;
   readonly #peer: Peer;
   /** All that were made, since even an unloaded extension may have a command under way. */
-  readonly #realms: Realm[] = [];
+  #realms: Realm[] = [];
   #context?: ExtensionContext;
   #ui?: ExtensionUIContext;
   #hasUI?: boolean;
   #run?: AbortController;
   #closed = false;
 
-  constructor(id: number, info: ThreadInfo, peer: Peer, platform: Platform) {
+  constructor(id: number, info: ThreadInfo, peer: Peer, platform: Platform, services: Services) {
     this.#id = id;
     this.info = info;
     this.#peer = peer;
     this.platform = platform;
+    this.services = services;
   }
 
   get readOnly(): boolean {
@@ -115,21 +122,35 @@ export class Thread {
     if (!this.#closed) this.#peer.notify(method, this.#id, value);
   }
 
+  /** For what is about no conversation. It works after the thread has closed. */
+  tellWorkspace(method: string, value: unknown): void {
+    this.#peer.notify(method, undefined, value);
+  }
+
   report(extension: string, activity: string, error: unknown): void {
     this.tell("problem", { extension, activity, error: messageOf(error) });
   }
 
   /** A realm for one file's modules, which closes with the thread. */
   createRealm(file: string): Realm {
-    const realm = this.platform.createRealm(this, (activity, error) => this.report(file, activity, error));
+    const realm = this.platform.createRealm(this, (activity, error) => {
+      const service = this.services.running.get(file);
+      if (service) service.fault(activity, error);
+      else this.report(file, activity, error);
+    });
     this.#realms.push(realm);
     return realm;
+  }
+
+  /** Lets a realm outlive the thread. */
+  releaseRealm(realm: Realm): void {
+    this.#realms = this.#realms.filter((other) => other !== realm);
   }
 
   /** Forgets all that the extensions registered, so that they can load afresh. */
   unload(): void {
     if (!this.#closed) this.platform.forgetCode();
-    for (const extension of this.extensions.splice(0)) extension.state = "closed";
+    for (const extension of this.extensions.splice(0)) extension.retire();
     this.models = new ThreadModels();
     this.mcpServers = new McpServers(this);
     this.pendingNamespaces = new Map();
@@ -145,7 +166,7 @@ export class Thread {
 
   /** Any of the thread's realms will do: it keeps faults from being charged to another thread. */
   within<T>(code: () => T): T {
-    const realm = this.extensions[0]?.realm ?? this.#realms[0];
+    const realm = (this.extensions.find(({ service }) => !service) ?? this.extensions[0])?.realm ?? this.#realms[0];
     return realm ? realm.run(code) : code();
   }
 }

@@ -17,6 +17,13 @@ export interface ToolRequest {
 const TOOL_NAME = /^[\w.:-]{1,128}$/;
 
 export function registerTool(extension: Extension, tool: ToolDefinition): void {
+  if (extension.state === "active" && extension.origin.reserved.includes(tool?.name))
+    throw new Error(toolConflict(extension, tool.name));
+  declareTool(extension, tool);
+}
+
+/** As `registerTool`, for any name. */
+export function declareTool(extension: Extension, tool: ToolDefinition): void {
   checkDefinition(tool);
   const { name } = tool;
   const declaration = {
@@ -33,8 +40,6 @@ export function registerTool(extension: Extension, tool: ToolDefinition): void {
     exposure: tool.exposure ?? "direct",
     defaultActive: tool.defaultActive !== false,
   };
-  if (extension.state === "active" && extension.origin.reserved.includes(name))
-    throw new Error(toolConflict(extension, name));
   extension.tools.set(name, tool);
   // After loading, Pi lets two extensions use one name, and the first one's tool stands.
   extension.publish(() => ownerOf(extension.thread, name) === extension && extension.thread.tell("tool", declaration));

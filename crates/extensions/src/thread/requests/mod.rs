@@ -3,6 +3,7 @@
 mod changes;
 mod dialogs;
 mod getters;
+mod service_tools;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -16,7 +17,8 @@ use crate::models;
 
 type Handler = fn(&Arc<ThreadState>, &Request) -> Result<Option<Response>, String>;
 
-const HANDLERS: [Handler; 5] = [register, getters::respond, changes::respond, dialogs::respond, models::respond];
+const HANDLERS: [Handler; 6] =
+    [register, getters::respond, changes::respond, dialogs::respond, models::respond, service_tools::respond];
 
 impl Responder for ThreadState {
     fn respond(self: Arc<Self>, request: Request<'_>) -> Result<Response, String> {

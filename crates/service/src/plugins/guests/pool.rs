@@ -42,7 +42,7 @@ impl Guest {
     fn idle_since(&self) -> Option<Instant> {
         let mut running = self.running.try_lock().ok()?;
         let (extensions, used) = running.as_mut()?;
-        if extensions.has_threads() || Arc::strong_count(extensions) > 1 {
+        if extensions.is_in_use() || Arc::strong_count(extensions) > 1 {
             *used = Instant::now();
             return None;
         }
