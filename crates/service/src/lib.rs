@@ -4,6 +4,7 @@ mod accounts;
 pub mod actions;
 mod builtins;
 mod error;
+pub mod models;
 mod owner;
 mod plugins;
 mod runs;

@@ -74,7 +74,7 @@ fn expire(tx: &Tx, workspace: &str, before_ms: i64) -> Result<usize, StoreError>
     for run in tx.all(OLD_REQUESTS, &[&workspace, &first_new_id, &month, &BATCH], |row| row.get::<String>(0))? {
         deleted += tx.execute(DELETE_REQUESTS, &[&workspace, &run, &month])?;
     }
-    Ok(deleted)
+    Ok(deleted + crate::usage::forget_days(tx, workspace, before_ms)?)
 }
 
 /// The tables are found from the schema, so that none can be forgotten.

@@ -9,6 +9,7 @@ pub(crate) const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/004_questions_and_logs.sql"),
     include_str!("../migrations/005_skills_and_actions.sql"),
     include_str!("../migrations/006_chats.sql"),
+    include_str!("../migrations/008_daily_costs.sql"),
 ];
 
 /// Declares a module's statements. `$1` is the workspace, where there is one.
@@ -47,6 +48,7 @@ const SUBJECTS: &[&[(&str, &str)]] = &[
     crate::skills::STATEMENTS,
     crate::spending::STATEMENTS,
     crate::usage::STATEMENTS,
+    crate::views::openings::STATEMENTS,
     crate::views::runs::STATEMENTS,
     crate::views::threads::STATEMENTS,
     crate::workspaces::STATEMENTS,

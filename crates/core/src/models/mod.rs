@@ -68,7 +68,7 @@ struct Current {
 }
 
 impl ModelChoice {
-    fn find(&self, registry: &Registry) -> Result<Arc<Model>, RegistryError> {
+    pub fn find(&self, registry: &Registry) -> Result<Arc<Model>, RegistryError> {
         match self {
             Self::Named(name) | Self::Recorded(name) => registry.find(name),
             Self::Default { provider } => registry.default_model(provider.as_deref()),

@@ -3,6 +3,7 @@ mod actions;
 mod health;
 mod logs;
 mod members;
+mod models;
 mod paging;
 mod plugins;
 mod questions;
@@ -21,6 +22,7 @@ pub fn all() -> OpenApiRouter<Service> {
     OpenApiRouter::new()
         .merge(accounts::routes())
         .merge(members::routes())
+        .merge(models::routes())
         .merge(workspaces::routes())
         .merge(health::routes())
         .merge(logs::routes())

@@ -1,8 +1,12 @@
 //! A workspace's plugin registry. Plugins run code on the host, so only operators come here.
 
+use std::path::PathBuf;
+
 use axum::Json;
 use axum::extract::State;
-use pier_service::{PluginSettings, PluginStatus, Revised, Service};
+use pier_service::{PluginCheck, PluginSettings, PluginStatus, Revised, Service};
+use serde::Deserialize;
+use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
@@ -11,7 +15,28 @@ use crate::body::Body;
 use crate::error::ApiResult;
 
 pub fn routes() -> OpenApiRouter<Service> {
-    OpenApiRouter::new().routes(routes!(get_plugins, save_plugins)).routes(routes!(get_plugin_status))
+    OpenApiRouter::new()
+        .routes(routes!(get_plugins, save_plugins))
+        .routes(routes!(get_plugin_status))
+        .routes(routes!(check_plugin))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct CheckRequest {
+    /// An absolute one. The plugin need not be registered.
+    #[schema(value_type = String)]
+    path: PathBuf,
+}
+
+/// Run a plugin's factory, confined, and report what it registers and seems to need
+#[utoipa::path(post, path = "/api/admin/workspaces/{workspace}/plugins/check", request_body = CheckRequest, responses((status = OK, body = PluginCheck)))]
+async fn check_plugin(
+    State(service): State<Service>,
+    _: AsOperator,
+    Body(CheckRequest { path }): Body<CheckRequest>,
+) -> ApiResult<Json<PluginCheck>> {
+    Ok(Json(service.plugins.check(&path).await?))
 }
 
 /// The registered plugins, and the switch for the core tools

@@ -5,7 +5,9 @@ use axum::extract::{Path, Query, State};
 use axum::http::HeaderMap;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use futures_util::{Stream, stream};
-use pier_service::{Bookmark, FileInput, ImageInput, NewRun, Prompt, Run, RunEvent, RunStatus, RunStream, Service};
+use pier_service::{
+    Bookmark, FileInput, ImageInput, ModelRequest, NewRun, Prompt, Run, RunEvent, RunStatus, RunStream, Service,
+};
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
@@ -24,6 +26,7 @@ pub fn routes() -> OpenApiRouter<Service> {
         .routes(routes!(start_run, list_runs))
         .routes(routes!(get_run))
         .routes(routes!(stream_run))
+        .routes(routes!(list_model_requests))
         .routes(routes!(cancel_run))
         .routes(routes!(steer_run))
 }
@@ -59,6 +62,8 @@ struct SteerRequest {
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 struct RunFilter {
+    /// A member's id.
+    member: Option<String>,
     /// A thread's name.
     thread: Option<String>,
     state: Option<RunStatus>,
@@ -89,10 +94,10 @@ async fn start_run(
 async fn list_runs(
     State(service): State<Service>,
     AsMember(actor): AsMember,
-    Query(RunFilter { thread, state }): Query<RunFilter>,
+    Query(RunFilter { member, thread, state }): Query<RunFilter>,
     Query(paging): Query<Paging>,
 ) -> ApiResult<Json<Listed<Run>>> {
-    Ok(Json(paging.list(|page| service.runs().list(&actor, thread, state, page), |run| &run.id).await?))
+    Ok(Json(paging.list(|page| service.runs().list(&actor, member, thread, state, page), |run| &run.id).await?))
 }
 
 /// Get a run
@@ -130,6 +135,16 @@ async fn stream_run(
 async fn next_event(mut events: RunStream) -> Result<Option<(Event, RunStream)>, axum::BoxError> {
     let Some((bookmark, event)) = events.next().await? else { return Ok(None) };
     Ok(Some((Event::default().event(event.name()).id(bookmark.to_string()).json_data(event)?, events)))
+}
+
+/// List a run's model requests, with their costs
+#[utoipa::path(get, path = "/api/v1/runs/{id}/requests", responses((status = OK, body = Vec<ModelRequest>)))]
+async fn list_model_requests(
+    State(service): State<Service>,
+    AsMember(actor): AsMember,
+    Path(id): Path<String>,
+) -> ApiResult<Json<Vec<ModelRequest>>> {
+    Ok(Json(service.runs().requests(&actor, &id).await?))
 }
 
 /// Cancel a run

@@ -21,6 +21,7 @@ pub fn routes() -> OpenApiRouter<Service> {
         .routes(routes!(get_skill, save_skill))
         .routes(routes!(list_skill_versions, publish_skill))
         .routes(routes!(set_skill_state))
+        .routes(routes!(list_grantable_tools))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -129,4 +130,10 @@ async fn set_skill_state(
     Body(SkillStateRequest { revision, state }): Body<SkillStateRequest>,
 ) -> ApiResult<Json<Skill>> {
     Ok(Json(service.skills().change(&by, &slug, revision, SkillChange::State(state)).await?))
+}
+
+/// List the tools that a skill can grant
+#[utoipa::path(get, path = "/api/admin/workspaces/{workspace}/skill-tools", responses((status = OK, body = Vec<String>)))]
+async fn list_grantable_tools(State(service): State<Service>, _: AsAdmin) -> Json<Vec<String>> {
+    Json(service.skills().grantable_tools())
 }

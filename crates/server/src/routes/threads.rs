@@ -25,14 +25,25 @@ struct HistoryPage {
     limit: Option<u32>,
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct ThreadFilter {
+    /// The id of the member who started them.
+    member: Option<String>,
+    /// How their names start.
+    prefix: Option<String>,
+}
+
 /// List threads, newest first
-#[utoipa::path(get, path = "/api/v1/threads", params(Paging), responses((status = OK, body = Listed<Thread>)))]
+#[utoipa::path(get, path = "/api/v1/threads", params(ThreadFilter, Paging), responses((status = OK, body = Listed<Thread>)))]
 async fn list_threads(
     State(service): State<Service>,
     AsMember(actor): AsMember,
+    Query(ThreadFilter { member, prefix }): Query<ThreadFilter>,
     Query(paging): Query<Paging>,
 ) -> ApiResult<Json<Listed<Thread>>> {
-    Ok(Json(paging.list(|page| service.runs().threads(&actor, page), |thread| &thread.id).await?))
+    let prefix = prefix.unwrap_or_default();
+    Ok(Json(paging.list(|page| service.runs().threads(&actor, member, prefix, page), |thread| &thread.id).await?))
 }
 
 /// Get a thread

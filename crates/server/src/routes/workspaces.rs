@@ -29,7 +29,10 @@ pub fn routes() -> OpenApiRouter<Service> {
 struct Me {
     workspace: WorkspaceName,
     member: String,
+    name: String,
     role: Role,
+    /// Whether the workspace or the deployment is paused.
+    paused: bool,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -44,6 +47,7 @@ struct Key {
 }
 
 #[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 struct AuditPage {
     /// The id of the last entry of the page before.
     before: Option<String>,
@@ -55,7 +59,9 @@ struct AuditPage {
 #[utoipa::path(get, path = "/api/v1/me", responses((status = OK, body = Me)))]
 async fn get_me(AsMember(me): AsMember) -> Json<Me> {
     let workspace = WorkspaceName { id: me.workspace.id.clone(), name: me.workspace.name.clone() };
-    Json(Me { workspace, member: me.member, role: me.role })
+    let name = me.workspace.member(&me.member).map(|member| member.name.clone()).unwrap_or_default();
+    let paused = me.workspace.general.paused || me.workspace.deployment_paused;
+    Json(Me { workspace, member: me.member, name, role: me.role, paused })
 }
 
 /// List your workspaces

@@ -16,7 +16,7 @@ fn admitted(method: &str, path: &str) -> &'static [&'static str] {
     if let Some(rest) = path.strip_prefix(WORKSPACE) {
         return match rest.split('/').nth(1) {
             Some("tokens") => MEMBERS,
-            Some("members" | "settings" | "audit" | "skills") => &MEMBERS[2..],
+            Some("members" | "settings" | "audit" | "skills" | "skill-tools") => &MEMBERS[2..],
             None | Some("model" | "keys" | "plugins" | "logs") => &["operator"],
             _ => panic!("who may call {method} {path}?"),
         };

@@ -60,8 +60,8 @@ fn parse(text: &str, folder: &Path) -> Result<Vec<PluginEntry>, String> {
 
 /// Code that cannot be read fails its workspaces' runs, and not the start: they may all have settings of their own.
 fn pin(owner: &OwnerSetup, entry: PluginEntry) -> Pinned {
-    let digest = Sources::find(owner, &entry.path).and_then(|sources| sources.digest());
-    let digest =
-        digest.inspect_err(|error| tracing::warn!(plugin = entry.id, %error, "Cannot pin a plugin of the manifest"));
-    Pinned { digest: digest.ok(), entry }
+    let pin = Sources::find(owner, &entry.path).and_then(|sources| sources.pin());
+    let pin = pin.inspect_err(|error| tracing::warn!(plugin = entry.id, %error, "Cannot pin a plugin of the manifest"));
+    let (digest, parts) = pin.ok().unzip();
+    Pinned { entry, digest, parts: parts.unwrap_or_default() }
 }

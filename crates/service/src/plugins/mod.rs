@@ -1,6 +1,7 @@
 //! Each workspace's plugins: the registry that operators edit, the code that it pins, and the guests that run it.
 
 mod catalog;
+mod check;
 mod code;
 mod guests;
 mod listed;
@@ -16,6 +17,7 @@ use pier_config::{ConfigError, PiSettings};
 use pier_core::Engine;
 
 pub use catalog::Catalog;
+pub use check::PluginCheck;
 pub use settings::{PluginEntry, PluginSettings};
 pub use status::{CodeStatus, Load, PluginSource, PluginStatus};
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::code::{Sources, temporary_folder};
+use super::code::{Parts, Sources, temporary_folder};
 use super::settings::{self, PluginEntry, PluginSettings};
 use super::{Plugins, blocking};
 use crate::builtins::tool_names;
@@ -22,6 +22,8 @@ pub(super) struct Pinned {
     pub entry: PluginEntry,
     /// Only an entry of the manifest can lack it, if its code could not be read at the start.
     pub digest: Option<String>,
+    #[serde(default)]
+    pub parts: Parts,
 }
 
 impl Registry {
@@ -30,10 +32,10 @@ impl Registry {
     }
 
     /// An edit keeps the pin unless it enables the plugin, or names another version or file.
-    fn kept_pin(&self, edited: &PluginEntry) -> Option<String> {
-        let Pinned { entry, digest } = self.plugins.iter().find(|it| it.entry.id == edited.id)?;
+    fn kept_pin(&self, edited: &PluginEntry) -> Option<(String, Parts)> {
+        let Pinned { entry, digest, parts } = self.plugins.iter().find(|it| it.entry.id == edited.id)?;
         let is_same = entry.version == edited.version && entry.path == edited.path;
-        digest.clone().filter(|_| is_same && (entry.enabled || !edited.enabled))
+        digest.clone().filter(|_| is_same && (entry.enabled || !edited.enabled)).map(|digest| (digest, parts.clone()))
     }
 }
 
@@ -68,10 +70,10 @@ impl Service {
         let pin_all = move || {
             settings::check(&plugins, &workspace, &builtin_tools, &temporary_folder(&owner.env))?;
             let pin = |entry: PluginEntry| {
-                let read = || Sources::find(&owner, &entry.path)?.digest();
-                let digest =
+                let read = || Sources::find(&owner, &entry.path)?.pin();
+                let (digest, parts) =
                     before.value.kept_pin(&entry).map_or_else(read, Ok).map_err(|error| entry.invalid(error))?;
-                Ok(Pinned { entry, digest: Some(digest) })
+                Ok(Pinned { entry, digest: Some(digest), parts })
             };
             plugins.into_iter().map(pin).collect::<Result<_, ServiceError>>()
         };

@@ -138,7 +138,7 @@ fn is_name(text: &str, marks: &str) -> bool {
     (1..=LONGEST_NAME).contains(&text.len()) && text.chars().all(|it| it.is_ascii_alphanumeric() || marks.contains(it))
 }
 
-fn is_path(path: &Path) -> bool {
+pub(super) fn is_path(path: &Path) -> bool {
     path.is_absolute()
         && path.to_str().is_some_and(|text| text.len() <= LONGEST_PATH && !text.contains(char::is_control))
 }

@@ -7,7 +7,7 @@ use pier_core::{FaultCode, PluginError};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::code::Sources;
+use super::code::{ChangedFile, Sources};
 use super::guests::CORE_TOOLS_ID;
 use super::registry::Pinned;
 use super::{Plugins, blocking};
@@ -23,6 +23,8 @@ pub struct PluginStatus {
     pub code: CodeStatus,
     /// The SHA-256 of what was pinned.
     pub digest: Option<String>,
+    /// What differs from the pin.
+    pub changed: Vec<ChangedFile>,
     /// Why the code is unavailable.
     pub problem: Option<String>,
     /// In the process that answers, under the present settings.
@@ -93,8 +95,8 @@ impl Plugins {
             _ => Vec::new(),
         };
         let examine = move |plugin: Pinned| {
-            let (code, problem) = verify(&owner, &plugin);
-            let Pinned { entry, digest } = plugin;
+            let (code, changed, problem) = verify(&owner, &plugin);
+            let Pinned { entry, digest, .. } = plugin;
             PluginStatus {
                 last_load: loads.last(&entry.id),
                 id: entry.id,
@@ -102,6 +104,7 @@ impl Plugins {
                 enabled: entry.enabled,
                 code,
                 digest,
+                changed,
                 problem,
             }
         };
@@ -112,13 +115,25 @@ impl Plugins {
 }
 
 fn unpinned(id: String, source: PluginSource, last_load: Option<Load>) -> PluginStatus {
-    PluginStatus { id, source, enabled: true, code: CodeStatus::Unpinned, digest: None, problem: None, last_load }
+    PluginStatus {
+        id,
+        source,
+        enabled: true,
+        code: CodeStatus::Unpinned,
+        digest: None,
+        changed: Vec::new(),
+        problem: None,
+        last_load,
+    }
 }
 
-fn verify(owner: &OwnerSetup, Pinned { entry, digest }: &Pinned) -> (CodeStatus, Option<String>) {
-    match Sources::find(owner, &entry.path).and_then(|sources| sources.digest()) {
-        Ok(now) if Some(&now) == digest.as_ref() => (CodeStatus::Verified, None),
-        Ok(_) => (CodeStatus::Changed, None),
-        Err(error) => (CodeStatus::Unavailable, Some(error.to_string())),
+fn verify(
+    owner: &OwnerSetup,
+    Pinned { entry, digest, parts }: &Pinned,
+) -> (CodeStatus, Vec<ChangedFile>, Option<String>) {
+    match Sources::find(owner, &entry.path).and_then(|sources| sources.pin()) {
+        Ok((now, _)) if Some(&now) == digest.as_ref() => (CodeStatus::Verified, Vec::new(), None),
+        Ok((_, now)) => (CodeStatus::Changed, now.changes_since(parts), None),
+        Err(error) => (CodeStatus::Unavailable, Vec::new(), Some(error.to_string())),
     }
 }

@@ -2,6 +2,7 @@
 
 mod event;
 mod feed;
+mod overview;
 mod prompt;
 mod questions;
 mod stream;
@@ -9,13 +10,14 @@ mod threads;
 mod view;
 
 use pier_core::{Delivery, Fault, FaultCode, RunReport, Selection, ThreadInfo};
-use pier_store::{Admission, Cancel, Page, RunFilter, RunView, Submission, Topic};
+use pier_store::{Admission, Cancel, Opened, Page, RunFilter, RunView, Submission, Topic};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use tokio::task::JoinHandle;
 
 pub use event::{Bookmark, RunEvent};
 pub(crate) use feed::{Draft, Feed, Feeds};
+pub use overview::ModelRequest;
 pub use prompt::{FileInput, ImageInput, Prompt};
 pub use questions::OpenQuestion;
 pub(crate) use questions::ask;
@@ -101,13 +103,15 @@ impl Runs<'_> {
     pub async fn list(
         self,
         actor: &Actor,
+        member: Option<String>,
         thread: Option<String>,
         state: Option<RunStatus>,
         page: Page,
     ) -> Result<Vec<Run>, ServiceError> {
-        let filter =
-            RunFilter { member: confined_to(actor).map(Into::into), thread, state: state.map(RunStatus::filter) };
-        self.0.store.runs(&actor.workspace.id, filter, page).await?.into_iter().map(Run::of).collect()
+        let filter = RunFilter { member: listed_for(actor, member)?, thread, state: state.map(RunStatus::filter) };
+        let runs = self.0.store.runs(&actor.workspace.id, filter, page).await?;
+        let headlines = self.headlines(actor, Opened::Run, runs.iter().map(|run| run.id.clone()).collect()).await?;
+        runs.into_iter().zip(headlines).map(|(run, headline)| Ok(Run { headline, ..Run::of(run)? })).collect()
     }
 
     /// The run's events after `bookmark`.
@@ -233,6 +237,16 @@ impl Setup {
 /// The member whose runs and threads are all that the actor may see, unless they may see everyone's.
 fn confined_to(actor: &Actor) -> Option<&str> {
     (!actor.is_admin()).then_some(&actor.member)
+}
+
+/// The member to whom a list is narrowed.
+fn listed_for(actor: &Actor, asked: Option<String>) -> Result<Option<String>, ServiceError> {
+    match confined_to(actor) {
+        Some(own) if asked.as_deref().is_some_and(|asked| asked != own) => {
+            Err(ServiceError::forbidden("only an owner or an admin may list what is another member's"))
+        }
+        own => Ok(asked.or(own.map(Into::into))),
+    }
 }
 
 fn may_see(actor: &Actor, member: Option<&str>) -> bool {

@@ -2,12 +2,12 @@
 
 use jiff::Timestamp;
 use pier_core::ThreadInfo;
-use pier_store::{Page, StoredEntry, ThreadView};
+use pier_store::{Opened, Page, StoredEntry, ThreadView};
 use serde::Serialize;
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
-use super::{Runs, confined_to, may_see, raw_json};
+use super::{Runs, listed_for, may_see, raw_json};
 use crate::{Actor, ServiceError};
 
 #[derive(Serialize, ToSchema)]
@@ -15,6 +15,9 @@ use crate::{Actor, ServiceError};
 pub struct Thread {
     pub id: String,
     pub name: String,
+    /// The first words of its first prompt. Only lists have it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub headline: Option<String>,
     /// Who started it. A thread from the command line has nobody.
     pub member: Option<String>,
     /// How many runs it has had.
@@ -46,9 +49,17 @@ pub struct HistoryEntry {
 
 impl Runs<'_> {
     /// Newest first.
-    pub async fn threads(self, actor: &Actor, page: Page) -> Result<Vec<Thread>, ServiceError> {
-        let threads = self.0.store.threads(&actor.workspace.id, confined_to(actor), page).await?;
-        Ok(threads.into_iter().map(Thread::of).collect())
+    pub async fn threads(
+        self,
+        actor: &Actor,
+        member: Option<String>,
+        prefix: String,
+        page: Page,
+    ) -> Result<Vec<Thread>, ServiceError> {
+        let member = listed_for(actor, member)?;
+        let threads = self.0.store.threads(&actor.workspace.id, member.as_deref(), prefix, page).await?;
+        let headlines = self.headlines(actor, Opened::Thread, threads.iter().map(|it| it.id.clone()).collect()).await?;
+        Ok(threads.into_iter().zip(headlines).map(|(it, headline)| Thread { headline, ..Thread::of(it) }).collect())
     }
 
     pub async fn thread(self, actor: &Actor, name: &str) -> Result<Thread, ServiceError> {
@@ -71,6 +82,7 @@ impl Runs<'_> {
 
 impl Thread {
     fn of(ThreadView { id, name, member, runs, created_at, updated_at }: ThreadView) -> Self {
-        Self { id, name, member, runs, created_at: crate::time(created_at), updated_at: crate::time(updated_at) }
+        let (created_at, updated_at) = (crate::time(created_at), crate::time(updated_at));
+        Self { id, name, headline: None, member, runs, created_at, updated_at }
     }
 }

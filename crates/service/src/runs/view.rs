@@ -1,11 +1,12 @@
 //! A run as callers see it.
 
 use jiff::Timestamp;
-use pier_core::{Fault, RunReport, RunState};
+use pier_core::{Fault, FaultCode, RunReport, RunState};
 use pier_model::Usage;
 use pier_store::{RunPhase, RunView, StateFilter};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
+use utoipa::openapi::{ObjectBuilder, Type};
 
 use super::OpenQuestion;
 use crate::ServiceError;
@@ -17,6 +18,9 @@ pub struct Run {
     /// The thread's name.
     pub thread: String,
     pub state: RunStatus,
+    /// The first words of the prompt. Only lists have it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub headline: Option<String>,
     /// The answer. Empty until the run has ended.
     pub text: String,
     /// Pi's `Usage`: tokens, and their cost in US dollars. Zero until the run has ended.
@@ -45,8 +49,13 @@ pub struct Run {
 /// Describes a [`Fault`].
 #[derive(ToSchema)]
 pub struct RunError {
+    #[schema(schema_with = fault_codes)]
     pub code: String,
     pub message: String,
+}
+
+fn fault_codes() -> ObjectBuilder {
+    ObjectBuilder::new().schema_type(Type::String).enum_values(Some(FaultCode::ALL.iter().map(|code| code.name())))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -83,6 +92,7 @@ impl Run {
             id: stored.id,
             thread: stored.thread,
             state: if matches!(stored.state, RunPhase::Running) { RunStatus::Running } else { RunStatus::Queued },
+            headline: None,
             text: String::new(),
             usage: Usage::default(),
             error: None,

@@ -69,6 +69,11 @@ impl Service {
 }
 
 impl Skills<'_> {
+    /// The names of the tools that a run has only if a skill grants them.
+    pub fn grantable_tools(self) -> Vec<String> {
+        granted_tools(self.0).iter().map(|tool| tool.spec().tool.name.clone()).collect()
+    }
+
     pub async fn list(self, by: &Actor) -> Result<Vec<Skill>, ServiceError> {
         self.add_starter(by).await?;
         self.0.store.skills(&by.workspace.id).await?.into_iter().map(Skill::of).collect()
@@ -143,8 +148,7 @@ impl Skills<'_> {
     }
 
     fn check(self, by: &Actor, content: &SkillContent) -> Result<(), ServiceError> {
-        let grantable: Vec<_> = granted_tools(self.0).iter().map(|tool| tool.spec().tool.name.clone()).collect();
-        content.check(&grantable, &by.workspace.engine.secrets)
+        content.check(&self.grantable_tools(), &by.workspace.engine.secrets)
     }
 
     async fn check_enabling(self, by: &Actor, skill: &Skill) -> Result<(), ServiceError> {

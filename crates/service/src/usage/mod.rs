@@ -113,7 +113,7 @@ pub struct MonthlyBudget {
 /// US dollars, to a millionth.
 #[derive(Default, ToSchema)]
 #[schema(value_type = f64)]
-pub struct Dollars(Micros);
+pub struct Dollars(pub(crate) Micros);
 
 impl Service {
     pub async fn usage(&self, by: &Actor, query: UsageQuery) -> Result<UsageReport, ServiceError> {

@@ -60,18 +60,17 @@ impl Outfit {
         let listener = relay.clone();
         let options = SessionOptions {
             plugins: self.catalog.plugins.clone(),
+            model: service.choose_model(&self.workspace, model),
             listener: Arc::new(move |event| listener.hear(event)),
             dialogs: takes_questions.then(|| relay.clone() as _),
             ..blank_session(id, &due.thread, folder)
         };
         if !self.workspace.is_default() {
-            let model = model.map_or(ModelChoice::Default { provider: None }, ModelChoice::Named);
-            return Ok(SessionOptions { model, thinking: thinking.unwrap_or(options.thinking), ..options });
+            return Ok(SessionOptions { thinking: thinking.unwrap_or(options.thinking), ..options });
         }
 
         let (owner, invalid) = (&service.owner, |error: ConfigError| Fault::new(FaultCode::InputInvalid, error));
         Ok(SessionOptions {
-            model: owner.choose_model(model.as_deref(), None, &service.settings),
             thinking: owner.choose_thinking(thinking, None, &service.settings).map_err(invalid)?,
             context_files: owner.instructions(folder).map_err(invalid)?,
             ..options

@@ -71,6 +71,7 @@ pub(crate) fn finish(
 ) -> Result<(), StoreError> {
     let now = now_ms();
     spending::abandon(tx, workspace, id)?;
+    crate::usage::roll_up(tx, workspace, id)?;
     let read = |row: &Row| Ok((row.get::<String>(0)?, row.get::<i64>(1)?));
     let place = tx.one(FINISH_RUN, &[&workspace, &id, &outcome, &ending, &now], read)?;
     let (thread_id, seq) = place.ok_or_else(|| StoreError::NoSuchRun(id.to_owned()))?;

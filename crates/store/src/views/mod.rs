@@ -1,5 +1,6 @@
 //! Reading runs and threads. Lists are paged by key, so a page costs the same wherever it is.
 
+pub(crate) mod openings;
 pub(crate) mod runs;
 pub(crate) mod threads;
 

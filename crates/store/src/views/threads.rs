@@ -6,9 +6,10 @@ const FULL_PAGE: i64 = 4 << 20;
 crate::statements! {
     THREAD = "SELECT id, name, member_id, runs, created_at, updated_at FROM threads WHERE workspace_id = $1 AND name = $2";
     THREADS = "SELECT id, name, member_id, runs, created_at, updated_at FROM threads
-        WHERE workspace_id = $1 AND id < $2 ORDER BY id DESC LIMIT $3";
+        WHERE workspace_id = $1 AND id < $2 AND substr(name, 1, length($4)) = $4 ORDER BY id DESC LIMIT $3";
     THREADS_BY_MEMBER = "SELECT id, name, member_id, runs, created_at, updated_at FROM threads
-        WHERE workspace_id = $1 AND id < $2 AND member_id = $4 ORDER BY id DESC LIMIT $3";
+        WHERE workspace_id = $1 AND id < $2 AND member_id = $5 AND substr(name, 1, length($4)) = $4
+        ORDER BY id DESC LIMIT $3";
     START_OF_RUN = "SELECT thread_id, first_entry FROM runs WHERE workspace_id = $1 AND id = $2";
     ENTRY_SIZES = "SELECT run_id, octet_length(body) FROM entries
         WHERE workspace_id = $1 AND thread_id = $2 AND seq >= $3 ORDER BY seq LIMIT $4";
@@ -42,17 +43,20 @@ impl Store {
         self.database.read(move |tx| tx.one(THREAD, &[&workspace, &name], read_thread)).await
     }
 
-    /// With a `member`, only the threads that they started.
+    /// Those whose names start with `prefix`. With a `member`, only the threads that they started.
     pub async fn threads(
         &self,
         workspace: &str,
         member: Option<&str>,
+        prefix: String,
         page: Page,
     ) -> Result<Vec<ThreadView>, StoreError> {
         let (workspace, member) = (workspace.to_owned(), member.map(str::to_owned));
         let list = move |tx: &Tx| match &member {
-            Some(member) => tx.all(THREADS_BY_MEMBER, &[&workspace, &page.bound(), &page.limit, member], read_thread),
-            None => tx.all(THREADS, &[&workspace, &page.bound(), &page.limit], read_thread),
+            Some(member) => {
+                tx.all(THREADS_BY_MEMBER, &[&workspace, &page.bound(), &page.limit, &prefix, member], read_thread)
+            }
+            None => tx.all(THREADS, &[&workspace, &page.bound(), &page.limit, &prefix], read_thread),
         };
         self.database.read(list).await
     }

@@ -7,6 +7,7 @@ mod queue;
 mod retention;
 mod runs;
 mod spending;
+mod usage;
 mod views;
 
 use std::time::Duration;

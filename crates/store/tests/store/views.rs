@@ -38,9 +38,9 @@ async fn lists_are_filtered_and_paged_among_many_runs(place: &Place) {
         assert_eq!(runs.iter().map(|run| &run.id).collect::<Vec<_>>(), expected, "{filter:?}");
     }
 
-    let threads = store.threads("big", Some("m4"), page(Some("0100024"))).await.unwrap();
+    let threads = store.threads("big", Some("m4"), "t1".into(), page(Some("0100024"))).await.unwrap();
     assert_eq!(threads.iter().map(|thread| &thread.name).collect::<Vec<_>>(), ["t100014", "t100004"]);
-    assert_eq!(store.threads(HOME, None, page(None)).await.unwrap(), []);
+    assert_eq!(store.threads(HOME, None, String::new(), page(None)).await.unwrap(), []);
     let began = Instant::now();
     let claimed = store.claim_next(10).await.unwrap();
     println!("{:?} for ten claims", began.elapsed());

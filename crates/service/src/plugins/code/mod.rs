@@ -1,6 +1,7 @@
 //! A plugin's code: which files it is, their digest, and the private copy that a guest runs.
 
 mod copy;
+mod parts;
 mod sources;
 
 use std::io;
@@ -9,6 +10,7 @@ use std::path::{Path, PathBuf};
 use pier_config::Env;
 
 pub use copy::{CodeFolder, Copied};
+pub use parts::{ChangedFile, Parts};
 pub use sources::Sources;
 
 #[derive(Debug, thiserror::Error)]

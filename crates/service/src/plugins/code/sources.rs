@@ -71,10 +71,6 @@ impl Sources {
         }
     }
 
-    pub fn digest(&self) -> Result<String, CodeError> {
-        self.read(|_| Ok(()))
-    }
-
     /// Reads each file once, so the digest is that of the very bytes which `take` was given.
     pub(super) fn read(&self, mut take: impl FnMut(Content) -> Result<(), CodeError>) -> Result<String, CodeError> {
         let (mut all, mut room) = (Context::new(&SHA256), MOST_BYTES);

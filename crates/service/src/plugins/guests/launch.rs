@@ -55,7 +55,7 @@ impl Site {
         Ok(Extensions::supervised(options, Arc::new(Terms { lodgers, loads: self.loads.clone(), code })))
     }
 
-    fn copy(&self, code: &CodeFolder, Pinned { entry, digest }: Pinned) -> Result<Lodger, PluginError> {
+    fn copy(&self, code: &CodeFolder, Pinned { entry, digest, .. }: Pinned) -> Result<Lodger, PluginError> {
         let fail = |code, detail: &dyn Display| self.loads.fail(&entry.id, code, detail.to_string());
         let pin =
             digest.ok_or_else(|| fail(FaultCode::ExtensionConfigurationInvalid, &"its code could not be pinned"))?;
