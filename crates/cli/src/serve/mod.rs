@@ -62,11 +62,14 @@ async fn serve(context: &Context, Arguments { listen, role }: &Arguments) -> Res
     let service = Service::open(Config { env, paths, secrets, store: store.clone(), guest_command }).await?;
 
     let stop = signals::listen()?;
-    let mut greeting = format!("Listening on http://{}\n", listener.local_addr()?);
+    let address = format!("http://{}", listener.local_addr()?);
+    let mut greeting = format!("Listening on {address}\n");
     if *role != Role::Worker
         && let Some(token) = service.accounts.offer_setup().await?
     {
-        greeting += &format!("To make the first account, give this one-time token to /api/admin/setup: {token}\n");
+        let origin =
+            service.config.env.get("PIER_PUBLIC_URL").map_or(&*address, |url| url.trim().trim_end_matches('/'));
+        greeting += &format!("To make the first account, open {origin}/admin and give this one-time token: {token}\n");
     }
     // Nobody need be reading.
     std::io::stdout().write_all(greeting.as_bytes()).ok();
@@ -74,7 +77,7 @@ async fn serve(context: &Context, Arguments { listen, role }: &Arguments) -> Res
     let app = if *role == Role::Worker {
         pier_server::health_app(service.clone())
     } else {
-        pier_server::app(service.clone())
+        pier_server::app(service.clone()).merge(pier_panel::app())
     };
     let last_request = CancellationToken::new();
     let server = tokio::spawn(listener::serve(listener, app, last_request.clone()));

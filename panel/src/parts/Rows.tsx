@@ -1,0 +1,83 @@
+import { Button, Table, VisuallyHidden } from "@mantine/core";
+import type { ReactNode } from "react";
+import { ago, moment } from "../format";
+
+export interface Column<T> {
+  /** Empty for a column of buttons. */
+  title: string;
+  cell(row: T): ReactNode;
+  /** Left out on a phone. */
+  wide?: boolean;
+  right?: boolean;
+}
+
+interface RowsProps<T> {
+  rows: T[];
+  id(row: T, at: number): string;
+  columns: (Column<T> | false)[];
+  empty?: ReactNode;
+  paging?: Paging;
+}
+
+export function Rows<T>({ rows, id, columns, empty, paging }: RowsProps<T>) {
+  const shown = columns.filter((column) => column !== false);
+  const layout = ({ wide, right }: Column<T>) => ({
+    visibleFrom: wide ? "md" : undefined,
+    ta: right ? ("right" as const) : undefined,
+    className: right ? "figure" : undefined,
+  });
+  if (rows.length === 0) return <div className="card">{empty}</div>;
+  return (
+    <>
+      <div className="card">
+        <Table>
+          <Table.Thead>
+            <Table.Tr>
+              {shown.map((column) => (
+                <Table.Th key={column.title} {...layout(column)}>
+                  {column.title || <VisuallyHidden>Actions</VisuallyHidden>}
+                </Table.Th>
+              ))}
+            </Table.Tr>
+          </Table.Thead>
+          <Table.Tbody>
+            {rows.map((row, at) => (
+              <Table.Tr key={id(row, at)}>
+                {shown.map((column) => (
+                  <Table.Td key={column.title} {...layout(column)}>
+                    {column.cell(row)}
+                  </Table.Td>
+                ))}
+              </Table.Tr>
+            ))}
+          </Table.Tbody>
+        </Table>
+      </div>
+      {paging && <Older paging={paging} />}
+    </>
+  );
+}
+
+interface Paging {
+  hasNextPage: boolean;
+  isFetchingNextPage: boolean;
+  fetchNextPage(): unknown;
+}
+
+export function Older({ paging }: { paging: Paging }) {
+  return (
+    paging.hasNextPage && (
+      <Button variant="default" mx="auto" loading={paging.isFetchingNextPage} onClick={() => paging.fetchNextPage()}>
+        Show older
+      </Button>
+    )
+  );
+}
+
+export function Ago({ time }: { time: string | number }) {
+  return (
+    <time className="figure" dateTime={new Date(time).toISOString()} title={moment(time)}>
+      {ago(time)}
+    </time>
+  );
+}
