@@ -165,3 +165,37 @@ async fn a_workspace_with_too_many_unfinished_runs_is_told_so() {
 
     assert_eq!(rig.owner.post(RUNS, json!({ "prompt": "p" })).await.refusal(), (429, "queue_full"));
 }
+
+#[tokio::test]
+async fn lists_have_each_prompt_s_first_words_wherever_its_json_is_cut() {
+    let rig = Rig::idle(&[]).await;
+    // Escapes of every length, shifted so that the cut falls on each of their bytes.
+    let prompts: Vec<_> = (0..12).map(|shift| "x".repeat(shift + 1) + &"\"\u{1}😀\\".repeat(300)).collect();
+    for (at, prompt) in prompts.iter().enumerate() {
+        rig.owner.begin(&format!("t{at}"), prompt).await;
+    }
+    rig.owner.begin("t11", " Two\n\tlines ").await;
+
+    let runs = rig.owner.get(RUNS).await.ok();
+    let headlines = field(&runs, "headline");
+    assert_eq!(headlines[0], "Two lines");
+    for (headline, prompt) in headlines.iter().rev().zip(&prompts) {
+        assert!(prompt.starts_with(headline) && headline.chars().count() > 60, "{headline:?}");
+    }
+    let threads = rig.owner.get("/api/v1/threads?prefix=t1").await.ok();
+    assert_eq!((field(&threads, "name"), field(&threads, "headline")[0]), (vec!["t11", "t10", "t1"], headlines[1]));
+}
+
+#[tokio::test]
+async fn only_an_admin_lists_another_member_s_runs_and_threads() {
+    let rig = Rig::idle(&[]).await;
+    let base = format!("/api/admin/workspaces/{}", pier_store::DEFAULT_WORKSPACE);
+    let (member, id) = rig.pier.member(&rig.owner, &base, "member").await;
+    member.begin("theirs", "from the member").await;
+    rig.owner.begin("own", "from the owner").await;
+
+    for list in [RUNS, "/api/v1/threads"] {
+        assert_eq!(field(&rig.owner.get(&format!("{list}?member={id}")).await.ok(), "headline"), ["from the member"]);
+        assert_eq!(member.get(&format!("{list}?member=owner")).await.refusal(), (403, "access_denied"));
+    }
+}
