@@ -7,7 +7,7 @@ const MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeSty
 
 export function dollars(amount: number): string {
   if (amount > 0 && amount < 0.0001) return "<$0.0001";
-  return (amount < 1 ? FRACTIONS : CENTS).format(amount);
+  return (amount < 0.1 ? FRACTIONS : CENTS).format(amount);
 }
 
 export const count = (number: number): string => COUNT.format(number);
@@ -33,6 +33,6 @@ export const capitalised = (text: string): string => text.charAt(0).toUpperCase(
 
 /** The API's messages are clauses. One that starts with a name or a path keeps its case. */
 export function sentence(clause: string): string {
-  const text = /^[a-z]+[ :]/.test(clause) ? capitalised(clause) : clause;
+  const text = /^[a-z]+ /.test(clause) ? capitalised(clause) : clause;
   return /[.?!…]$/.test(text) ? text : `${text}.`;
 }

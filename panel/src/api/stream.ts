@@ -76,7 +76,7 @@ export function useLiveRun(id: string): LiveRun {
   useEffect(() => {
     const leaving = new AbortController();
     setLive(NOTHING_YET);
-    follow(id, leaving.signal, setLive).then(() => leaving.signal.aborted || client.invalidateQueries());
+    follow(id, leaving.signal, setLive).then(() => (leaving.signal.aborted ? undefined : client.invalidateQueries()));
     return () => leaving.abort();
   }, [id, client]);
   return live;

@@ -30,8 +30,8 @@ export function Notice({ tone, title, children }: { tone: Tone; title?: string; 
   );
 }
 
-export function Failure({ error }: { error?: Error | null }) {
-  return error && <Notice tone="bad">{sentence(error.message)}</Notice>;
+export function Failure({ error }: { error: unknown }) {
+  return error instanceof Error && <Notice tone="bad">{sentence(error.message)}</Notice>;
 }
 
 interface EmptyProps {

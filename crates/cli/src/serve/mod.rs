@@ -77,7 +77,8 @@ async fn serve(context: &Context, Arguments { listen, role }: &Arguments) -> Res
     let app = if *role == Role::Worker {
         pier_server::health_app(service.clone())
     } else {
-        pier_server::app(service.clone()).merge(pier_panel::app())
+        // In this order, the API answers for addresses that neither has.
+        pier_panel::app().merge(pier_server::app(service.clone()))
     };
     let last_request = CancellationToken::new();
     let server = tokio::spawn(listener::serve(listener, app, last_request.clone()));

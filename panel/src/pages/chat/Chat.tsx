@@ -80,12 +80,11 @@ export function Chat() {
 }
 
 function Welcome() {
-  const { workspace } = useSession();
   return (
     <Stack pt="14vh">
       <Empty icon={MessageSquare} title="What should the agent do?">
-        It has the model, plugins and skills of {workspace.name}. You will see each tool that it calls, and it may ask
-        you before it acts.
+        It has this workspace's model, plugins and skills. You will see each tool that it calls, and it may ask you
+        before it acts.
       </Empty>
     </Stack>
   );

@@ -92,7 +92,7 @@ function Controls({ member }: { member: Member }) {
     api.PUT("/api/admin/workspaces/{workspace}/members/{member}", { params, body: bodyFrom(fields) }).then(after);
   const remove = () => api.DELETE("/api/admin/workspaces/{workspace}/members/{member}", { params }).then(after);
   return (
-    <Group gap={6} justify="end">
+    <Group gap={6} justify="end" wrap="nowrap">
       <DialogButton small label="Edit" title={`Edit ${member.name}`} verb="Save" act={change}>
         <MemberFields member={member} />
       </DialogButton>

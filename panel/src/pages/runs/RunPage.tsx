@@ -76,13 +76,23 @@ function Details({ run }: { run: Run }) {
   );
   const rows = (requests.data ?? []).map((request) => ({ ...request, usage: request.usage as Usage | null }));
   const sum = (of: (row: (typeof rows)[number]) => number) => rows.reduce((total, row) => total + of(row), 0);
+  const unsettled = sum(({ state, costUsd }) => (state === "settled" ? 0 : costUsd));
   const input = sum(({ usage }) => (usage ? inputTokens(usage) : 0));
   return (
     <>
       <Fault run={run} />
       <Stats
         of={{
-          Cost: dollars(sum((row) => row.costUsd)),
+          Cost: (
+            <>
+              {dollars(sum((row) => row.costUsd) - unsettled)}
+              {unsettled > 0 && (
+                <Text span display="block" size="xs" c="dimmed">
+                  and up to {dollars(unsettled)} in flight or cut off
+                </Text>
+              )}
+            </>
+          ),
           Took: duration(elapsed(run)),
           "Tokens in": count(input),
           "Tokens out": count(sum(({ usage }) => usage?.output ?? 0)),
@@ -95,7 +105,7 @@ function Details({ run }: { run: Run }) {
       <div>
         <Title order={2}>Model requests</Title>
         <Text c="dimmed">
-          All that the run was charged for, with retries, compaction and plugins' own. A helper's are on its own page.
+          All that the run was charged for, with retries, compaction, and those of helpers and plugins.
         </Text>
       </div>
       <Loaded query={requests}>

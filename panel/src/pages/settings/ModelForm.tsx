@@ -52,7 +52,7 @@ function Fields({ saved, offer, label, onSaved }: FieldsProps) {
   };
   const providers = [
     { value: "", label: "Choose a provider", disabled: true },
-    ...offer.providers.map(({ id, configured }) => ({ value: id, label: configured ? `${id} (ready)` : id })),
+    ...offer.providers.map(({ id, configured }) => ({ value: id, label: configured ? `${id} (set up)` : id })),
     { value: newName, label: "Another endpoint, such as Ollama or a gateway" },
   ];
   return (
@@ -73,7 +73,7 @@ function Fields({ saved, offer, label, onSaved }: FieldsProps) {
         onChange={(event) => set({ key: event.target.value })}
         description={
           chosen?.configured
-            ? "This provider is ready. Give a key only to replace the one that it has."
+            ? "Leave it empty to keep the key that the provider has, if any."
             : "Stored encrypted, and never shown again."
         }
       />

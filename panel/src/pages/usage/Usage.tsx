@@ -3,7 +3,7 @@ import { keepPreviousData } from "@tanstack/react-query";
 import { ChartColumn } from "lucide-react";
 import { Link } from "wouter";
 import { queries, type Schemas } from "../../api/client";
-import { count, counted, dollars } from "../../format";
+import { count, dollars } from "../../format";
 import { useFilter } from "../../parts/filters";
 import { Page, Section } from "../../parts/Page";
 import { Stats, Track } from "../../parts/Stats";
@@ -68,7 +68,10 @@ function Report({ report }: { report: Schemas["UsageReport"] }) {
             )}
           </SimpleGrid>
           {totals.unknownCalls > 0 && (
-            <Text c="dimmed">{counted(totals.unknownCalls, "request")} broke off, and count at what was reserved.</Text>
+            <Text c="dimmed">
+              A request that is cut off counts at the most that it could have cost. This period has{" "}
+              {count(totals.unknownCalls)}.
+            </Text>
           )}
         </>
       )}

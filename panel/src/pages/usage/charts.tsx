@@ -24,10 +24,16 @@ function daysOf({ byDay, start, asOf, period }: Schemas["UsageReport"]) {
   }));
 }
 
+/** The next number that suits the top of an axis. */
+function roundAbove(most: number): number {
+  const unit = 10 ** Math.floor(Math.log10(most));
+  return unit * ([2, 3, 4, 6, 8].find((step) => step * unit > most) ?? 10);
+}
+
 export function Days({ report, budget }: { report: Schemas["UsageReport"]; budget?: number }) {
   const days = daysOf(report);
   const allowance = budget === undefined ? undefined : budget / days.length;
-  const top = Math.max(allowance ?? 0, ...days.map(({ cost }) => cost)) * 1.1 || 1;
+  const top = roundAbove(Math.max(0.001, allowance ?? 0, ...days.map(({ cost }) => cost)));
   const described = days.filter(({ cost }) => cost > 0).map(({ date, cost }) => `${date}: ${dollars(cost)}`);
   const legend = allowance !== undefined && `The dashed line is the budget spread evenly: ${dollars(allowance)} a day.`;
   return (
