@@ -48,6 +48,8 @@ fn main() -> ExitCode {
     let mut words = std::env::args_os().skip(1);
     match words.next().unwrap_or_default().to_str() {
         Some(pier_guest::ARGUMENT) => pier_guest::main(),
+        Some(pier_bridge::ARGUMENT) => pier_bridge::main(words)
+            .map_or_else(|cause| Failure::new(cause.to_string()).report(), |()| ExitCode::SUCCESS),
         Some(pier_sandbox::COVER_ARGUMENT) => Failure::from(pier_sandbox::exec_covered(words)).report(),
         _ => execute(parse()).map_or_else(Failure::report, |()| ExitCode::SUCCESS),
     }

@@ -10,7 +10,7 @@ use pier_sandbox::Confinement;
 use serde_json::json;
 
 use crate::files::{self, ExtensionFile};
-use crate::guest::{Guest, make_scratch};
+use crate::guest::{Caller, Guest, make_scratch};
 use crate::{ExtensionOptions, Supervisor, service_plugins};
 
 /// For a confined guest that may start programs.
@@ -25,6 +25,10 @@ pub struct Launcher {
     pub has_services: AtomicBool,
     guest: Mutex<Option<Arc<Guest>>>,
     pub supervisor: Option<Arc<dyn Supervisor>>,
+    /// Runs the factories in place of a guest.
+    pub caller: Option<Caller>,
+    /// Whether an extension may take the name of an earlier one's tool.
+    pub last_tool_wins: bool,
 }
 
 impl Launcher {
@@ -36,10 +40,15 @@ impl Launcher {
             has_services: false.into(),
             guest: Mutex::default(),
             supervisor: None,
+            caller: None,
+            last_tool_wins: false,
         }
     }
 
     pub fn guest(&self) -> Result<Arc<Guest>, PluginError> {
+        if let Some(caller) = &self.caller {
+            return Ok(caller.guest());
+        }
         let mut current = self.guest.lock();
         if let Some(guest) = current.as_ref().filter(|guest| guest.connection.is_alive()) {
             return Ok(guest.clone());

@@ -23,6 +23,7 @@ use pier_config::{Env, Secrets};
 use pier_core::{Host, Instance, Plugin, PluginError};
 use pier_sandbox::{JsEngine, ShellMode, Trust};
 
+pub use guest::{Call, CallError, Caller, Reporter, Request, Responder, Response, Step};
 use instance::ExtensionsInstance;
 use launcher::Launcher;
 pub use service_plugins::ServiceOptions;
@@ -77,6 +78,15 @@ impl Extensions {
     pub fn supervised(options: ExtensionOptions, supervisor: Arc<dyn Supervisor>) -> Self {
         let mut launcher = Launcher::new(options);
         launcher.supervisor = Some(supervisor);
+        Self { launcher: Arc::new(launcher) }
+    }
+
+    /// For the libraries, where the last of two tools with one name wins. The guest starts with the first thread.
+    /// With a `caller` there is none, and the paths are the names by which the caller knows its factories.
+    pub fn embedded(options: ExtensionOptions, caller: Option<Caller>) -> Self {
+        let mut launcher = Launcher::new(options);
+        launcher.files.iter_mut().filter(|_| caller.is_some()).for_each(|file| file.defect = None);
+        (launcher.caller, launcher.last_tool_wins) = (caller, true);
         Self { launcher: Arc::new(launcher) }
     }
 

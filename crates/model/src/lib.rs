@@ -25,7 +25,7 @@ pub use message::{
 };
 pub use model::{Modality, Model, PriceTier, Prices, Rates};
 pub use plugin::{Authenticator, Fence, ProviderRegistration};
-pub use registry::{Access, ProviderStatus, Registry, RegistryError, save_api_key};
+pub use registry::{Access, LockedLogins, LoginStore, ProviderStatus, Registry, RegistryError, save_api_key};
 pub use thinking::{ThinkingLevel, UnknownThinkingLevel};
 pub use usage::{Cost, Usage};
 pub use wire::{http_client, is_loopback};

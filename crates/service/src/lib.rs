@@ -5,7 +5,6 @@ pub mod actions;
 mod builtins;
 mod error;
 pub mod models;
-mod owner;
 mod plugins;
 mod runs;
 pub mod skills;
@@ -27,7 +26,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use accounts::{Accounts, Login, Operator};
 pub use error::{ErrorKind, ServiceError};
-pub use owner::OwnerSetup;
+pub use pier_owner::OwnerSetup;
 pub use plugins::*;
 pub use runs::*;
 pub use telemetry::*;

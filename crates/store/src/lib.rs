@@ -72,9 +72,14 @@ pub struct Store {
 impl Store {
     /// Creates the folder and its SQLite database if need be, readable by this user alone. Blocks while it does.
     pub fn open(folder: &Path) -> Result<Self, StoreError> {
-        let database = Database::open(folder)?;
+        let database = Database::open(Some(folder))?;
         let owners = Owners::in_folder(folder).map_err(|error| StoreError::io(folder, error))?;
         Ok(Self::new(database, owners))
+    }
+
+    /// A database that is this process's alone, and ends with it.
+    pub fn in_memory() -> Result<Self, StoreError> {
+        Ok(Self::new(Database::open(None)?, Owners::alone()))
     }
 
     /// Connects to PostgreSQL and migrates it. If this process is silent for a `lease`, others take its runs.

@@ -29,6 +29,8 @@ enum Proof {
     FileLock { folder: PathBuf, _lock: File },
     /// It keeps a row fresh. The others delete one that is older than its lease.
     Heartbeat,
+    /// No other process has the database.
+    Alone,
 }
 
 /// How many this process holds.
@@ -47,6 +49,10 @@ impl Owners {
         Ok(Self::new(me, Proof::FileLock { folder, _lock: lock }))
     }
 
+    pub fn alone() -> Self {
+        Self::new(crate::new_id(), Proof::Alone)
+    }
+
     pub fn by_heartbeat() -> Self {
         Self::new(crate::new_id(), Proof::Heartbeat)
     }
@@ -58,6 +64,7 @@ impl Owners {
     pub fn is_alive(&self, tx: &Tx, owner: &str) -> Result<bool, StoreError> {
         match &self.proof {
             Proof::FileLock { folder, .. } => Ok(is_locked(&folder.join(owner))),
+            Proof::Alone => Ok(true),
             Proof::Heartbeat => Ok(tx.one(PROCESS, &[&owner], |_| Ok(()))?.is_some()),
         }
     }

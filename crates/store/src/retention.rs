@@ -23,6 +23,11 @@ crate::statements! {
         AND NOT EXISTS (SELECT 1 FROM runs r WHERE r.workspace_id = $1 AND r.id = m.run_id) ORDER BY m.run_id LIMIT $4";
     DELETE_REQUESTS = "DELETE FROM model_requests WHERE workspace_id = $1 AND run_id = $2 AND month < $3";
 
+    RUNS_OF_THREAD = "SELECT r.id, t.id FROM threads t JOIN runs r ON r.workspace_id = $1 AND r.thread_id = t.id
+        WHERE t.workspace_id = $1 AND t.name = $2";
+    DELETE_ALL_REQUESTS = "DELETE FROM model_requests WHERE workspace_id = $1 AND run_id = $2";
+    TAKE_ENTRIES = "DELETE FROM entries WHERE workspace_id = $1 AND thread_id = $2 RETURNING seq, body";
+
     LOCK_WORKSPACE = "SELECT id FROM workspaces WHERE id = $1 FOR UPDATE";
     FENCE_RUNS = "UPDATE runs SET fence = -1 WHERE workspace_id = $1 AND finished_at IS NULL RETURNING id";
     DELETE_WORKSPACE = "DELETE FROM workspaces WHERE id = $1";
@@ -36,6 +41,12 @@ impl Store {
     pub async fn expire(&self, workspace: &str, before_ms: i64) -> Result<usize, StoreError> {
         let workspace = workspace.to_owned();
         self.database.transact(Durability::Written, move |tx| expire(tx, &workspace, before_ms)).await
+    }
+
+    /// Deletes a thread that nobody is executing, with its runs, and gives its entries. The month's sum stays.
+    pub async fn take_thread(&self, workspace: &str, name: &str) -> Result<Vec<String>, StoreError> {
+        let (workspace, name) = (workspace.to_owned(), name.to_owned());
+        self.database.transact(Durability::Written, move |tx| take_thread(tx, &workspace, &name)).await
     }
 
     /// Deletes a workspace and every row of it. Whoever holds one of its runs can write no more.
@@ -75,6 +86,22 @@ fn expire(tx: &Tx, workspace: &str, before_ms: i64) -> Result<usize, StoreError>
         deleted += tx.execute(DELETE_REQUESTS, &[&workspace, &run, &month])?;
     }
     Ok(deleted + crate::usage::forget_days(tx, workspace, before_ms)?)
+}
+
+fn take_thread(tx: &Tx, workspace: &str, name: &str) -> Result<Vec<String>, StoreError> {
+    let runs =
+        tx.all(RUNS_OF_THREAD, &[&workspace, &name], |row| Ok((row.get::<String>(0)?, row.get::<String>(1)?)))?;
+    let Some((_, thread)) = runs.first() else { return Ok(Vec::new()) };
+    for (run, _) in &runs {
+        for sql in [DELETE_INPUTS, DELETE_CALLS, DELETE_ALL_REQUESTS, DELETE_RUN] {
+            tx.execute(sql, &[&workspace, run])?;
+        }
+    }
+    let mut entries =
+        tx.all(TAKE_ENTRIES, &[&workspace, thread], |row| Ok((row.get::<i64>(0)?, row.get::<String>(1)?)))?;
+    tx.execute(DELETE_THREAD, &[&workspace, thread])?;
+    entries.sort_unstable_by_key(|(seq, _)| *seq);
+    Ok(entries.into_iter().map(|(_, body)| body).collect())
 }
 
 /// The tables are found from the schema, so that none can be forgotten.

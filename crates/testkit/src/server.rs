@@ -85,6 +85,11 @@ impl ScriptedModel {
         json!({ "providers": Wire::ALL.into_iter().map(provider).collect::<Map<_, _>>() })
     }
 
+    /// The settings that send the catalog's `anthropic` provider here.
+    pub fn as_anthropic(&self) -> Value {
+        json!({ "baseUrl": self.url(), "apiKey": Self::API_KEY })
+    }
+
     /// The requests that were accepted, each recorded before it is answered.
     pub fn requests(&self) -> Vec<Seen> {
         self.shared.requests.lock().clone()

@@ -37,6 +37,12 @@ impl History {
         &self.entries
     }
 
+    /// The current tree's own id, unless a program named it: a name is not for providers to see.
+    pub fn session_uuid(&self) -> Option<String> {
+        let EntryBody::Marker(Marker::Session { session_id }) = &self.session.as_ref()?.body else { return None };
+        uuid::Uuid::try_parse(session_id).is_ok().then(|| session_id.clone())
+    }
+
     pub fn next_seq(&self) -> u32 {
         self.count
     }

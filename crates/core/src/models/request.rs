@@ -126,7 +126,9 @@ impl Run {
         let is_turn = audience == Audience::Thread;
         let hooks = plugins(&self.state.instances()).iter().filter_map(|plugin| plugin.hook(is_turn)).collect();
         let extras = Extras { hooks: RequestHooks(hooks), ..Extras::default() };
-        let start = metered.send(input, thinking, is_turn.then(|| self.journal.thread_id()), extras).await?;
+        let session = self.state.history().session_uuid();
+        let cache_key = session.as_deref().unwrap_or(self.journal.thread_id());
+        let start = metered.send(input, thinking, is_turn.then_some(cache_key), extras).await?;
         self.show_start(start, audience).await;
         while let Some((assistant_message_event, usage)) = metered.next().await? {
             if is_turn {

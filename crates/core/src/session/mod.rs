@@ -76,6 +76,12 @@ impl Session {
         Control::new(self.state.clone())
     }
 
+    /// Starts a new thread from entries that are kept elsewhere. The store gets only those that follow them.
+    pub fn recall(&self, entries: impl IntoIterator<Item = Arc<crate::Entry>>) {
+        let mut history = self.state.history();
+        entries.into_iter().for_each(|entry| history.push(entry));
+    }
+
     pub fn selection(&self) -> Selection {
         self.state.models.selection()
     }

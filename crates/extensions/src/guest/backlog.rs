@@ -21,6 +21,10 @@ impl Backlog {
         Self(Arc::new(Semaphore::new(LARGEST)))
     }
 
+    pub fn unbounded() -> Self {
+        Self(Arc::new(Semaphore::new(Semaphore::MAX_PERMITS)))
+    }
+
     pub fn charge(&self, bytes: usize) -> Option<Charge> {
         self.0.clone().try_acquire_many_owned((bytes + OVERHEAD).try_into().ok()?).ok()
     }

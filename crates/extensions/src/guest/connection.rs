@@ -39,6 +39,8 @@ pub struct Connection {
     /// Fires when the process must go.
     pub(super) ended: CancellationToken,
     pub(super) log: Log,
+    /// Answers a [`Caller`](super::Caller)'s own requests.
+    pub(super) caller: Option<Arc<dyn Responder>>,
     outbox: UnboundedSender<Queued>,
     backlog: Backlog,
     services: Services,
@@ -62,11 +64,20 @@ impl Connection {
             runtime: Handle::current(),
             ended: CancellationToken::new(),
             log: Log::new(options.secrets.clone(), options.trust.is_confined()),
+            caller: None,
             outbox,
             backlog: Backlog::new(),
             services: Services::new(options.clone()),
             state: Mutex::default(),
         }
+    }
+
+    pub(super) fn of_caller(
+        outbox: UnboundedSender<Queued>,
+        options: &Arc<ExtensionOptions>,
+        responder: Arc<dyn Responder>,
+    ) -> Self {
+        Self { caller: Some(responder), backlog: Backlog::unbounded(), ..Self::new(outbox, options) }
     }
 
     pub fn is_alive(&self) -> bool {
@@ -139,6 +150,9 @@ impl Connection {
 
     /// Ends a guest that does not get back to its event loop.
     pub(super) async fn check_alive(self: Arc<Self>) {
+        if self.caller.is_some() {
+            return;
+        }
         let Ok(mut ping) = self.request(None, "ping", ()) else { return };
         if tokio::time::timeout(PATIENCE, ping.next()).await.is_err() {
             self.end("stopped answering and was killed".into());
@@ -182,7 +196,8 @@ impl Connection {
     }
 
     fn answer(self: &Arc<Self>, method: &str, frame: &Incoming) {
-        let responder = frame.thread.and_then(|thread| self.state.lock().threads.get(&thread).cloned());
+        let responder =
+            frame.thread.map_or_else(|| self.caller.clone(), |thread| self.state.lock().threads.get(&thread).cloned());
         let request =
             Request { method, value: &frame.value, progress: Reporter { connection: self.clone(), id: frame.id } };
         let response = self.services.respond(&request).transpose().unwrap_or_else(|| {

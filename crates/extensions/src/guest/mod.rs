@@ -2,6 +2,7 @@
 
 mod backlog;
 mod call;
+mod caller;
 mod connection;
 mod frame;
 mod log;
@@ -23,6 +24,7 @@ use tokio::process::ChildStderr;
 use tokio::sync::mpsc::{self, UnboundedReceiver};
 
 pub use call::{Call, CallError, Step};
+pub use caller::Caller;
 use connection::Queued;
 pub use connection::{Connection, Responder};
 pub use frame::Payload;
@@ -64,7 +66,9 @@ impl Guest {
 
 impl Drop for Guest {
     fn drop(&mut self) {
-        self.connection.end("was stopped".into());
+        if self.connection.caller.is_none() {
+            self.connection.end("was stopped".into());
+        }
     }
 }
 

@@ -55,6 +55,7 @@ impl Seat {
             "flags": flags,
             "readOnly": is_read_only,
             "allowedEvents": is_read_only.then_some(read_only::EVENTS),
+            "lastToolWins": state.last_tool_wins,
         });
         let thread = guest.connection.open_thread(info, state.clone())?;
         Ok(Self { state, guest, thread, hook_history: Mirror::default(), provider_history: Mirror::default() })

@@ -25,6 +25,7 @@ pub struct ThreadState {
     pub supervisor: Option<Arc<dyn Supervisor>>,
     /// Whether a factory is running, which is when a `read-only` plugin may register tools.
     pub is_loading: AtomicBool,
+    pub last_tool_wins: bool,
     pub registry: Mutex<Registry>,
     pub models: Models,
     pub calls: RunningCalls,
@@ -41,7 +42,11 @@ pub struct ThreadState {
 }
 
 impl ThreadState {
-    pub fn new(host: Arc<dyn Host>, place: usize, Launcher { options, supervisor, .. }: &Launcher) -> Self {
+    pub fn new(
+        host: Arc<dyn Host>,
+        place: usize,
+        Launcher { options, supervisor, last_tool_wins, .. }: &Launcher,
+    ) -> Self {
         Self {
             host,
             place,
@@ -49,6 +54,7 @@ impl ThreadState {
             env: options.env.clone(),
             supervisor: supervisor.clone(),
             is_loading: false.into(),
+            last_tool_wins: *last_tool_wins,
             registry: Mutex::default(),
             models: Models::default(),
             calls: RunningCalls::default(),

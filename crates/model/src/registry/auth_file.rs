@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use pier_config::{ConfigError, Secrets};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::setting::quote;
 use super::shared_file::{Locked, read_entries};
@@ -20,6 +20,24 @@ pub(super) struct Login {
 
 /// Reads the logins by provider, and adds their OAuth tokens to `secrets`.
 pub(super) fn read_logins(path: &Path, secrets: &Secrets) -> Result<BTreeMap<String, Login>, ConfigError> {
+    parse_logins(read_entries(path)?, path, secrets)
+}
+
+/// As [`read_logins`], for a program's own. Their keys are never taken for variables or commands.
+pub(super) fn given_logins(
+    entries: Map<String, Value>,
+    secrets: &Secrets,
+) -> Result<BTreeMap<String, Login>, ConfigError> {
+    let mut logins = parse_logins(entries, Path::new("the credentials"), secrets)?;
+    logins.values_mut().for_each(|login| login.key = login.key.as_deref().map(quote));
+    Ok(logins)
+}
+
+fn parse_logins(
+    entries: Map<String, Value>,
+    path: &Path,
+    secrets: &Secrets,
+) -> Result<BTreeMap<String, Login>, ConfigError> {
     let login = |(provider, entry): (String, Value)| {
         // A plugin wrote the other fields of such an entry, so none of them is taken for a setting.
         if entry["type"] == "oauth" {
@@ -34,7 +52,7 @@ pub(super) fn read_logins(path: &Path, secrets: &Secrets) -> Result<BTreeMap<Str
         let key = entry["key"].as_str().filter(|key| !key.is_empty()).map(str::to_owned);
         Ok((provider, Login { key, oauth: None, variables: variables.collect() }))
     };
-    read_entries(path)?.into_iter().map(login).collect()
+    entries.into_iter().map(login).collect()
 }
 
 pub(super) fn learn_tokens(login: &Value, secrets: &Secrets) {

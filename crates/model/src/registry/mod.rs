@@ -7,6 +7,7 @@ mod config;
 mod error;
 mod keys;
 mod listing;
+mod login_store;
 mod oauth;
 mod provider;
 mod setting;
@@ -25,10 +26,11 @@ pub use access::Access;
 pub use auth_file::save_api_key;
 pub use error::RegistryError;
 pub use listing::ProviderStatus;
+pub use login_store::{LockedLogins, LoginStore};
 
 use crate::wire::Http;
 use crate::{Api, Authenticator, Fence, Model, ProviderRegistration};
-use auth_file::{Login, read_logins};
+use auth_file::{Login, given_logins, read_logins};
 use config::{ModelsFile, ProviderConfig};
 use keys::Keys;
 use provider::Provider;
@@ -48,6 +50,8 @@ struct Base {
     /// OAuth logins that are newer than those in `logins`.
     renewed: Mutex<BTreeMap<String, Value>>,
     auth_file: PathBuf,
+    /// In place of `auth_file`.
+    login_store: Option<Arc<dyn LoginStore>>,
     models_store: PathBuf,
     env: Arc<Env>,
     secrets: Secrets,
@@ -67,12 +71,24 @@ struct Registered {
 impl Registry {
     /// Reads `models.json` and `auth.json`, and adds the keys in them to `secrets`.
     pub fn load(paths: &Paths, env: Arc<Env>, secrets: Secrets) -> Result<Self, ConfigError> {
+        Self::load_with(paths, env, secrets, None, None)
+    }
+
+    /// As [`Self::load`], for a program that has `logins` of its own and keeps their successors in `login_store`.
+    pub fn load_with(
+        paths: &Paths,
+        env: Arc<Env>,
+        secrets: Secrets,
+        logins: Option<Map<String, Value>>,
+        login_store: Option<Arc<dyn LoginStore>>,
+    ) -> Result<Self, ConfigError> {
         let path = paths.agent.join("models.json");
         let file = read_json(&path)?.unwrap_or_default();
-        let logins = read_logins(&paths.auth_file, &secrets)?;
+        let logins = logins.map_or_else(|| read_logins(&paths.auth_file, &secrets), |it| given_logins(it, &secrets))?;
         let http = Arc::new(Http::new(env.clone()));
         let (auth_file, models_store) = (paths.auth_file.clone(), paths.agent.join("models-store.json"));
-        let base = Base { file, logins, renewed: Mutex::default(), auth_file, models_store, env, secrets, http };
+        let base =
+            Base { file, logins, renewed: Mutex::default(), auth_file, login_store, models_store, env, secrets, http };
         let registry = Self { base: Arc::new(base), plugins: Arc::default(), virtuals: Arc::default() };
 
         let base = &registry.base;

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::auth_file::learn_tokens;
 use super::shared_file::{Locked, read_entries};
-use super::{Registry, RegistryError};
+use super::{LockedLogins, Registry, RegistryError};
 use crate::{Authenticator, now_ms};
 
 /// In milliseconds. A token with less time left is renewed first.
@@ -88,8 +88,8 @@ impl Registry {
 
     async fn renew(&self, provider: &str, auth: &dyn Authenticator) -> Result<Value, RegistryError> {
         let expired = |cause: String| RegistryError::LoginExpired { provider: provider.to_owned(), cause };
-        let file = self.lock_logins(provider).await?;
-        let login = file.entries.get(provider).filter(|login| login["type"] == "oauth").cloned();
+        let mut file = self.lock_logins(provider).await?;
+        let login = file.entries().get(provider).filter(|login| login["type"] == "oauth").cloned();
         let login = login.ok_or_else(|| expired("it is no longer in auth.json".into()))?;
         self.remember_login(provider, &login);
         // Another request or process may have renewed it meanwhile.
@@ -101,19 +101,27 @@ impl Registry {
         self.keep_login(file, provider, renewed.map_err(expired)?).await
     }
 
-    async fn lock_logins(&self, provider: &str) -> Result<Locked, RegistryError> {
+    async fn lock_logins(&self, provider: &str) -> Result<Box<dyn LockedLogins>, RegistryError> {
+        if let Some(store) = &self.base.login_store {
+            return store.lock().await.map_err(|error| RegistryError::invalid(provider, error));
+        }
         let path = self.base.auth_file.clone();
-        off_thread(provider, move || Locked::open(&path)).await
+        Ok(Box::new(off_thread(provider, move || Locked::open(&path)).await?))
     }
 
-    async fn keep_login(&self, mut file: Locked, provider: &str, mut login: Value) -> Result<Value, RegistryError> {
+    async fn keep_login(
+        &self,
+        mut file: Box<dyn LockedLogins>,
+        provider: &str,
+        mut login: Value,
+    ) -> Result<Value, RegistryError> {
         if !login["access"].is_string() {
             return Err(RegistryError::invalid(provider, r#"its login gave no credentials with an "access" token"#));
         }
         login["type"] = "oauth".into();
         self.remember_login(provider, &login);
-        file.entries.insert(provider.to_owned(), login.clone());
-        off_thread(provider, move || file.save()).await.map(|()| login)
+        file.entries().insert(provider.to_owned(), login.clone());
+        file.save().await.map(|()| login).map_err(|error| RegistryError::invalid(provider, error))
     }
 
     fn remember_login(&self, provider: &str, login: &Value) {

@@ -18,6 +18,9 @@ pub(crate) enum ToolError {
     #[error("The tool failed unexpectedly: {0}")]
     Crashed(#[from] tokio::task::JoinError),
 
+    #[error("The sandbox is unavailable: {0}")]
+    Confinement(#[from] pier_sandbox::ConfineError),
+
     #[error("{0} is not the URL of a local file")]
     FileUrl(String),
     #[error(transparent)]

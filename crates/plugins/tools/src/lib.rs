@@ -20,11 +20,12 @@ use pier_sandbox::ShellMode;
 use serde_json::{Value, from_value};
 
 use crate::bash::Bash;
+pub use crate::bash::{Enclosure, command_result};
 use crate::error::ToolError;
 use crate::files::{Access, FileQueue, Files};
 
 /// How `bash` runs commands.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Shell {
     /// Pi's `shellPath`: the program to use instead of bash.
     pub path: Option<PathBuf>,
@@ -34,8 +35,10 @@ pub struct Shell {
 }
 
 /// The plugin. Making it touches no file and starts no process.
+#[derive(Clone)]
 pub struct CoreTools(Arc<Shared>);
 
+#[derive(Clone)]
 struct Shared {
     specs: Vec<Arc<ToolSpec>>,
     paths: Paths,
@@ -45,15 +48,23 @@ struct Shared {
 
 impl CoreTools {
     pub fn new(paths: &Paths, env: Arc<Env>, secrets: Secrets, shell: Shell) -> Self {
-        let bash = Bash { shell, env, secrets: secrets.clone(), private: paths.private(), notice: Once::new() };
+        let (private, notice) = (paths.private(), Arc::new(Once::new()));
+        let bash = Bash { shell, env, secrets: secrets.clone(), private, notice, enclosure: None };
         Self(Arc::new(Shared { specs: specs::all(), paths: paths.clone(), secrets, bash }))
+    }
+
+    /// The same tools, held to `enclosure`.
+    pub fn enclosed(&self, enclosure: Arc<Enclosure>) -> Self {
+        let mut shared = Shared::clone(&self.0);
+        shared.bash.enclosure = Some(enclosure);
+        Self(Arc::new(shared))
     }
 }
 
 #[async_trait]
 impl Plugin for CoreTools {
     async fn attach(&self, host: Arc<dyn Host>) -> Result<Arc<dyn Instance>, PluginError> {
-        let files = FileQueue::new(Files::new(&self.0.paths, &host.thread().cwd));
+        let files = FileQueue::new(Files::new(&self.0.paths, &host.thread().cwd), self.0.bash.jail().cloned());
         Ok(Arc::new(ThreadTools { shared: Arc::clone(&self.0), host, files }))
     }
 }

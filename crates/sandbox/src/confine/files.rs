@@ -70,7 +70,11 @@ pub fn check(confinement: &Confinement) -> Result<(), ConfineError> {
     empty_ruleset().map(drop)
 }
 
-pub fn restrict(confinement: &Confinement, imports: &[PathBuf], engine: Option<&Path>) -> Result<(), ConfineError> {
+pub fn plan(
+    confinement: &Confinement,
+    imports: &[PathBuf],
+    engine: Option<&Path>,
+) -> Result<RulesetCreated, ConfineError> {
     let Confinement { trust, plugins, scratch, home, private } = confinement;
     let mut rules = Rules { ruleset: empty_ruleset()?, closed: private.iter().flat_map(|path| places(path)).collect() };
     let run = READ | AccessFs::Execute;
@@ -101,11 +105,10 @@ pub fn restrict(confinement: &Confinement, imports: &[PathBuf], engine: Option<&
     for (paths, rights) in [(&trust.grants.read, read), (&trust.grants.write, write)] {
         paths.iter().try_for_each(|path| rules.allow(&granted(path)?, rights))?;
     }
-    rules.ruleset.restrict_self()?;
-    Ok(())
+    Ok(rules.ruleset)
 }
 
-fn empty_ruleset() -> Result<RulesetCreated, ConfineError> {
+pub fn empty_ruleset() -> Result<RulesetCreated, ConfineError> {
     let ruleset = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
     let ruleset =
         ruleset.handle_access(AccessFs::from_all(LANDLOCK)).and_then(|it| it.scope(Scope::from_all(LANDLOCK)));

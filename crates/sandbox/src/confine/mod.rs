@@ -2,6 +2,7 @@
 
 #[cfg(target_os = "linux")]
 mod files;
+mod jail;
 #[cfg(target_os = "linux")]
 mod own_code;
 #[cfg(target_os = "linux")]
@@ -14,6 +15,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+pub use jail::Jail;
 use serde::{Deserialize, Serialize};
 
 use crate::Trust;
@@ -64,9 +66,10 @@ impl Confinement {
     /// `engine` is the program that this process is about to become, if any.
     pub fn apply(&self, imports: &[PathBuf], engine: Option<&Path>) -> Result<(), ConfineError> {
         process::require_one_thread()?;
-        files::restrict(self, imports, engine)?;
+        files::plan(self, imports, engine)?.restrict_self()?;
         process::give_up_privileges()?;
-        Ok(syscalls::restrict(&self.trust, engine.is_some())?)
+        let filters = syscalls::filters(&self.trust, engine.is_some())?;
+        Ok(filters.iter().try_for_each(|filter| seccompiler::apply_filter(filter))?)
     }
 }
 

@@ -87,12 +87,15 @@ const HARMLESS_IOCTLS: [Ioctl; 7] = [FIONREAD, FIONBIO, FIOCLEX, FIONCLEX, TCGET
 const NAMESPACES: [c_int; 7] =
     [CLONE_NEWUSER, CLONE_NEWNS, CLONE_NEWPID, CLONE_NEWNET, CLONE_NEWIPC, CLONE_NEWUTS, CLONE_NEWCGROUP];
 
-pub fn restrict(trust: &Trust, becomes_engine: bool) -> Result<(), seccompiler::Error> {
+/// In the order in which they are to be installed.
+pub fn filters(trust: &Trust, becomes_engine: bool) -> Result<[BpfProgram; 4], seccompiler::Error> {
     let fail_with = |code: c_int| SeccompAction::Errno(code.cast_unsigned());
-    install(always(&[KNOWN, legacy::KNOWN]), SeccompAction::Allow, fail_with(ENOSYS))?;
-    install(forbidden(trust, becomes_engine)?, fail_with(EPERM), SeccompAction::Allow)?;
-    install(always(&[ATTRIBUTES]), fail_with(EOPNOTSUPP), SeccompAction::Allow)?;
-    install(ignored()?, fail_with(0), SeccompAction::Allow)
+    Ok([
+        compile(always(&[KNOWN, legacy::KNOWN]), SeccompAction::Allow, fail_with(ENOSYS))?,
+        compile(forbidden(trust, becomes_engine)?, fail_with(EPERM), SeccompAction::Allow)?,
+        compile(always(&[ATTRIBUTES]), fail_with(EOPNOTSUPP), SeccompAction::Allow)?,
+        compile(ignored()?, fail_with(0), SeccompAction::Allow)?,
+    ])
 }
 
 fn forbidden(trust: &Trust, becomes_engine: bool) -> Result<Calls, BackendError> {
@@ -124,9 +127,9 @@ fn ignored() -> Result<Calls, BackendError> {
     Ok(calls)
 }
 
-fn install(calls: Calls, matched: SeccompAction, otherwise: SeccompAction) -> Result<(), seccompiler::Error> {
+fn compile(calls: Calls, matched: SeccompAction, otherwise: SeccompAction) -> Result<BpfProgram, BackendError> {
     let filter = SeccompFilter::new(calls, otherwise, matched, std::env::consts::ARCH.try_into()?)?;
-    seccompiler::apply_filter(&BpfProgram::try_from(filter)?)
+    BpfProgram::try_from(filter)
 }
 
 fn always(lists: &[&[c_long]]) -> Calls {

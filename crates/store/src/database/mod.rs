@@ -40,7 +40,8 @@ enum Backend {
 }
 
 impl Database {
-    pub fn open(folder: &Path) -> Result<Self, StoreError> {
+    /// Without a folder, in memory.
+    pub fn open(folder: Option<&Path>) -> Result<Self, StoreError> {
         Ok(Self { backend: Backend::Sqlite(sqlite::Writer::start(folder)?), wakes: Arc::default() })
     }
 

@@ -71,6 +71,12 @@ impl Store {
         self.database.transact(Durability::Synced, move |tx| admit(tx, &run, &owner)).await
     }
 
+    /// Whether a run has been admitted under this request id.
+    pub async fn knows_request(&self, workspace: &str, request_id: &str) -> Result<bool, StoreError> {
+        let (workspace, id) = (workspace.to_owned(), request_id.to_owned());
+        self.database.read(move |tx| Ok(tx.one(RUN_OF_REQUEST, &[&workspace, &id], |_| Ok(()))?.is_some())).await
+    }
+
     /// Queues a run for any worker, and returns once that is on disk. A refusal stores nothing.
     pub async fn enqueue(&self, submission: Submission) -> Result<Admission, StoreError> {
         let store = self.clone();

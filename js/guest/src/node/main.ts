@@ -39,7 +39,7 @@ export function start(socket: number): void {
     if (caches) save();
     flushCompileCache?.();
   }, 2);
-  const pipe = new Pipe(socket, (frame) => {
+  const pipe = new Pipe({ fd: socket }, (frame) => {
     peer.receive(frame);
     saveSoon.refresh();
   });

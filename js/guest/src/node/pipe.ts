@@ -6,39 +6,48 @@ import type { Transport } from "../runtime/platform.ts";
 
 const NEWLINE = 10;
 
+/** What Node has of a socket beneath the stream. */
+export interface Handle {
+  /** Negative once it is closed. */
+  readonly fd: number;
+  setBlocking(blocking: boolean): void;
+}
+
 export class Pipe implements Transport {
-  readonly #descriptor: number;
-  readonly #handle: { setBlocking(blocking: boolean): void };
+  readonly socket: Socket;
+  readonly #handle: Handle;
   readonly #buffer = Buffer.allocUnsafe(64 << 10);
   readonly #frames: string[] = [];
   /** The start of a frame that has not ended yet. */
   #pieces: Buffer[] = [];
   readonly #onFrame: (frame: string) => void;
+  readonly #onBroken: () => void;
 
-  constructor(descriptor: number, onFrame: (frame: string) => void) {
-    this.#descriptor = descriptor;
+  /** `onBroken` hears that the host is gone. If it returns, the transfer that found out throws. */
+  constructor(end: { fd: number } | { handle: Handle }, onFrame: (frame: string) => void, onBroken = exit) {
     this.#onFrame = onFrame;
+    this.#onBroken = onBroken;
     const callback = (length: number) => {
       this.#take(length);
       this.#deliver();
       return true;
     };
     // With `onread`, no byte waits in a stream's buffer, where a blocking call would miss it.
-    const socket = new Socket({ fd: descriptor, onread: { buffer: this.#buffer, callback } } as SocketConstructorOpts);
-    socket.on("error", hostIsGone).on("end", hostIsGone);
-    this.#handle = Reflect.get(socket, "_handle");
+    this.socket = new Socket({ ...end, onread: { buffer: this.#buffer, callback } } as SocketConstructorOpts);
+    this.socket.on("error", onBroken).on("end", onBroken);
+    this.#handle = Reflect.get(this.socket, "_handle");
   }
 
   send(frame: string): void {
     const bytes = Buffer.from(`${frame}\n`);
     this.#block(() => {
-      for (let sent = 0; sent < bytes.length; ) sent += writeSync(this.#descriptor, bytes, sent);
+      for (let sent = 0; sent < bytes.length; ) sent += writeSync(this.#handle.fd, bytes, sent);
     });
   }
 
   receiveBlocking(): string {
     this.#block(() => {
-      while (this.#frames.length === 0) this.#take(readSync(this.#descriptor, this.#buffer) || hostIsGone());
+      while (this.#frames.length === 0) this.#take(readSync(this.#handle.fd, this.#buffer) || hostIsGone());
     });
     if (this.#frames.length > 1) setImmediate(() => this.#deliver());
     return this.#frames.shift() as string;
@@ -49,6 +58,7 @@ export class Pipe implements Transport {
     try {
       transfer();
     } catch {
+      this.#onBroken();
       hostIsGone();
     }
     this.#handle.setBlocking(false);
@@ -72,7 +82,10 @@ export class Pipe implements Transport {
   }
 }
 
-function hostIsGone(): never {
+function exit(): void {
   process.kill(process.pid, "SIGKILL");
+}
+
+function hostIsGone(): never {
   throw new Error("The host is gone");
 }

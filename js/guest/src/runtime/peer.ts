@@ -120,6 +120,12 @@ export class Peer {
     }
   }
 
+  /** For a guest that outlives its host: requests fail with `error`, and calls are cancelled. */
+  fail(error: string): void {
+    for (const take of [...this.#requests.values()]) take({ error });
+    for (const id of [...this.#calls.keys()]) this.#cancel(id, "stopped");
+  }
+
   #drain(): void {
     for (let frame = this.#backlog.shift(); frame; frame = this.#backlog.shift()) {
       if (frame.method !== undefined) this.#answer(frame.method, frame);

@@ -6,7 +6,7 @@ import { dispatch } from "./events/dispatch.ts";
 import { load } from "./load.ts";
 import { directCallError, prepareLoadout } from "./loadout.ts";
 import { MODEL_METHODS } from "./models/index.ts";
-import { type Call, Peer } from "./peer.ts";
+import { type Call, type Handler, Peer } from "./peer.ts";
 import type { Platform, Setup, Transport } from "./platform.ts";
 import { start } from "./resources.ts";
 import { Services } from "./services.ts";
@@ -30,11 +30,11 @@ const THREAD_METHODS: Record<string, (thread: Thread, value: never, call: Call) 
   close: (thread) => thread.close(),
 };
 
-/** Makes the guest's end of the pipe. The engine hands it each frame that arrives. */
-export function serve(platform: Platform, transport: Transport): Peer {
+/** Makes the guest's end of the pipe. The engine hands it each frame that arrives, and may `extend` its answers. */
+export function serve(platform: Platform, transport: Transport, extend = (handler: Handler) => handler): Peer {
   const threads = new Map<number, Thread>();
   const services = new Services();
-  const peer: Peer = new Peer(transport, (method, id, value, call) => {
+  const handler: Handler = (method, id, value, call) => {
     if (id === undefined) return answerForGuest(platform, services, method, value);
     if (method === "open") return void threads.set(id, new Thread(id, value as ThreadInfo, peer, platform, services));
     const thread = threads.get(id);
@@ -43,7 +43,8 @@ export function serve(platform: Platform, transport: Transport): Peer {
     const answer = THREAD_METHODS[method];
     if (!answer) throw new Error(`Unknown method ${method}`);
     return thread.within(() => answer(thread, value as never, call));
-  });
+  };
+  const peer: Peer = new Peer(transport, extend(handler));
   return peer;
 }
 

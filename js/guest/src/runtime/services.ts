@@ -30,7 +30,7 @@ export class Services {
 
   async close(files: string[]): Promise<void> {
     const closing = files.flatMap((file) => this.running.get(file) ?? []);
-    for (const file of files) this.running.delete(file);
+    for (const file of files) for (const known of [this.running, this.extensions]) known.delete(file);
     await Promise.all(closing.map((service) => service.end()));
   }
 }

@@ -21,6 +21,8 @@ export interface ThreadInfo {
   readOnly: boolean;
   /** The events that a `read-only` plugin has. */
   allowedEvents: string[] | null;
+  /** Whether an extension may take the name of an earlier one's tool. */
+  lastToolWins?: boolean;
 }
 
 /** The extensions of one conversation, and their way to its host. */

@@ -66,12 +66,12 @@ function checkDefinition(tool: ToolDefinition): void {
 /** Why `extension` cannot have a tool of this name. */
 export function toolConflict(extension: Extension, name: string): string | undefined {
   if (extension.origin.reserved.includes(name)) return `Tool "${name}" conflicts with a built-in tool`;
-  const owner = ownerOf(extension.thread, name);
+  const owner = extension.thread.info.lastToolWins ? undefined : ownerOf(extension.thread, name);
   return owner && owner !== extension ? `Tool "${name}" conflicts with ${owner.file}` : undefined;
 }
 
 export function ownerOf(thread: Thread, name: string): Extension | undefined {
-  return thread.active.find((extension) => extension.tools.has(name));
+  return thread.active[thread.info.lastToolWins ? "findLast" : "find"]((extension) => extension.tools.has(name));
 }
 
 function find(thread: Thread, name: string): [Extension, ToolDefinition] {

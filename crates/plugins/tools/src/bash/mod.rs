@@ -1,3 +1,4 @@
+mod enclosure;
 mod log;
 mod output;
 mod process;
@@ -9,7 +10,7 @@ use std::time::Duration;
 
 use pier_config::{Env, Secrets};
 use pier_core::{Host, Problem, Progress, ToolOutput};
-use pier_sandbox::ShellMode;
+use pier_sandbox::{Jail, ShellMode};
 use serde::Deserialize;
 use serde_json::json;
 use tokio::io::AsyncReadExt;
@@ -17,6 +18,7 @@ use tokio::process::Command;
 use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 
+pub use self::enclosure::{Enclosure, command_result};
 use self::output::Output;
 use self::process::Job;
 use crate::Shell;
@@ -35,13 +37,15 @@ pub(crate) struct Arguments {
     timeout: Option<f64>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Bash {
     pub shell: Shell,
     pub env: Arc<Env>,
     pub secrets: Secrets,
     pub private: Vec<PathBuf>,
     /// That `private` cannot be covered here.
-    pub notice: Once,
+    pub notice: Arc<Once>,
+    pub enclosure: Option<Arc<Enclosure>>,
 }
 
 #[derive(Clone, Copy)]
@@ -52,6 +56,10 @@ enum Ending {
 }
 
 impl Bash {
+    pub fn jail(&self) -> Option<&Jail> {
+        self.enclosure.as_ref()?.jail.as_ref()
+    }
+
     pub async fn run(
         &self,
         arguments: Arguments,
@@ -71,7 +79,8 @@ impl Bash {
             false => ToolError::NoWorkingFolder(cwd.to_owned()),
         };
         let job = self.start(&shell, &arguments.command, host).map_err(failed)?;
-        let log_folder = self.env.get("TMPDIR").map_or_else(std::env::temp_dir, PathBuf::from);
+        let log_folder = self.jail().map(Jail::folder).or(self.env.get("TMPDIR").map(Path::new));
+        let log_folder = log_folder.map_or_else(std::env::temp_dir, PathBuf::from);
         let mut output = Output::new(self.secrets.clone(), log_folder);
         let ending = follow(job, &mut output, deadline, cancel, progress).await.map_err(failed)?;
         output.finish().await;
@@ -80,8 +89,6 @@ impl Bash {
         if !text.is_empty() {
             progress(output.update(true));
         }
-        let with_status =
-            |text: &str, status: &str| if text.is_empty() { status.into() } else { format!("{text}\n\n{status}") };
         let code = match ending {
             Ending::Exited(code) => code,
             Ending::Aborted => return Ok(ToolOutput::error(with_status(&text, "Command aborted"))),
@@ -90,8 +97,7 @@ impl Bash {
                 return Ok(ToolOutput::error(with_status(&text, &status)));
             }
         };
-        let text = if text.is_empty() { "(no output)".into() } else { text };
-        let text = if code == 0 { text } else { with_status(&text, &format!("Command exited with code {code}")) };
+        let text = with_exit_code(text, code);
         let mut structured = output.into_structured();
         structured["exit_code"] = code.into();
         structured["wall_time_seconds"] = json!((started.elapsed().as_secs_f64() * 10.0).round() / 10.0);
@@ -102,8 +108,8 @@ impl Bash {
     fn start(&self, shell: &Path, script: &str, host: &dyn Host) -> std::io::Result<Job> {
         let cwd = &host.thread().cwd;
         let mut command = self.command(shell, script, cwd);
-        if self.shell.mode == ShellMode::Open {
-            return Job::spawn(command);
+        if self.shell.mode == ShellMode::Open || self.jail().is_some() {
+            return Job::spawn_within(command, self.jail(), None);
         }
         let covered = pier_sandbox::cover(command.as_std_mut(), &self.private, cwd).and_then(|()| Job::spawn(command));
         covered.or_else(|cause| {
@@ -120,28 +126,48 @@ impl Bash {
     }
 
     fn shell_path(&self) -> PathBuf {
-        self.shell.path.clone().unwrap_or_else(|| {
-            let on_path = std::env::split_paths(self.env.get("PATH").unwrap_or_default());
-            let folders = std::iter::once("/bin".into()).chain(on_path).filter(|folder: &PathBuf| folder.is_absolute());
-            folders.map(|folder| folder.join("bash")).find(|bash| bash.is_file()).unwrap_or_else(|| "/bin/sh".into())
-        })
+        self.shell.path.clone().unwrap_or_else(|| find_shell(&self.env))
     }
 
     /// The shell reads no start-up file, since those export the keys that were just scrubbed.
     fn command(&self, shell: &Path, script: &str, cwd: &Path) -> Command {
-        let mut command = Command::new(shell);
-        command.current_dir(cwd).env_clear();
-        command.envs(self.secrets.scrub(&self.env).filter(|(name, _)| !["BASH_ENV", "ENV"].contains(name)));
-        if shell.ends_with("bash") {
-            // Under ssh, even `bash -c` reads `.bashrc`.
-            command.arg("--norc");
-        }
-        match &self.shell.command_prefix {
-            Some(prefix) => command.arg("-c").arg(format!("{prefix}\n{script}")),
-            None => command.arg("-c").arg(script),
+        let mut command = match &self.shell.command_prefix {
+            Some(prefix) => shell_command(shell, &format!("{prefix}\n{script}"), cwd),
+            None => shell_command(shell, script, cwd),
+        };
+        match &self.enclosure {
+            Some(enclosure) => command.envs(enclosure.env.iter()),
+            None => command.envs(self.secrets.scrub(&self.env).filter(|(name, _)| !["BASH_ENV", "ENV"].contains(name))),
         };
         command
     }
+}
+
+fn find_shell(env: &Env) -> PathBuf {
+    let on_path = std::env::split_paths(env.get("PATH").unwrap_or_default());
+    let folders = std::iter::once("/bin".into()).chain(on_path).filter(|folder: &PathBuf| folder.is_absolute());
+    folders.map(|folder| folder.join("bash")).find(|bash| bash.is_file()).unwrap_or_else(|| "/bin/sh".into())
+}
+
+/// It has no variables yet.
+fn shell_command(shell: &Path, script: &str, cwd: &Path) -> Command {
+    let mut command = Command::new(shell);
+    command.current_dir(cwd).env_clear();
+    if shell.ends_with("bash") {
+        // Under ssh, even `bash -c` reads `.bashrc`.
+        command.arg("--norc");
+    }
+    command.arg("-c").arg(script);
+    command
+}
+
+fn with_status(text: &str, status: &str) -> String {
+    if text.is_empty() { status.into() } else { format!("{text}\n\n{status}") }
+}
+
+fn with_exit_code(text: String, code: i32) -> String {
+    let text = if text.is_empty() { "(no output)".into() } else { text };
+    if code == 0 { text } else { with_status(&text, &format!("Command exited with code {code}")) }
 }
 
 fn duration(seconds: f64) -> Result<Duration, ToolError> {

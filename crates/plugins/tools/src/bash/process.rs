@@ -4,6 +4,7 @@ use std::io::{self, PipeWriter, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{ExitStatus, Stdio};
 
+use pier_sandbox::Jail;
 use rustix::process::{Pid, Signal, kill_process_group, setsid};
 use tokio::net::unix::pipe;
 use tokio::process::{Child, Command};
@@ -19,13 +20,19 @@ pub(super) struct Job {
     /// Its stdout and stderr, which are one pipe and so stay in order.
     pub output: pipe::Receiver,
     group: Option<Pid>,
+    is_jailed: bool,
     // Dropped in this order, so the watcher is killed before it can see the pipe close.
     _watcher: Child,
     _lifeline: PipeWriter,
 }
 
 impl Job {
-    pub fn spawn(mut command: Command) -> io::Result<Self> {
+    pub fn spawn(command: Command) -> io::Result<Self> {
+        Self::spawn_within(command, None, None)
+    }
+
+    /// With `errors`, its stderr goes there.
+    pub fn spawn_within(mut command: Command, jail: Option<&Jail>, errors: Option<PipeWriter>) -> io::Result<Self> {
         let (watched, lifeline) = io::pipe()?;
         let watcher = Command::new("/bin/sh")
             .args(["-c", WATCHER])
@@ -39,13 +46,17 @@ impl Job {
 
         let (output, sink) = io::pipe()?;
         let output = pipe::Receiver::from_owned_fd(output.into())?;
-        command.stdin(Stdio::null()).stdout(sink.try_clone()?).stderr(sink);
+        command.stdin(Stdio::null()).stdout(sink.try_clone()?).stderr(errors.unwrap_or(sink));
         let to_watcher = lifeline.try_clone()?;
         #[expect(unsafe_code, reason = "the standard library has no other way to start a session")]
         // SAFETY: `prepare_child` makes only async-signal-safe system calls, and neither allocates nor locks.
-        let shell = unsafe { command.pre_exec(move || prepare_child(&to_watcher)) }.spawn()?;
+        unsafe {
+            command.pre_exec(move || prepare_child(&to_watcher))
+        };
+        jail.iter().try_for_each(|jail| jail.confine(command.as_std_mut())).map_err(io::Error::other)?;
+        let shell = command.spawn()?;
         let group = shell.id().and_then(|id| Pid::from_raw(id.cast_signed()));
-        Ok(Self { shell, output, group, _watcher: watcher, _lifeline: lifeline })
+        Ok(Self { shell, output, group, is_jailed: jail.is_some(), _watcher: watcher, _lifeline: lifeline })
     }
 
     pub fn kill(&mut self) {
@@ -55,9 +66,9 @@ impl Job {
         }
     }
 
-    /// Lets what a finished command left in the background live on.
+    /// Lets what a finished command left in the background live on, unless it is in a jail.
     pub fn release(mut self) {
-        self.group = None;
+        self.group = self.group.filter(|_| self.is_jailed);
     }
 }
 

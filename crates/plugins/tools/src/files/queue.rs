@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
 use pier_core::ToolOutput;
+use pier_sandbox::Jail;
 use tokio::sync::Semaphore;
 use tokio::task::coop::unconstrained;
 use tokio_util::sync::CancellationToken;
@@ -21,12 +22,13 @@ pub(crate) enum Access {
 /// those would finish in any order.
 pub(crate) struct FileQueue {
     files: Arc<Files>,
+    jail: Option<Jail>,
     slots: Arc<Semaphore>,
 }
 
 impl FileQueue {
-    pub fn new(files: Files) -> Self {
-        Self { files: Arc::new(files), slots: Arc::new(Semaphore::new(PARALLEL_READS as usize)) }
+    pub fn new(files: Files, jail: Option<Jail>) -> Self {
+        Self { files: Arc::new(files), jail, slots: Arc::new(Semaphore::new(PARALLEL_READS as usize)) }
     }
 
     /// The call takes its place when it is first polled. If it is dropped, `work` sees its token cancelled and
@@ -44,11 +46,14 @@ impl FileQueue {
         // Unconstrained, or a busy task would yield before it joined the queue and be overtaken.
         let turn = cancel.run_until_cancelled(unconstrained(Arc::clone(&self.slots).acquire_many_owned(slots)));
         let turn = turn.await.ok_or(ToolError::Aborted)?;
-        let (files, cancel) = (Arc::clone(&self.files), cancel.child_token());
+        let (files, jail, cancel) = (Arc::clone(&self.files), self.jail.clone(), cancel.child_token());
         let _cancel_on_drop = cancel.clone().drop_guard();
         tokio::task::spawn_blocking(move || {
             let _turn = turn;
-            work(&files, &cancel)
+            match jail {
+                Some(jail) => jail.run(|| work(&files, &cancel))?,
+                None => work(&files, &cancel),
+            }
         })
         .await?
     }

@@ -32,7 +32,7 @@ pub(super) fn open(folder: &Path) -> Result<Connection, StoreError> {
     turn.lock().map_err(io_error)?;
     create_private(folder).map_err(io_error)?;
 
-    let mut connection = connect(folder).map_err(sqlite_error)?;
+    let mut connection = Connection::open(folder.join(FILE_NAME)).and_then(configure).map_err(sqlite_error)?;
     let found: i64 = connection.pragma_query_value(None, "user_version", |row| row.get(0)).map_err(sqlite_error)?;
     let known = MIGRATIONS.len() as i64;
     if found > known {
@@ -44,6 +44,14 @@ pub(super) fn open(folder: &Path) -> Result<Connection, StoreError> {
     Ok(connection)
 }
 
+pub(super) fn in_memory() -> Result<Connection, StoreError> {
+    let open = || -> rusqlite::Result<Connection> {
+        let mut connection = configure(Connection::open_in_memory()?)?;
+        migrate(&mut connection, 0).map(|()| connection)
+    };
+    open().map_err(|error| StoreError::Database(error.to_string()))
+}
+
 /// SQLite gives its log the mode of the database, and syncs neither the folder's own entry nor the file's.
 fn create_private(folder: &Path) -> io::Result<()> {
     match OpenOptions::new().write(true).create_new(true).mode(0o600).open(folder.join(FILE_NAME)) {
@@ -53,8 +61,7 @@ fn create_private(folder: &Path) -> io::Result<()> {
     }
 }
 
-fn connect(folder: &Path) -> rusqlite::Result<Connection> {
-    let connection = Connection::open(folder.join(FILE_NAME))?;
+fn configure(connection: Connection) -> rusqlite::Result<Connection> {
     connection.busy_timeout(Duration::from_secs(60))?;
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
     connection.set_prepared_statement_cache_capacity(256);

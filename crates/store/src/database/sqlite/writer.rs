@@ -19,8 +19,10 @@ pub(in crate::database) struct Writer {
 }
 
 impl Writer {
-    pub fn start(folder: &Path) -> Result<Self, StoreError> {
-        let sqlite = Sqlite { connection: super::open::open(folder)?, folder: folder.to_owned() };
+    pub fn start(folder: Option<&Path>) -> Result<Self, StoreError> {
+        let connection = folder.map_or_else(super::open::in_memory, super::open::open)?;
+        let folder = folder.unwrap_or(Path::new(":memory:"));
+        let sqlite = Sqlite { connection, folder: folder.to_owned() };
         let (jobs, queue) = mpsc::channel();
         let committer = Committer { sqlite, durability: Durability::Synced };
         let thread = std::thread::Builder::new().name("pier-store".into()).spawn(move || committer.serve(&queue));

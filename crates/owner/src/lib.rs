@@ -1,4 +1,5 @@
-//! What the machine's owner has set up in variables and Pi's files. `pier run` and the `default` workspace share it.
+//! What the machine's owner has set up in variables and Pi's files. `pier run`, the `default` workspace
+//! and the libraries share it.
 
 use std::ffi::OsString;
 use std::num::NonZeroU32;
