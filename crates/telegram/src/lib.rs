@@ -1,1 +1,4 @@
 //! The Telegram channel.
+
+pub mod incoming;
+pub mod send_file;

@@ -1,0 +1,4 @@
+#![cfg(test)]
+
+mod incoming;
+mod send_file;
