@@ -16,13 +16,14 @@ mod run;
 mod session;
 mod tokens;
 
-pub use control::{Control, Navigation, RunIdentity, SessionChange, TreeView};
+pub use control::{Control, Navigation, RunIdentity, SessionChange, Timers, TreeView, Wakeup};
 pub use engine::{Engine, Policy, micros};
 pub use event::{CallLabel, CompactionReason, CompactionResult, Event, Listener, Problem};
 pub use fault::{Fault, FaultCode};
 pub use history::{Entry, EntryBody, Marker, Replacement};
 pub use models::*;
+pub use pier_store::Timer;
 pub use plugin::*;
 pub use prompt::{ContextFile, Prompt, PromptModel};
-pub use run::{Guard, Hold, RunReport, RunState, Stopper};
+pub use run::{ChildOutcome, ChildTask, Guard, Hold, RunReport, RunState, Stopper};
 pub use session::{Assignment, Session, SessionOptions};

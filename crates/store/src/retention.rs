@@ -16,6 +16,7 @@ crate::statements! {
     DELETE_RUN = "DELETE FROM runs WHERE workspace_id = $1 AND id = $2";
     IDLE_THREADS = "SELECT t.id FROM threads t WHERE t.workspace_id = $1 AND t.id < $2 AND t.updated_at < $3
         AND NOT EXISTS (SELECT 1 FROM runs r WHERE r.workspace_id = $1 AND r.thread_id = t.id)
+        AND NOT EXISTS (SELECT 1 FROM timers w WHERE w.workspace_id = $1 AND w.thread = t.name)
         ORDER BY t.id LIMIT $4 FOR UPDATE SKIP LOCKED";
     DELETE_ENTRIES = "DELETE FROM entries WHERE workspace_id = $1 AND thread_id = $2";
     DELETE_THREAD = "DELETE FROM threads WHERE workspace_id = $1 AND id = $2";

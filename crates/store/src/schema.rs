@@ -9,6 +9,7 @@ pub(crate) const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/004_questions_and_logs.sql"),
     include_str!("../migrations/005_skills_and_actions.sql"),
     include_str!("../migrations/006_chats.sql"),
+    include_str!("../migrations/007_timers_and_children.sql"),
     include_str!("../migrations/008_daily_costs.sql"),
 ];
 
@@ -40,6 +41,7 @@ const SUBJECTS: &[&[(&str, &str)]] = &[
     crate::logs::STATEMENTS,
     crate::questions::STATEMENTS,
     crate::queue::admission::STATEMENTS,
+    crate::queue::children::STATEMENTS,
     crate::queue::claims::STATEMENTS,
     crate::queue::turns::STATEMENTS,
     crate::queue::orders::STATEMENTS,
@@ -47,6 +49,7 @@ const SUBJECTS: &[&[(&str, &str)]] = &[
     crate::retention::STATEMENTS,
     crate::skills::STATEMENTS,
     crate::spending::STATEMENTS,
+    crate::timers::STATEMENTS,
     crate::usage::STATEMENTS,
     crate::views::openings::STATEMENTS,
     crate::views::runs::STATEMENTS,

@@ -5,8 +5,9 @@ use crate::owners::Owners;
 use crate::{StoreError, Tx};
 
 crate::statements! {
-    ADD_REQUEST = "INSERT INTO model_requests (workspace_id, run_id, seq, model, month, reserved, created_at, member_id)
-        VALUES ($1, $2, $3, $4, $5, $6, $7, $8)";
+    ADD_REQUEST = "INSERT INTO model_requests
+        (workspace_id, run_id, seq, model, month, reserved, created_at, member_id, child_id)
+        VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)";
     RUN_SPENDING = "SELECT COUNT(*), COUNT(*) - COUNT(cost), CAST(COALESCE(SUM(COALESCE(cost, reserved)), 0) AS BIGINT)
         FROM model_requests WHERE workspace_id = $1 AND run_id = $2";
     SETTLE_REQUEST = "UPDATE model_requests SET cost = $4, usage = $5
@@ -39,6 +40,8 @@ pub struct Reservation {
     /// Below this, the request is not worth making.
     pub least: Micros,
     pub budget: Budget,
+    /// The child run that makes the request within this run's budget.
+    pub child: Option<String>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -56,7 +59,7 @@ pub enum Grant {
 }
 
 pub(crate) fn reserve(tx: &Tx, owners: &Owners, run: &RunKey, asked: &Reservation) -> Result<Grant, StoreError> {
-    let (RunKey { workspace, id, member, .. }, Reservation { model, wanted, least, budget }) = (run, asked);
+    let (RunKey { workspace, id, member, .. }, Reservation { model, wanted, least, budget, child }) = (run, asked);
     let now = jiff::Timestamp::now();
     let month = month_of(now);
 
@@ -82,7 +85,7 @@ pub(crate) fn reserve(tx: &Tx, owners: &Owners, run: &RunKey, asked: &Reservatio
         return Ok(Grant::OverMonthBudget);
     }
     let amount = amount.min(left_in_month);
-    tx.execute(ADD_REQUEST, &[workspace, id, &request, model, &month, &amount, &now.as_millisecond(), member])?;
+    tx.execute(ADD_REQUEST, &[workspace, id, &request, model, &month, &amount, &now.as_millisecond(), member, child])?;
     add_to_month(tx, workspace, &month, amount)?;
     Ok(Grant::Reserved { request, amount })
 }

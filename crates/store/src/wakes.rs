@@ -19,6 +19,8 @@ pub enum Topic {
     Outbox(String),
     /// Some workspace's channel was set up, or its seat was left.
     Channels,
+    /// A timer was set.
+    Timers,
 }
 
 #[derive(Default)]

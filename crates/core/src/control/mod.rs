@@ -1,5 +1,6 @@
 //! What a plugin may do to its thread.
 
+mod timers;
 mod tree;
 
 use std::sync::Arc;
@@ -10,6 +11,7 @@ use pier_store::Durability;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+pub use timers::{Timers, Wakeup};
 pub use tree::{Navigation, SessionChange};
 
 use crate::run::Run;
@@ -60,7 +62,7 @@ impl Control {
 
     /// A session outlasts its runs, so a plugin asks each time that it needs to know.
     pub fn current_run(&self) -> Option<RunIdentity> {
-        let run = self.state.run()?;
+        let run = self.state.run()?.principal()?;
         Some(RunIdentity { id: run.journal.run_id().to_owned(), member: run.journal.member.clone() })
     }
 

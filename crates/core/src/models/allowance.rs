@@ -46,6 +46,7 @@ impl Allowance {
             wanted: self.cost_with(self.wanted_tokens),
             least: self.cost_with(self.wanted_tokens.min(LEAST_OUTPUT)),
             budget: self.budget,
+            child: None,
         }
     }
 

@@ -173,11 +173,11 @@ impl Drop for Metered {
                 let cost = (self.cost - apart).max(covered.unwrap_or(0));
                 within.iter().for_each(|outer| outer.delegated.lock().apart += cost + apart);
                 // The provider reports the tokens of what it handed on.
-                self.run.journal.settle(
-                    tab.request,
-                    cost,
-                    if within.is_some() { Usage::default() } else { self.usage },
-                );
+                let usage = if within.is_some() { Usage::default() } else { self.usage };
+                self.run.principal().inspect(|payer| payer.journal.settle(tab.request, cost, usage));
+                if self.run.state.parent.is_some() {
+                    self.run.journal.count_usage(usage);
+                }
             }
         }
     }
@@ -199,7 +199,7 @@ impl Tab {
     }
 }
 
-async fn reserve(run: &Run, allowance: &Allowance, asker: &Asker) -> Result<(u32, Micros), Fault> {
+async fn reserve(run: &Arc<Run>, allowance: &Allowance, asker: &Asker) -> Result<(u32, Micros), Fault> {
     let budget = run.state.engine.policy.budget;
     let over = |code, period: &str, limit, variable: &str| {
         let limit = dollars(limit);
@@ -208,11 +208,13 @@ async fn reserve(run: &Run, allowance: &Allowance, asker: &Asker) -> Result<(u32
             format!("the {period}'s budget of ${limit} does not cover another model request ({variable})"),
         ))
     };
+    let payer = run.principal().ok_or_else(Fault::cancelled)?;
+    let child = run.state.parent.as_ref().map(|_| run.journal.run_id().to_owned());
     let mut wanted = allowance.reservation().wanted;
     while !matches!(asker, Asker::Agent(stopper) if stopper.is_cancelled()) {
-        let reservation = pier_store::Reservation { wanted, ..allowance.reservation() };
+        let reservation = pier_store::Reservation { wanted, child: child.clone(), ..allowance.reservation() };
         let least = reservation.least;
-        let grant = run.journal.reserve(reservation).await?;
+        let grant = payer.journal.reserve(reservation).await?;
         // A request in flight may be waiting for this plugin, so the plugin makes do with what is left beside it.
         let may_wait = matches!(asker, Asker::Agent(_)) || run.state.models.tabs.0.lock().is_empty();
         match grant {

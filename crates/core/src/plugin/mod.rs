@@ -12,6 +12,7 @@ mod tool;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use jiff::Timestamp;
 use pier_model::{CustomMessage, Message, Tool};
 use serde_json::{Map, Value};
 
@@ -26,7 +27,7 @@ pub use tool::{
     CallKey, CallRef, Exposure, LoadoutChanges, Progress, Replay, ToolInvocation, ToolOutput, ToolSpec, Veto,
 };
 
-use crate::{Event, FaultCode, ModelPlugin, Prompt};
+use crate::{Event, FaultCode, ModelPlugin, Prompt, Timer, Wakeup};
 
 /// A plugin that cannot serve a thread. The message names the plugin and the cause.
 #[derive(Debug, thiserror::Error)]
@@ -51,6 +52,12 @@ impl PluginError {
 pub trait Plugin: Send + Sync {
     /// Makes the plugin's state for one thread. The thread has no model yet, since a plugin may provide it.
     async fn attach(&self, host: Arc<dyn Host>) -> Result<Arc<dyn Instance>, PluginError>;
+
+    /// Answers for a timer of one of its own kinds that is due. A timer for which no plugin answers is dropped.
+    /// It may be asked more than once, so it must have no effect.
+    async fn wake(&self, _timer: &Timer, _now: Timestamp) -> Option<Wakeup> {
+        None
+    }
 
     /// Ends what it keeps across threads, once they have closed.
     async fn close(&self) {}

@@ -141,7 +141,7 @@ impl Run {
         let key = CallKey { run: self.journal.run_id().to_owned(), step, position };
         let answer = self.invoke(tool, call, Some(key), arguments, None).await;
         self.journal.record_call(step, position, CallRecord::Finished(answer.output.clone().into()));
-        self.journal.note_progress();
+        self.note_progress();
         self.journal.commit(Durability::Written).await?;
         self.announce_end(call, &answer.output, answer.duration_ms).await;
         Ok(answer)

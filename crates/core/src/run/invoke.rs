@@ -100,6 +100,7 @@ impl Run {
         arguments: Value,
         progress: Option<Progress>,
     ) -> ToolOutput {
+        self.heed_parent().await;
         let stopper = self.stopper();
         if stopper.is_cancelled() {
             return ToolOutput::error(NEVER_STARTED);

@@ -214,6 +214,11 @@ impl Journal {
 
     pub fn settle(&self, request: u32, cost: Micros, usage: Usage) {
         self.stage(Change::Settled { request, cost, usage: self.encode(&usage) });
+        self.count_usage(usage);
+    }
+
+    /// For a request that this run's parent settles.
+    pub fn count_usage(&self, usage: Usage) {
         self.memory.lock().usage += usage;
     }
 

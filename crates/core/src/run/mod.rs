@@ -4,6 +4,7 @@
 //! send further messages. The run lasts until its inbox is empty.
 
 mod calls;
+mod child;
 mod guard;
 mod hooks;
 mod inbox;
@@ -22,6 +23,7 @@ use parking_lot::Mutex;
 use pier_model::Message;
 use pier_store::Stage;
 
+pub use child::{ChildOutcome, ChildTask};
 pub use guard::Guard;
 pub(crate) use guard::{Watch, listen};
 pub use inbox::Hold;

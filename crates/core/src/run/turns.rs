@@ -157,7 +157,7 @@ impl Run {
         let seq = self.state.history().next_seq();
         let entry_id = self.journal.append(EntryBody::of_message(reply.clone())).id.clone();
         if failure.is_none() {
-            self.journal.note_progress();
+            self.note_progress();
         }
         self.journal.commit(Durability::Written).await?;
         self.end_message(reply.clone()).await;

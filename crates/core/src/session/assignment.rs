@@ -45,7 +45,7 @@ impl Assignment {
     /// Ends the run with `fault` and without any plugin, or puts it down again if the fault allows for another try.
     /// A prompt that no model has seen stays out of the thread.
     pub async fn refuse(self, engine: &Engine, options: &SessionOptions, fault: Fault) -> Result<RunReport, Fault> {
-        self.restore(&ThreadState::new(engine, options)).await?.refuse(fault).await
+        self.restore(&ThreadState::new(engine, options, None)).await?.refuse(fault).await
     }
 
     async fn judge(&self) -> Result<(), Fault> {

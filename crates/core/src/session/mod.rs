@@ -5,7 +5,7 @@ mod loadout;
 mod state;
 mod tools;
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use pier_model::ThinkingLevel;
@@ -44,8 +44,16 @@ pub struct Session {
 impl Session {
     /// Attaches the plugins, then finds the model. Nothing is stored yet.
     pub async fn open(engine: &Engine, options: SessionOptions) -> Result<Self, Fault> {
+        Self::open_within(engine, options, None).await
+    }
+
+    pub(crate) async fn open_within(
+        engine: &Engine,
+        options: SessionOptions,
+        parent: Option<Weak<Run>>,
+    ) -> Result<Self, Fault> {
         ThreadInfo::check_name(&options.thread.name)?;
-        let session = Self { state: ThreadState::new(engine, &options) };
+        let session = Self { state: ThreadState::new(engine, &options, parent) };
         match session.attach(options).await {
             Ok(()) => Ok(session),
             Err(fault) => {
@@ -57,6 +65,7 @@ impl Session {
 
     async fn attach(&self, options: SessionOptions) -> Result<(), Fault> {
         let state = &self.state;
+        state.plugins.lock().clone_from(&options.plugins);
         for plugin in options.plugins {
             let instance = plugin.attach(state.clone()).await?;
             state.instances.lock().push(instance);
@@ -166,6 +175,7 @@ impl Session {
 impl Drop for Session {
     fn drop(&mut self) {
         let instances = std::mem::take(&mut *self.state.instances.lock());
-        drop(instances);
+        let plugins = std::mem::take(&mut *self.state.plugins.lock());
+        drop((instances, plugins));
     }
 }

@@ -13,8 +13,8 @@ use crate::run::Run;
 use crate::tokens::Size;
 use crate::{
     Command, ContextFile, ContextUsage, Control, Delivery, Dialogs, Engine, EntryDraft, Event, Host, Instance,
-    Listener, LoadoutChanges, Problem, Prompt, PromptModel, SessionOptions, SessionReason, SourcedMessage, ThreadInfo,
-    ToolSpec,
+    Listener, LoadoutChanges, Plugin, Problem, Prompt, PromptModel, SessionOptions, SessionReason, SourcedMessage,
+    ThreadInfo, ToolSpec,
 };
 
 pub(crate) struct ThreadState {
@@ -27,7 +27,11 @@ pub(crate) struct ThreadState {
     pub(super) validators: Mutex<Validators>,
     /// They hold this state too, so the session lets go of them when it is dropped.
     pub(super) instances: Mutex<Vec<Arc<dyn Instance>>>,
-    context_files: Vec<ContextFile>,
+    /// For a child run to attach. The session lets go of these too.
+    pub plugins: Mutex<Vec<Arc<dyn Plugin>>>,
+    /// Set in the session of a child run.
+    pub parent: Option<Weak<Run>>,
+    pub context_files: Vec<ContextFile>,
     history: Arc<Mutex<History>>,
     /// Why the instances last stopped, until they are started.
     stopped: Mutex<Option<SessionReason>>,
@@ -36,7 +40,7 @@ pub(crate) struct ThreadState {
 }
 
 impl ThreadState {
-    pub fn new(engine: &Engine, options: &SessionOptions) -> Arc<Self> {
+    pub fn new(engine: &Engine, options: &SessionOptions, parent: Option<Weak<Run>>) -> Arc<Self> {
         Arc::new_cyclic(|this| Self {
             engine: engine.clone(),
             info: options.thread.clone(),
@@ -46,6 +50,8 @@ impl ThreadState {
             active_tools: Mutex::default(),
             validators: Mutex::default(),
             instances: Mutex::default(),
+            plugins: Mutex::default(),
+            parent,
             context_files: options.context_files.clone(),
             history: Arc::default(),
             stopped: Mutex::new(Some(SessionReason::Startup)),

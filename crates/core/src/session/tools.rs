@@ -1,7 +1,7 @@
 //! The tools that a thread's plugins have, and which of them are active.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use pier_model::Tool;
 use pier_schema::Validator;
@@ -107,6 +107,7 @@ impl ThreadState {
 
     /// Goes back to the thread's last choice if it was made among the same tools, and else to the defaults.
     /// So a tool that a plugin turned off comes back when that plugin's tools are gone.
+    /// A child run's defaults are the tools that its parent has active.
     pub(super) fn restore_tool_choice(&self) {
         *self.active_tools.lock() = ActiveTools::default();
         let choice = self.history().tool_choice.clone();
@@ -114,6 +115,8 @@ impl ThreadState {
             && among == names(&self.all_tools())
         {
             self.choose_tools(&active);
+        } else if let Some(parent) = self.parent.as_ref().and_then(Weak::upgrade) {
+            self.choose_tools(&names(&parent.state.active_tools()));
         }
     }
 }

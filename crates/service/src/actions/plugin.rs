@@ -41,6 +41,10 @@ struct ThreadActions {
 #[async_trait]
 impl Plugin for ActionsPlugin {
     async fn attach(&self, host: Arc<dyn Host>) -> Result<Arc<dyn Instance>, PluginError> {
+        // A proposal ends its run and waits for the person, so it is the main agent's to make.
+        if host.control().is_some_and(|control| control.is_child()) {
+            return pier_core::BuiltinTools(Vec::new()).attach(host).await;
+        }
         let offer = |kind: &Arc<dyn ActionKind>| {
             let (replay, exposure) = (Replay::Safe, Exposure::ModelOnly);
             (Arc::new(ToolSpec { sequential: true, replay, exposure, ..ToolSpec::new(kind.tool()) }), kind.clone())

@@ -216,6 +216,13 @@ impl Runs<'_> {
 
     async fn find_in_service(self, actor: &Actor, id: &str) -> Result<RunView, ServiceError> {
         let run = self.find(actor, id).await?;
+        if run.parent.is_some() && run.outcome.is_none() {
+            return Err(ServiceError::new(
+                ErrorKind::Conflict,
+                "child_run",
+                "a child run changes only with its parent",
+            ));
+        }
         if run.member.is_none() && run.outcome.is_none() {
             return Err(ServiceError::new(
                 ErrorKind::Conflict,
@@ -270,7 +277,7 @@ impl From<Fault> for ServiceError {
     }
 }
 
-fn to_json(value: &impl Serialize) -> Result<String, ServiceError> {
+pub(crate) fn to_json(value: &impl Serialize) -> Result<String, ServiceError> {
     Ok(serde_json::to_string(value).map_err(Fault::corrupt)?)
 }
 

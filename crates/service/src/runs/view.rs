@@ -35,6 +35,9 @@ pub struct Run {
     pub member: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub request_id: Option<String>,
+    /// For a child run, such as a helper: the run that started it, whose `usage` includes this one's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent: Option<String>,
     #[schema(value_type = String, format = DateTime)]
     pub created_at: Timestamp,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -98,6 +101,7 @@ impl Run {
             error: None,
             member: stored.member,
             request_id: stored.request_id,
+            parent: stored.parent,
             created_at: crate::time(stored.created_at),
             finished_at: stored.finished_at.map(crate::time),
             questions: Vec::new(),

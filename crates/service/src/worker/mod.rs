@@ -5,6 +5,7 @@ mod job;
 mod outfit;
 mod relay;
 mod sessions;
+mod timers;
 
 use std::num::NonZeroUsize;
 use std::sync::Arc;
@@ -119,7 +120,7 @@ impl Slot {
 }
 
 impl Service {
-    /// Executes runs and applies retention until `stop`. Then runs have `grace` to finish before they are suspended.
+    /// Executes runs, fires timers and applies retention until `stop`. Then runs have `grace` to finish before they are suspended.
     pub async fn work(&self, stop: impl Future<Output = ()>, grace: Duration) {
         let worker = &self.worker;
         worker.is_working.store(true, Ordering::Relaxed);
@@ -132,6 +133,7 @@ impl Service {
             tokio::select! {
                 () = stop => {}
                 never = self.keep_applying_retention() => match never {},
+                never = self.keep_firing_timers() => match never {},
             }
             worker.is_working.store(false, Ordering::Relaxed);
             worker.slots.close();

@@ -27,7 +27,7 @@ use crate::{Operator, ServiceError};
 use vault::Vault;
 
 /// The member of the default workspace whom `PIER_API_TOKEN` stands for.
-const DEFAULT_OWNER: &str = "owner";
+pub(crate) const DEFAULT_OWNER: &str = "owner";
 
 pub struct Workspaces {
     /// The host's own, which the default workspace builds on.

@@ -18,7 +18,8 @@ crate::statements! {
     FIRST_INPUT = "SELECT body FROM inputs WHERE workspace_id = $1 AND run_id = $2 AND seq = 0";
     THREAD_SPENDING = "SELECT CAST(COALESCE(SUM(COALESCE(m.cost, m.reserved)), 0) AS BIGINT) FROM threads t
         JOIN runs r ON r.workspace_id = $1 AND r.thread_id = t.id
-        JOIN model_requests m ON m.workspace_id = $1 AND m.run_id = r.id WHERE t.workspace_id = $1 AND t.name = $2";
+        JOIN model_requests m ON m.workspace_id = $1 AND m.run_id = r.id AND m.child_id IS NULL
+        WHERE t.workspace_id = $1 AND t.name = $2";
 }
 
 /// The chat that a thread belongs to.

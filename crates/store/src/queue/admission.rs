@@ -88,11 +88,16 @@ fn admit(tx: &Tx, run: &NewRun, owner: &str) -> Result<String, StoreError> {
     if let Some((id, _)) = known_request(tx, run)? {
         return Ok(id);
     }
-    let place = take_place(tx, run, None, None)?.ok_or_else(|| StoreError::NoSuchWorkspace(run.workspace.clone()))?;
-    add(tx, run, &place, owner, None, false)
+    add_for(tx, run, owner, None)
 }
 
-fn enqueue(tx: &Tx, store: &Store, submission: &Submission) -> Result<Admission, StoreError> {
+/// Adds a run that `owner` will claim by name.
+pub(super) fn add_for(tx: &Tx, run: &NewRun, owner: &str, member: Option<&str>) -> Result<String, StoreError> {
+    let place = take_place(tx, run, member, None)?.ok_or_else(|| StoreError::NoSuchWorkspace(run.workspace.clone()))?;
+    add(tx, run, &place, owner, member, false)
+}
+
+pub(crate) fn enqueue(tx: &Tx, store: &Store, submission: &Submission) -> Result<Admission, StoreError> {
     let Submission { run, member, joins_any_thread, most_active, claim } = submission;
     if let Some((id, member)) = known_request(tx, run)? {
         return Ok(Admission::Known { id, member });
@@ -118,9 +123,12 @@ fn enqueue(tx: &Tx, store: &Store, submission: &Submission) -> Result<Admission,
 }
 
 /// Takes the workspace's turn to admit, which keeps request ids and the count of active runs exact.
+pub(crate) fn take_turn(tx: &Tx, workspace: &str) -> Result<(), StoreError> {
+    tx.one(LOCK_ADMISSIONS, &[&workspace], |_| Ok(()))?.ok_or_else(|| StoreError::NoSuchWorkspace(workspace.into()))
+}
+
 fn known_request(tx: &Tx, run: &NewRun) -> Result<Option<(String, Option<String>)>, StoreError> {
-    let workspace = tx.one(LOCK_ADMISSIONS, &[&run.workspace], |_| Ok(()))?;
-    workspace.ok_or_else(|| StoreError::NoSuchWorkspace(run.workspace.clone()))?;
+    take_turn(tx, &run.workspace)?;
     let Some(request_id) = &run.request_id else { return Ok(None) };
     tx.one(RUN_OF_REQUEST, &[&run.workspace, request_id], |row| Ok((row.get(0)?, row.get(1)?)))
 }

@@ -23,14 +23,16 @@ crate::statements! {
         crashes = crashes + CASE WHEN state = 'running' THEN 1 ELSE 0 END, first_entry = COALESCE(first_entry,
             (SELECT COALESCE(MAX(e.seq) + 1, 0) FROM entries e WHERE e.workspace_id = $1 AND e.thread_id = runs.thread_id))
         WHERE workspace_id = $1 AND id = $2";
-    CLAIMED_RUN = "SELECT r.thread_id, r.member_id, r.fence, w.revision, r.cancelled, r.steers, r.crashes, t.name,
+    CLAIMED_RUN = "SELECT r.thread_id, CASE WHEN r.parent_id IS NULL THEN r.member_id END,
+        r.fence, w.revision, r.cancelled, r.steers, r.crashes, t.name,
         r.setup, r.selection, r.pinned, r.created_at,
         (SELECT COALESCE(MAX(e.seq) + 1, 0) FROM entries e WHERE e.workspace_id = $1 AND e.thread_id = r.thread_id)
         FROM runs r JOIN threads t ON t.workspace_id = $1 AND t.id = r.thread_id JOIN workspaces w ON w.id = $1
         WHERE r.workspace_id = $1 AND r.id = $2";
     OWN_INPUTS = "SELECT stage, body FROM inputs WHERE workspace_id = $1 AND run_id = $2 AND seq < $3 ORDER BY seq";
     CALLS = "SELECT step, position, result FROM tool_calls WHERE workspace_id = $1 AND run_id = $2";
-    RUN_USAGE = "SELECT usage FROM model_requests WHERE workspace_id = $1 AND run_id = $2 AND usage IS NOT NULL";
+    RUN_USAGE = "SELECT usage FROM model_requests WHERE workspace_id = $1 AND usage IS NOT NULL AND $2 IN (run_id, child_id)
+        AND run_id = (SELECT COALESCE(parent_id, id) FROM runs WHERE workspace_id = $1 AND id = $2)";
     ENTRIES_FROM = "SELECT body FROM entries WHERE workspace_id = $1 AND thread_id = $2 AND seq >= $3 ORDER BY seq";
 }
 

@@ -6,6 +6,7 @@
 //! Whatever adds a run to a thread or ends one locks the thread's row, so exactly one of them makes the next run due.
 
 pub(crate) mod admission;
+pub(crate) mod children;
 pub(crate) mod claims;
 pub(crate) mod orders;
 pub(crate) mod recovery;

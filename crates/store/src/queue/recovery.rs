@@ -12,7 +12,8 @@ const PAUSE: Duration = Duration::from_millis(500);
 
 crate::statements! {
     HOLDERS = "SELECT DISTINCT owner FROM runs WHERE state = 'running' AND member_id IS NOT NULL";
-    HELD_BY = "SELECT workspace_id, id, fence FROM runs WHERE state = 'running' AND member_id IS NOT NULL AND owner = $1";
+    HELD_BY = "SELECT workspace_id, id, fence FROM runs WHERE state = 'running' AND member_id IS NOT NULL AND owner = $1
+        AND parent_id IS NULL";
     AWAITED_RUNS = "SELECT id, thread_id, state, owner, member_id, fence, workspace_id FROM runs
         WHERE awaited = 1 AND due = 0";
     FREE_RUN = "UPDATE runs SET due = 1, crashes = crashes + CASE WHEN state = 'running' THEN 1 ELSE 0 END,

@@ -5,10 +5,11 @@ use crate::owners::Owners;
 use crate::{Row, StoreError, Topic, Tx, now_ms, spending};
 
 crate::statements! {
-    HEAD_OF_THREAD = "SELECT id, thread_id, state, owner, member_id, fence FROM runs
+    // To the queue, a child run has no member: it is claimed by name.
+    HEAD_OF_THREAD = "SELECT id, thread_id, state, owner, CASE WHEN parent_id IS NULL THEN member_id END, fence FROM runs
         WHERE workspace_id = $1 AND thread_id = $2 AND finished_at IS NULL ORDER BY seq LIMIT 1";
     FINISH_RUN = "UPDATE runs SET state = 'finished', due = 0, awaited = 0, outcome = $3, ending = $4, finished_at = $5
-        WHERE workspace_id = $1 AND id = $2 RETURNING thread_id, seq";
+        WHERE workspace_id = $1 AND id = $2 RETURNING thread_id, seq, has_children";
     TOUCH_THREAD = "UPDATE threads SET updated_at = $3 WHERE workspace_id = $1 AND id = $2 RETURNING runs, name";
     MAKE_DUE = "UPDATE runs SET due = 1 WHERE workspace_id = $1 AND id = $2 AND state = 'queued' AND due = 0";
     MARK_AWAITED = "UPDATE runs SET awaited = 1 WHERE workspace_id = $1 AND id = $2 AND state <> 'finished' AND EXISTS
@@ -72,10 +73,13 @@ pub(crate) fn finish(
     let now = now_ms();
     spending::abandon(tx, workspace, id)?;
     crate::usage::roll_up(tx, workspace, id)?;
-    let read = |row: &Row| Ok((row.get::<String>(0)?, row.get::<i64>(1)?));
+    let read = |row: &Row| Ok((row.get::<String>(0)?, row.get::<i64>(1)?, row.get::<bool>(2)?));
     let place = tx.one(FINISH_RUN, &[&workspace, &id, &outcome, &ending, &now], read)?;
-    let (thread_id, seq) = place.ok_or_else(|| StoreError::NoSuchRun(id.to_owned()))?;
+    let (thread_id, seq, has_children) = place.ok_or_else(|| StoreError::NoSuchRun(id.to_owned()))?;
     tx.announce(Topic::Run(id.to_owned()));
+    if has_children {
+        super::children::close_orphans(tx, workspace, id)?;
+    }
 
     let read = |row: &Row| Ok((row.get::<i64>(0)?, row.get::<String>(1)?));
     let (last, thread) = tx.one(TOUCH_THREAD, &[&workspace, &thread_id, &now], read)?.unwrap_or_default();

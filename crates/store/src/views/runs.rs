@@ -5,7 +5,7 @@ macro_rules! select_runs {
         concat!(
             "SELECT r.id, (SELECT name FROM threads t WHERE t.workspace_id = $1 AND t.id = r.thread_id), r.thread_id,
             r.member_id, r.request_id, r.state, r.ending, r.outcome, r.selection, r.setup, r.pinned, r.cancelled,
-            r.created_at, r.finished_at FROM runs r WHERE r.workspace_id = $1 ",
+            r.created_at, r.finished_at, r.parent_id FROM runs r WHERE r.workspace_id = $1 ",
             $($rest),*
         )
     };
@@ -35,7 +35,8 @@ crate::statements! {
         WHERE t.workspace_id = $1 AND t.name = $2";
     UNFINISHED_RUNS = "SELECT r.id, r.setup, r.selection, r.outcome FROM threads t
         JOIN runs r ON r.workspace_id = t.workspace_id AND r.thread_id = t.id
-        WHERE t.workspace_id = $1 AND t.name = $2 AND r.finished_at IS NULL AND r.member_id IS NULL ORDER BY r.seq";
+        WHERE t.workspace_id = $1 AND t.name = $2 AND r.finished_at IS NULL AND r.member_id IS NULL
+        AND r.parent_id IS NULL ORDER BY r.seq";
     QUEUE_DEPTH = "SELECT (SELECT COUNT(*) FROM runs WHERE due = 1),
         (SELECT COUNT(*) FROM runs WHERE state = 'running' AND member_id IS NOT NULL)";
 }
@@ -68,6 +69,8 @@ pub struct RunView {
     pub cancelled: Option<String>,
     pub created_at: i64,
     pub finished_at: Option<i64>,
+    /// For a child run.
+    pub parent: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -106,6 +109,12 @@ pub struct QueueDepth {
     pub running: u32,
 }
 
+impl RunRecord {
+    pub(crate) fn read(row: &Row) -> Result<Self, StoreError> {
+        Ok(Self { id: row.get(0)?, setup: row.get(1)?, selection: row.get(2)?, outcome: row.get(3)? })
+    }
+}
+
 impl Store {
     pub async fn run(&self, workspace: &str, id: &str) -> Result<Option<RunView>, StoreError> {
         let (workspace, id) = (workspace.to_owned(), id.to_owned());
@@ -133,10 +142,7 @@ impl Store {
 
     async fn records(&self, sql: &'static str, workspace: &str, thread: &str) -> Result<Vec<RunRecord>, StoreError> {
         let (workspace, thread) = (workspace.to_owned(), thread.to_owned());
-        let read = |row: &Row| {
-            Ok(RunRecord { id: row.get(0)?, setup: row.get(1)?, selection: row.get(2)?, outcome: row.get(3)? })
-        };
-        self.database.read(move |tx| tx.all(sql, &[&workspace, &thread], read)).await
+        self.database.read(move |tx| tx.all(sql, &[&workspace, &thread], RunRecord::read)).await
     }
 }
 
@@ -188,5 +194,6 @@ fn read_run(row: &Row) -> Result<RunView, StoreError> {
         cancelled: row.get(11)?,
         created_at: row.get(12)?,
         finished_at: row.get(13)?,
+        parent: row.get(14)?,
     })
 }

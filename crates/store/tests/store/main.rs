@@ -1,12 +1,14 @@
 //! Two `Store`s on one database stand for two processes.
 #![allow(clippy::unwrap_used, clippy::expect_used, reason = "test helpers fail by panicking")]
 
+mod children;
 mod place;
 mod postgres;
 mod queue;
 mod retention;
 mod runs;
 mod spending;
+mod timers;
 mod usage;
 mod views;
 

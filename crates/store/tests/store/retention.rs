@@ -13,7 +13,7 @@ async fn busy_run(store: &Store, workspace: &str, thread: &str) -> Lease {
     lease.stage(entry(0, "entry"));
     lease.stage(Change::Call { step: 0, position: 0, result: None });
     let budget = Budget { per_run: 100, per_month: None, requests_per_run: 1 };
-    lease.reserve(Reservation { model: "p/m".into(), wanted: 10, least: 10, budget }).await.unwrap();
+    lease.reserve(Reservation { model: "p/m".into(), wanted: 10, least: 10, budget, child: None }).await.unwrap();
     lease
 }
 

@@ -15,7 +15,10 @@ const RUN: Budget = Budget { per_run: 1000, per_month: None, requests_per_run: 2
 const MONTH: Budget = Budget { per_month: Some(1000), ..RUN };
 
 async fn reserve(lease: &Lease, wanted: Micros, budget: Budget) -> Grant {
-    lease.reserve(Reservation { model: "p/m".into(), wanted, least: wanted.min(200), budget }).await.unwrap()
+    lease
+        .reserve(Reservation { model: "p/m".into(), wanted, least: wanted.min(200), budget, child: None })
+        .await
+        .unwrap()
 }
 
 fn settle(lease: &Lease, request: u32, cost: Micros) {

@@ -19,7 +19,7 @@ async fn spend(store: &Store, thread: &str) -> pier_store::Lease {
     let lease = serve(store, submission(HOME, thread)).await;
     let budget = Budget { per_run: 100, per_month: None, requests_per_run: 2 };
     for _ in 0..2 {
-        lease.reserve(Reservation { model: "p/m".into(), wanted: 10, least: 10, budget }).await.unwrap();
+        lease.reserve(Reservation { model: "p/m".into(), wanted: 10, least: 10, budget, child: None }).await.unwrap();
     }
     lease.stage(Change::Settled { request: 0, cost: 3, usage: "{}".into() });
     lease.commit(Written).await.unwrap();

@@ -161,6 +161,7 @@ impl Keeper {
 fn encode(topic: &Topic) -> String {
     match topic {
         Topic::Work => "work ".into(),
+        Topic::Timers => "timers ".into(),
         Topic::Run(id) => format!("run {id}"),
         Topic::Orders(id) => format!("orders {id}"),
         Topic::Workspace(id) => format!("workspace {id}"),
@@ -178,6 +179,7 @@ fn hear(wakes: &Wakes, me: &str, payload: &str) {
     for line in lines {
         match line.split_once(' ') {
             Some(("work", _)) => wakes.wake(&Topic::Work),
+            Some(("timers", _)) => wakes.wake(&Topic::Timers),
             Some(("run", id)) => wakes.wake(&Topic::Run(id.into())),
             Some(("orders", id)) => wakes.wake(&Topic::Orders(id.into())),
             Some(("workspace", id)) => wakes.wake(&Topic::Workspace(id.into())),
