@@ -3,8 +3,11 @@
 use std::collections::BTreeMap;
 use std::io::{self, BufRead, Write};
 
-pub(crate) struct HttpRequest {
+#[derive(Clone, Debug)]
+pub struct HttpRequest {
+    pub method: String,
     pub path: String,
+    /// With names in lower case.
     pub headers: BTreeMap<String, String>,
     pub body: Vec<u8>,
 }
@@ -26,7 +29,12 @@ pub(crate) fn read_request(client: &mut impl BufRead) -> io::Result<Option<HttpR
     let headers: BTreeMap<_, _> = parsed.headers.iter().map(header).collect();
     let mut body = vec![0; headers.get("content-length").and_then(|length| length.parse().ok()).unwrap_or(0)];
     client.read_exact(&mut body)?;
-    Ok(Some(HttpRequest { path: parsed.path.unwrap_or_default().to_owned(), headers, body }))
+    Ok(Some(HttpRequest {
+        method: parsed.method.unwrap_or_default().to_owned(),
+        path: parsed.path.unwrap_or_default().to_owned(),
+        headers,
+        body,
+    }))
 }
 
 pub(crate) struct HttpResponse<'a> {

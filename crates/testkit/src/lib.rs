@@ -11,12 +11,15 @@ mod postgres;
 mod rules;
 mod seen;
 mod server;
+mod web;
 mod wire;
 
 pub use answer::Answer;
 pub use botapi::{BotApi, BotCall, ChatMessage, Fault};
 pub use deepgram::Deepgram;
+pub use http::HttpRequest;
 pub use postgres::Postgres;
 pub use seen::{Call, Seen, SeenTool, Turn};
 pub use server::ScriptedModel;
+pub use web::WebServer;
 pub use wire::Wire;

@@ -3,12 +3,13 @@
 //! A setting is named by its variable. The owner sets it in the env file, an operator in the panel, whose form is
 //! made from the declaration. The plugin reads it from the same [`Env`] either way.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use pier_config::{Env, Paths};
 use pier_core::{Engine, Plugin, PluginError};
-use serde::Serialize;
+use pier_store::DEFAULT_WORKSPACE;
 
 /// A plugin that ships with Pier, and is off until it is named in `PI_PLUGINS` or turned on for a workspace.
 #[async_trait]
@@ -19,7 +20,7 @@ pub trait Builtin: Send + Sync {
     async fn start(&self, setup: Setup) -> Result<Arc<dyn Plugin>, PluginError>;
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 pub struct Declaration {
     /// As in `PI_PLUGINS`.
     pub name: &'static str,
@@ -30,18 +31,16 @@ pub struct Declaration {
     pub settings: &'static [Setting],
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 pub struct Setting {
     pub variable: &'static str,
     pub label: &'static str,
     /// What it does, and what holds when it is not set.
     pub help: &'static str,
-    #[serde(flatten)]
     pub kind: SettingKind,
 }
 
-#[derive(Debug, Serialize)]
-#[serde(tag = "kind", rename_all = "camelCase")]
+#[derive(Debug)]
 pub enum SettingKind {
     Text,
     /// Stored encrypted, and never shown again.
@@ -65,9 +64,32 @@ pub struct Setup {
     pub is_tenant: bool,
     /// The settings. For a tenant, these and the workspace's secrets are all that it holds.
     pub env: Arc<Env>,
-    /// `workdir` is the workspace's folder.
+    /// For finding programs, proxies and certificates, and never for settings. A tenant's has no secrets.
+    pub host_env: Arc<Env>,
+    /// `workdir` is the workspace's folder. A tenant's `agent` does not exist, and the rest are the host's.
     pub paths: Paths,
+    /// The `pier` binary, which starts confined processes.
+    pub program: PathBuf,
     pub engine: Engine,
     /// Reports a part that failed while the rest works.
     pub problem: Arc<dyn Fn(String) + Send + Sync>,
+    /// Withdraws the problem that has this text.
+    pub solved: Arc<dyn Fn(&str) + Send + Sync>,
+}
+
+impl Setup {
+    /// For the owner's own workspace, with nobody to hear of problems.
+    pub fn of_owner(env: Arc<Env>, paths: Paths, engine: Engine) -> Self {
+        Self {
+            workspace: DEFAULT_WORKSPACE.into(),
+            is_tenant: false,
+            host_env: env.clone(),
+            env,
+            paths,
+            program: std::env::current_exe().unwrap_or_default(),
+            engine,
+            problem: Arc::new(|_| {}),
+            solved: Arc::new(|_| {}),
+        }
+    }
 }

@@ -81,7 +81,7 @@ impl Wire {
         })
     }
 
-    pub(crate) fn read(self, HttpRequest { path, headers, body }: HttpRequest) -> Result<Seen, Refusal> {
+    pub(crate) fn read(self, HttpRequest { path, headers, body, .. }: HttpRequest) -> Result<Seen, Refusal> {
         let body: Value = serde_json::from_slice(&body).map_err(|error| format!("the body is not JSON: {error}"))?;
         require!(self == Self::Google || body["stream"] == true, "the stand-in only streams");
         let mut seen = Seen {
