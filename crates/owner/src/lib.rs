@@ -46,23 +46,6 @@ impl OwnerSetup {
         Ok(CoreTools::new(paths, env.clone(), secrets.clone(), shell))
     }
 
-    /// The paths in `PI_PLUGINS`, each once. `warn` is told of any other entry.
-    pub fn listed_extensions(&self, warn: impl Fn(&str)) -> Vec<PathBuf> {
-        let mut listed = Vec::new();
-        let entries = self.env.get("PI_PLUGINS").unwrap_or_default().split(',').map(str::trim);
-        for entry in entries.filter(|entry| !entry.is_empty()) {
-            let path = self.paths.resolve(entry);
-            if !entry.starts_with(['/', '.', '~']) {
-                warn(&format!(
-                    "skipped {entry:?} in PI_PLUGINS: only paths that start with /, ./ or ~/ are implemented"
-                ));
-            } else if !listed.contains(&path) {
-                listed.push(path);
-            }
-        }
-        listed
-    }
-
     /// For extensions that must all load.
     pub fn extension_options(
         &self,

@@ -98,6 +98,7 @@ impl Service {
     /// Releases those who wait for a run or read its events, and stores the last of the runtime logs.
     pub async fn close(&self) {
         self.closed.cancel();
+        self.plugins.close();
         self.logs.flush().await;
     }
 }

@@ -69,7 +69,7 @@ impl Command<'_> {
     async fn ask(&self, prompt: &str) -> Result<(), Failure> {
         let Self { context, arguments, settings, .. } = self;
         let workbench = Workbench::new(context, arguments)?;
-        let plugins = workbench.start_plugins(context, settings)?;
+        let extensions = workbench.start_extensions(context)?;
         let engine = engine(context, settings)?;
         let last = match &arguments.thread {
             Some(thread) => engine.store.latest_run(DEFAULT_WORKSPACE, thread).await?,
@@ -78,6 +78,7 @@ impl Command<'_> {
         let last = last.map(|run| stored::<Selection>(&run.selection)).transpose()?;
         let model = context.choose_model(arguments.model.as_deref(), last.as_ref(), settings);
         let thinking = context.choose_thinking(arguments.thinking, last.as_ref(), settings)?;
+        let plugins = [workbench.start_own_plugins(context, settings, &engine)?, extensions].concat();
         let session = self.open(&engine, &workbench, &plugins, model, thinking).await?;
 
         let work = async {
@@ -123,7 +124,8 @@ impl Command<'_> {
                 say("ignoring -e: an interrupted run goes on with the extensions that it began with");
             }
             let workbench = workbench.confined_as(context, &arguments.trust)?;
-            let plugins = workbench.start_plugins(context, settings)?;
+            let extensions = workbench.start_extensions(context)?;
+            let plugins = [workbench.start_own_plugins(context, settings, &engine)?, extensions].concat();
             let model = arguments.model.clone().map(ModelChoice::Named).or(model.map(ModelChoice::Recorded));
             let model = model.unwrap_or(ModelChoice::Default { provider: None });
             let session = tokio::select! {

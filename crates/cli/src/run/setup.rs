@@ -3,10 +3,12 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use pier_config::PiSettings;
-use pier_core::Plugin;
+use pier_builtin::Setup;
+use pier_config::{Paths, PiSettings};
+use pier_core::{Engine, Plugin};
 use pier_extensions::Extensions;
 use pier_sandbox::{Execution, JsEngine, Trust};
+use pier_service::{ListedExtension, News, PluginList, launch_builtin};
 use serde::{Deserialize, Serialize};
 
 use super::Arguments;
@@ -31,6 +33,9 @@ pub struct Workbench {
     engine: JsEngine,
     /// From `PI_PLUGINS`: they are trusted, and the run goes on without them.
     optional_extensions: Vec<PathBuf>,
+    /// From `PI_PLUGINS`, by name.
+    #[serde(default)]
+    builtins: Vec<String>,
 }
 
 impl Workbench {
@@ -42,11 +47,14 @@ impl Workbench {
                 extensions.push(path);
             }
         }
-        let mut optional_extensions = context.listed_extensions(say);
+        let list = PluginList::of(context);
+        let found = |ListedExtension { name, path }| path.inspect_err(|cause| say(&format!("{name}: {cause}"))).ok();
+        let mut optional_extensions: Vec<_> = list.extensions.into_iter().filter_map(found).collect();
         optional_extensions.retain(|path| !extensions.contains(path));
         let (cwd, builtin_tools) = (context.paths.workdir.clone(), !arguments.no_builtin_tools);
         let (trust, engine) = (arguments.trust.trust(context, Execution::Trusted)?, arguments.trust.engine);
-        Ok(Self { cwd, builtin_tools, flags: arguments.flags.clone(), extensions, trust, engine, optional_extensions })
+        let (flags, builtins) = (arguments.flags.clone(), list.builtins.into_iter().map(String::from).collect());
+        Ok(Self { cwd, builtin_tools, flags, extensions, trust, engine, optional_extensions, builtins })
     }
 
     /// For a run that is resumed: it keeps its trust and its engine, unless others are asked for.
@@ -61,14 +69,11 @@ impl Workbench {
     }
 
     /// Starts the guest, if there are extensions, so that it warms up while the caller goes on.
-    pub fn start_plugins(&self, context: &Context, settings: &PiSettings) -> Result<Vec<Arc<dyn Plugin>>, Failure> {
+    pub fn start_extensions(&self, context: &Context) -> Result<Vec<Arc<dyn Plugin>>, Failure> {
         if !self.cwd.is_dir() {
             return Err(Failure::new(format!("the working folder {} is not a folder", self.cwd.display())));
         }
         let mut plugins: Vec<Arc<dyn Plugin>> = Vec::new();
-        if self.builtin_tools {
-            plugins.push(Arc::new(context.core_tools(settings)?));
-        }
         let mut named =
             context.extension_options(self.extensions.clone(), &self.cwd, self.trust.clone(), self.engine)?;
         let mut optional = context.optional_extension_options(self.optional_extensions.clone(), &self.cwd)?;
@@ -78,6 +83,31 @@ impl Workbench {
         }
         for options in [named, optional].into_iter().filter(|options| !options.paths.is_empty()) {
             plugins.push(Arc::new(Extensions::start(options)?));
+        }
+        Ok(plugins)
+    }
+
+    /// The core tools and the built-ins, which come before the extensions.
+    pub fn start_own_plugins(
+        &self,
+        context: &Context,
+        settings: &PiSettings,
+        engine: &Engine,
+    ) -> Result<Vec<Arc<dyn Plugin>>, Failure> {
+        let mut plugins: Vec<Arc<dyn Plugin>> = Vec::new();
+        if self.builtin_tools {
+            plugins.push(Arc::new(context.core_tools(settings)?));
+        }
+        for name in &self.builtins {
+            let paths = Paths { workdir: self.cwd.clone(), ..context.paths.clone() };
+            let (plugin, secrets) = (name.clone(), context.secrets.clone());
+            let hear = move |news| {
+                if let News::Failed(text) | News::Problem(text) = news {
+                    say(&format!("{plugin}: {}", secrets.redact(&text)));
+                }
+            };
+            let setup = Setup::of_owner(context.env.clone(), paths, engine.clone());
+            plugins.push(launch_builtin(name, setup, Arc::new(hear)));
         }
         Ok(plugins)
     }

@@ -1,5 +1,6 @@
 mod accounts;
 mod actions;
+mod builtins;
 mod health;
 mod logs;
 mod members;
@@ -27,6 +28,7 @@ pub fn all() -> OpenApiRouter<Service> {
         .merge(health::routes())
         .merge(logs::routes())
         .merge(plugins::routes())
+        .merge(builtins::routes())
         .merge(questions::routes())
         .merge(runs::routes())
         .merge(threads::routes())

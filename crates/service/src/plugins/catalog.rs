@@ -8,15 +8,16 @@ use pier_core::{Fault, FaultCode, Plugin};
 use ring::digest::SHA256;
 
 use super::Plugins;
+use super::builtin::{self, Launch};
 use super::code::hexadecimal;
 use super::guests::{Site, granted_secrets};
 use super::registry::Registry;
-use super::status::Loads;
+use super::status::{Loads, PluginSource};
 use crate::builtins::Builtins;
 use crate::{Revised, Service, ServiceError, Workspace};
 
 pub struct Catalog {
-    /// Of the registry. A run pins it, and stops when it changes.
+    /// Of the registry and the built-ins' saved settings. A run pins it, and stops when it changes.
     pub digest: String,
     pub plugins: Vec<Arc<dyn Plugin>>,
 }
@@ -28,6 +29,7 @@ pub(super) struct Catalogs(Mutex<HashMap<String, Known>>);
 struct Known {
     revision: i64,
     builtins_key: String,
+    launches: Vec<Arc<Launch>>,
     guests: Arc<Guests>,
     catalog: Arc<Catalog>,
 }
@@ -56,7 +58,9 @@ impl Plugins {
         if let Some(known) = self.catalogs.0.lock().get(&workspace.id).filter(|it| it.revision >= workspace.revision) {
             return Ok(known.catalog.clone());
         }
-        let listed = if workspace.is_default() { self.listed.extensions().await? } else { None };
+        let launches = self.launch_builtins(service, workspace).map_err(unreadable)?;
+        let launched = || launches.iter().filter_map(|launch| launch.plugin.clone());
+        let listed = if workspace.is_default() { self.listed.extensions(launched().collect()).await? } else { None };
         let Builtins { key: builtins_key, plugins: builtins } = Builtins::of(service, workspace).await?;
 
         let mut all = self.catalogs.0.lock();
@@ -65,27 +69,40 @@ impl Plugins {
             return Ok(known.catalog.clone());
         }
         let guests = self.guests(workspace, known.map(|known| &known.guests))?;
-        let catalog =
-            match known.filter(|known| Arc::ptr_eq(&known.guests, &guests) && known.builtins_key == builtins_key) {
-                Some(known) => known.catalog.clone(),
-                None => {
-                    let own = guests.core_tools.iter().cloned().chain(builtins);
-                    let plugins = own.chain(guests.registered.iter().cloned()).chain(listed).collect();
-                    Arc::new(Catalog { digest: guests.digest.clone(), plugins })
-                }
-            };
-        let known = Known { revision: workspace.revision, builtins_key, guests, catalog: catalog.clone() };
+        let digest = format!("{}.{}", guests.digest, builtin::saved(workspace).map_err(unreadable)?.revision);
+        let is_same = |known: &&Known| {
+            Arc::ptr_eq(&known.guests, &guests)
+                && known.catalog.digest == digest
+                && known.builtins_key == builtins_key
+                && known.launches.iter().map(Arc::as_ptr).eq(launches.iter().map(Arc::as_ptr))
+        };
+        let catalog = match known.filter(is_same) {
+            Some(known) => known.catalog.clone(),
+            None => {
+                let own = guests.core_tools.iter().cloned().chain(builtins).chain(launched());
+                let plugins = own.chain(guests.registered.iter().cloned()).chain(listed).collect();
+                Arc::new(Catalog { digest, plugins })
+            }
+        };
+        let known = Known { revision: workspace.revision, builtins_key, launches, guests, catalog: catalog.clone() };
         all.insert(workspace.id.clone(), known);
         Ok(catalog)
     }
 
-    /// Ends a deleted workspace's guests, once its threads have closed.
+    /// Ends a deleted workspace's guests and built-ins, once its threads have closed.
     pub fn forget(&self, workspace: &str) {
         self.catalogs.0.lock().remove(workspace);
+        self.launches.forget(workspace);
+        self.boards.forget(workspace);
+    }
+
+    /// Ends every workspace's.
+    pub(crate) fn close(&self) {
+        self.catalogs.0.lock().clear();
+        self.launches.clear();
     }
 
     fn guests(&self, workspace: &Workspace, before: Option<&Arc<Guests>>) -> Result<Arc<Guests>, Fault> {
-        let unreadable = |error| Fault::new(FaultCode::StorageFailed, error);
         let registry = self.registry(workspace).map_err(unreadable)?;
         let digest = digest(&registry).map_err(unreadable)?;
         // Each revision of a tenant starts without the host's secrets.
@@ -96,13 +113,22 @@ impl Plugins {
         if let Some(before) = before.filter(|it| it.digest == digest && it.keys_revision == keys_revision) {
             return Ok(before.clone());
         }
-        let (Registry { plugins, core_tools }, site) = (registry.value, Arc::new(Site::new(&self.owner, workspace)));
+        let (Registry { plugins, core_tools }, board) = (registry.value, self.boards.of(&workspace.id));
+        let (source, enabled) =
+            (PluginSource::of_revision(registry.revision), plugins.iter().filter(|it| it.entry.enabled));
+        let loads =
+            Loads::new(enabled.map(|it| board.enter(&it.entry.id, source, &workspace.engine.secrets)).collect());
+        let site = Arc::new(Site::new(&self.owner, workspace, loads));
         let core_tools = core_tools
             .unwrap_or(workspace.is_default())
             .then(|| if workspace.is_default() { self.listed.core_tools.clone() } else { self.pool.core_tools(&site) });
         let registered = self.pool.registered(&site, plugins)?;
         Ok(Arc::new(Guests { digest, keys_revision, loads: site.loads.clone(), core_tools, registered }))
     }
+}
+
+fn unreadable(error: ServiceError) -> Fault {
+    Fault::new(FaultCode::StorageFailed, error)
 }
 
 /// The same in every process. Each save changes it, even one that changes nothing else.

@@ -10,58 +10,72 @@ use pier_extensions::Extensions;
 use pier_store::DEFAULT_WORKSPACE;
 use tokio::sync::OnceCell;
 
-use super::status::{Load, Loads};
+use super::health::{Board, Reporter};
+use super::{ListedExtension, News, PluginList, PluginSource};
 use crate::OwnerSetup;
-use crate::telemetry::{Incident, Logs};
 
 pub(super) struct Listed {
     owner: OwnerSetup,
     engine: Engine,
-    logs: Logs,
-    /// By path.
-    loads: Loads,
+    pub list: PluginList,
+    reporters: Arc<Reporters>,
     pub core_tools: Arc<dyn Plugin>,
     extensions: OnceCell<Option<Arc<dyn Plugin>>>,
 }
 
+/// One for each of the list's extensions, with its real path.
+struct Reporters(Vec<(PathBuf, Reporter)>);
+
 impl Listed {
-    pub fn new(owner: &OwnerSetup, settings: &PiSettings, engine: &Engine, logs: &Logs) -> Result<Self, ConfigError> {
+    pub fn new(owner: &OwnerSetup, settings: &PiSettings, engine: &Engine, board: Board) -> Result<Self, ConfigError> {
         // So that a bad variable is refused at the start, and not by every run.
         owner.optional_extension_options(Vec::new(), &owner.paths.workdir)?;
         let core_tools = Arc::new(owner.core_tools(settings)?);
+        let list = PluginList::of(owner);
+        let reporter = |listed: &ListedExtension| {
+            (
+                listed.real_path().unwrap_or_default(),
+                board.enter(&listed.name, PluginSource::Environment, &owner.secrets),
+            )
+        };
         Ok(Self {
             owner: owner.clone(),
             engine: engine.clone(),
-            logs: logs.clone(),
-            loads: Loads::default(),
+            reporters: Arc::new(Reporters(list.extensions.iter().map(reporter).collect())),
+            list,
             core_tools,
             extensions: OnceCell::new(),
         })
     }
 
-    /// Those that load. Each is tried once, so that a factory that never returns does not delay every thread.
-    pub async fn extensions(&self) -> Result<Option<Arc<dyn Plugin>>, Fault> {
-        self.extensions.get_or_try_init(|| Box::pin(self.load())).await.cloned()
+    /// Those that load beside `builtins`. Each is tried once, so that a factory that never returns does not delay
+    /// every thread.
+    pub async fn extensions(&self, builtins: Vec<Arc<dyn Plugin>>) -> Result<Option<Arc<dyn Plugin>>, Fault> {
+        self.extensions.get_or_try_init(|| Box::pin(self.load(builtins))).await.cloned()
     }
 
-    pub fn loads(&self) -> impl Iterator<Item = (String, Option<Load>)> {
-        let ids = self.owner.listed_extensions(|_| {}).into_iter().map(|path| path.display().to_string());
-        ids.map(|id| (id.clone(), self.loads.last(&id)))
-    }
-
-    async fn load(&self) -> Result<Option<Arc<dyn Plugin>>, Fault> {
-        let mut paths = self.owner.listed_extensions(|warning| tracing::warn!("{warning}"));
-        let Some(all) = self.start(&paths)? else { return Ok(None) };
-        let failed = self.try_out(all.clone()).await?;
-        paths.retain(|path| {
-            let (id, real) = (path.display().to_string(), path.canonicalize().unwrap_or_else(|_| path.clone()));
-            let problem = failed.iter().find(|problem| Path::new(&problem.plugin).starts_with(&real));
-            match problem {
-                Some(problem) => _ = self.loads.fail(&id, FaultCode::ExtensionLoadFailed, problem.error.clone()),
-                None => self.loads.succeed(&id),
+    async fn load(&self, builtins: Vec<Arc<dyn Plugin>>) -> Result<Option<Arc<dyn Plugin>>, Fault> {
+        let mut found = Vec::new();
+        for (listed, reporter) in self.list.extensions.iter().zip(&self.reporters.0) {
+            match &listed.path {
+                Ok(path) => found.push((path.clone(), reporter)),
+                Err(cause) => reporter.1.tell(News::Failed(cause.clone())),
             }
-            problem.is_none()
-        });
+        }
+        let mut paths: Vec<_> = found.iter().map(|(path, _)| path.clone()).collect();
+        let tried = async {
+            let Some(all) = self.start(&paths)? else { return Ok(None) };
+            Ok::<_, Fault>(Some((self.try_out(builtins, all.clone()).await?, all)))
+        };
+        let fail_all = |fault: &Fault| found.iter().for_each(|(_, it)| it.1.tell(News::Failed(fault.message.clone())));
+        let Some((failed, all)) = tried.await.inspect_err(fail_all)? else { return Ok(None) };
+
+        paths.clear();
+        for (path, (real, reporter)) in found {
+            let problem = failed.iter().find(|problem| Path::new(&problem.plugin).starts_with(real));
+            reporter.tell(problem.map_or(News::Loaded, |problem| News::Failed(problem.error.clone())));
+            paths.extend(problem.is_none().then_some(path));
+        }
         if failed.is_empty() {
             return Ok(Some(all));
         }
@@ -77,21 +91,24 @@ impl Listed {
     }
 
     /// Runs the factories for a thread that never starts, and returns the failures.
-    async fn try_out(&self, extensions: Arc<dyn Plugin>) -> Result<Vec<Problem>, Fault> {
+    async fn try_out(
+        &self,
+        builtins: Vec<Arc<dyn Plugin>>,
+        extensions: Arc<dyn Plugin>,
+    ) -> Result<Vec<Problem>, Fault> {
         let failed = Arc::new(Mutex::new(Vec::new()));
-        let (noted, logs) = (failed.clone(), self.logs.clone());
+        let noted = failed.clone();
         let listener = Arc::new(move |event: &Event| {
             if let Event::ExtensionError(problem) = event
                 && problem.event == "load"
             {
                 // No thread has been read yet, so the error holds nothing private.
-                tracing::warn!(plugin = problem.plugin, error = problem.error, "An extension is left out");
-                logs.record(DEFAULT_WORKSPACE, None, Incident::PluginProblem { plugin: &problem.plugin });
                 noted.lock().push(problem.clone());
             }
         });
         let blank = crate::worker::blank_session(DEFAULT_WORKSPACE, "start-up", &self.owner.paths.workdir);
-        let options = SessionOptions { plugins: vec![self.core_tools.clone(), extensions], listener, ..blank };
+        let plugins = std::iter::once(self.core_tools.clone()).chain(builtins).chain([extensions]).collect();
+        let options = SessionOptions { plugins, listener, ..blank };
         match Session::open(&self.engine, options).await {
             Err(fault) if fault.code == FaultCode::PluginFailed => Err(fault),
             _ => Ok(std::mem::take(&mut failed.lock())),

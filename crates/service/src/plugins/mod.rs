@@ -1,9 +1,12 @@
 //! Each workspace's plugins: the registry that operators edit, the code that it pins, and the guests that run it.
 
+mod builtin;
 mod catalog;
 mod check;
 mod code;
 mod guests;
+mod health;
+mod list;
 mod listed;
 mod manifest;
 mod registry;
@@ -16,15 +19,20 @@ use std::time::Duration;
 use pier_config::{ConfigError, PiSettings};
 use pier_core::Engine;
 
+pub use builtin::{BuiltinChoice, BuiltinSettings, BuiltinView, News, launch_builtin};
 pub use catalog::Catalog;
 pub use check::PluginCheck;
+pub use health::{PluginHealth, PluginState};
+pub use list::{ListedExtension, PluginList};
 pub use settings::{PluginEntry, PluginSettings};
 pub use status::{CodeStatus, Load, PluginSource, PluginStatus};
 
 use crate::OwnerSetup;
 use crate::telemetry::Logs;
+use builtin::Launches;
 use catalog::Catalogs;
 use guests::Pool;
+use health::Boards;
 use listed::Listed;
 use manifest::Manifest;
 
@@ -36,6 +44,8 @@ pub struct Plugins {
     manifest: Manifest,
     catalogs: Catalogs,
     pool: Arc<Pool>,
+    launches: Launches,
+    boards: Boards,
 }
 
 impl Plugins {
@@ -45,10 +55,12 @@ impl Plugins {
         engine: &Engine,
         logs: &Logs,
     ) -> Result<Self, ConfigError> {
-        let (listed, manifest, pool) =
-            (Listed::new(owner, settings, engine, logs)?, Manifest::load(owner)?, Arc::default());
+        let boards = Boards::new(logs.clone());
+        let listed = Listed::new(owner, settings, engine, boards.of(pier_store::DEFAULT_WORKSPACE))?;
+        let (manifest, pool) = (Manifest::load(owner)?, Arc::default());
         tokio::spawn(sweep(Arc::downgrade(&pool)));
-        Ok(Self { owner: owner.clone(), listed, manifest, catalogs: Catalogs::default(), pool })
+        let (catalogs, launches) = Default::default();
+        Ok(Self { owner: owner.clone(), listed, manifest, catalogs, pool, launches, boards })
     }
 }
 

@@ -31,6 +31,13 @@ impl Registry {
         PluginSettings { plugins: self.plugins.into_iter().map(|it| it.entry).collect(), core_tools: self.core_tools }
     }
 
+    /// The entry that declares one of `tools`, and that tool.
+    pub fn holder_of(&self, tools: &[&str]) -> Option<(&PluginEntry, &str)> {
+        let mut declared =
+            self.plugins.iter().flat_map(|it| it.entry.tools.iter().map(|tool| (&it.entry, tool.as_str())));
+        declared.find(|(_, tool)| tools.contains(tool))
+    }
+
     /// An edit keeps the pin unless it enables the plugin, or names another version or file.
     fn kept_pin(&self, edited: &PluginEntry) -> Option<(String, Parts)> {
         let Pinned { entry, digest, parts } = self.plugins.iter().find(|it| it.entry.id == edited.id)?;
@@ -66,7 +73,9 @@ impl Service {
             return Err(ServiceError::version_conflict());
         }
         let PluginSettings { plugins, core_tools } = value;
-        let (owner, workspace, builtin_tools) = (self.owner.clone(), by.workspace.id.clone(), tool_names(self));
+        let (owner, workspace, mut builtin_tools) = (self.owner.clone(), by.workspace.id.clone(), tool_names(self));
+        let builtins = self.plugins.builtins_of(&by.workspace)?;
+        builtin_tools.extend(builtins.iter().flat_map(|builtin| builtin.declaration().tools).map(|&tool| tool.into()));
         let pin_all = move || {
             settings::check(&plugins, &workspace, &builtin_tools, &temporary_folder(&owner.env))?;
             let pin = |entry: PluginEntry| {

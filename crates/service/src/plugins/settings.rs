@@ -123,14 +123,18 @@ pub(super) fn check(
             return Err(plugin.invalid("another plugin has the same id or the same file"));
         }
         if let Some(tool) = plugin.tools.iter().find(|tool| !taken.insert(tool)) {
-            let message = format!("plugin {}: the tool name {tool} is taken", plugin.id);
-            return Err(ServiceError::new(ErrorKind::Invalid, FaultCode::ExtensionToolCollision.name(), message));
+            return Err(collision(&plugin.id, tool));
         }
     }
     Ok(())
 }
 
-fn invalid(message: String) -> ServiceError {
+pub(super) fn collision(plugin: &str, tool: &str) -> ServiceError {
+    let message = format!("plugin {plugin}: the tool name {tool} is taken");
+    ServiceError::new(ErrorKind::Invalid, FaultCode::ExtensionToolCollision.name(), message)
+}
+
+pub(super) fn invalid(message: String) -> ServiceError {
     ServiceError::new(ErrorKind::Invalid, FaultCode::ExtensionConfigurationInvalid.name(), message)
 }
 

@@ -79,7 +79,11 @@ impl Worker {
 
     /// For a run that can be claimed as it is admitted. There is none while runs wait for room, so none is overtaken.
     pub fn free_slot(&self) -> Option<Slot> {
-        self.is_working.load(Ordering::Relaxed).then(|| self.slots.clone().try_acquire_owned().ok().map(Slot))?
+        self.is_working().then(|| self.slots.clone().try_acquire_owned().ok().map(Slot))?
+    }
+
+    pub fn is_working(&self) -> bool {
+        self.is_working.load(Ordering::Relaxed)
     }
 
     pub fn run_count(&self) -> usize {

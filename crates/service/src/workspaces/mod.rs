@@ -2,6 +2,7 @@
 
 mod actor;
 mod members;
+mod secrets;
 mod settings;
 mod vault;
 mod workspace;
@@ -18,6 +19,7 @@ use utoipa::ToSchema;
 
 pub use actor::{Actor, Role};
 pub use members::{ApiToken, Member, NewApiToken};
+pub(crate) use secrets::WorkspaceSecrets;
 pub use settings::{GeneralSettings, ModelSettings, Revised};
 pub use workspace::Workspace;
 

@@ -8,8 +8,9 @@ use pier_model::Registry;
 use pier_store::{DEFAULT_WORKSPACE, Versioned, WorkspaceRecord};
 use serde::de::DeserializeOwned;
 
+use super::secrets::SECRETS;
 use super::settings::{GENERAL, KEYS, MODEL};
-use super::{GeneralSettings, Member, ModelSettings, Revised, Workspaces};
+use super::{GeneralSettings, Member, ModelSettings, Revised, WorkspaceSecrets, Workspaces};
 use crate::ServiceError;
 
 /// A workspace at one revision.
@@ -27,6 +28,7 @@ pub struct Workspace {
     pub folder: PathBuf,
     /// All its files, which go when it is deleted. Neither folder need exist yet.
     pub data: PathBuf,
+    pub(crate) secrets: WorkspaceSecrets,
     pub(super) operator_id: Option<String>,
     sections: BTreeMap<String, Versioned>,
 }
@@ -53,6 +55,8 @@ impl Workspace {
             Err(error) => tracing::error!(code = "configuration_invalid", workspace = id, %error),
         }
         general.apply(&mut engine.policy.budget);
+        let secrets = WorkspaceSecrets::unseal(&all.vault, id, read(&sections, SECRETS)?);
+        secrets.values.values().for_each(|value| engine.secrets.add(value));
 
         let members = members.into_iter().map(Member::from).collect();
         Ok(Self {
@@ -66,6 +70,7 @@ impl Workspace {
             engine,
             folder,
             data,
+            secrets,
             operator_id,
             sections,
         })

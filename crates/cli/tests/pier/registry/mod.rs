@@ -1,5 +1,6 @@
 //! Workspaces' plugins, through the API of a real `pier serve`.
 
+mod builtins;
 mod deployment;
 mod pins;
 mod settings;

@@ -28,13 +28,13 @@ pub struct Site {
 }
 
 impl Site {
-    pub fn new(owner: &OwnerSetup, workspace: &Workspace) -> Self {
+    pub(in crate::plugins) fn new(owner: &OwnerSetup, workspace: &Workspace, loads: Loads) -> Self {
         Self {
             owner: owner.clone(),
             is_tenant: !workspace.is_default(),
             folder: workspace.folder.clone(),
             secrets: workspace.engine.secrets.clone(),
-            loads: Arc::default(),
+            loads: Arc::new(loads),
         }
     }
 
