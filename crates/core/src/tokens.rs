@@ -5,11 +5,17 @@ use std::sync::Arc;
 use pier_model::{Block, Content, Message, Part, Tool};
 use serde_json::{Map, Value};
 
+use crate::ModelInput;
+use crate::history::ContextItem;
+
 /// Low for English and about right for code and for other scripts, so estimates err on the large side.
 pub(crate) const BYTES_PER_TOKEN: u64 = 3;
 const IMAGE_TOKENS: u64 = 1_600;
 /// The role and the markers around a message.
 const FRAMING_TOKENS: u64 = 4;
+
+/// A message and its estimate.
+type Counted<'a> = (&'a Message, u64);
 
 /// The size of a model request.
 #[derive(Clone, Copy, Debug, Default)]
@@ -19,12 +25,25 @@ pub(crate) struct Size {
 }
 
 impl Size {
-    pub fn of(system: &str, tools: &[Arc<Tool>], messages: &[Arc<Message>]) -> Self {
+    pub fn of_context(system: &str, tools: &[Arc<Tool>], context: &[ContextItem]) -> Self {
+        Self::of(system, tools, context.iter().map(|item| (&*item.message, item.tokens)).collect())
+    }
+
+    /// A message that still has its place in `context` is not read again.
+    pub fn of_input(input: &ModelInput, context: &[ContextItem]) -> Self {
+        let messages = input.messages.iter().enumerate().map(|(at, message)| {
+            let known = context.get(at).filter(|item| Arc::ptr_eq(&item.message, message));
+            (&**message, known.map_or_else(|| of_message(message), |item| item.tokens))
+        });
+        Self::of(&input.system, &input.tools, messages.collect())
+    }
+
+    fn of(system: &str, tools: &[Arc<Tool>], messages: Vec<Counted>) -> Self {
         let tools = tools.iter().map(|tool| tool.name.len() + tool.description.len() + json_len(&tool.parameters));
-        let sizes: Vec<_> = messages.iter().map(|message| of_message(message)).collect();
-        let whole = of_bytes(system.len() + tools.sum::<usize>()) + sizes.iter().sum::<u64>();
-        if let Some((at, measured)) = latest_measurement(messages) {
-            let since: u64 = sizes[at + 1..].iter().sum();
+        let sum = |messages: &[Counted]| messages.iter().map(|(_, tokens)| tokens).sum::<u64>();
+        let whole = of_bytes(system.len() + tools.sum::<usize>()) + sum(&messages);
+        if let Some((at, measured)) = latest_measurement(&messages) {
+            let since = sum(&messages[at + 1..]);
             // A count far below the estimate was taken before the prompt, the tools or a hook's additions grew.
             if whole / 2 <= measured + since {
                 return Self { likely: measured + since, at_most: whole.max(measured + since * BYTES_PER_TOKEN) };
@@ -44,13 +63,13 @@ impl Size {
 }
 
 /// The latest reply whose provider counted the context, and that count.
-fn latest_measurement(messages: &[Arc<Message>]) -> Option<(usize, u64)> {
+fn latest_measurement(messages: &[Counted]) -> Option<(usize, u64)> {
     // What was counted before a compaction includes messages that are gone.
-    let compacted_at = match messages.first()?.as_ref() {
+    let compacted_at = match messages.first()?.0 {
         Message::CompactionSummary(summary) => summary.timestamp,
         _ => i64::MIN,
     };
-    messages.iter().enumerate().rev().find_map(|(at, message)| {
+    messages.iter().enumerate().rev().find_map(|(at, (message, _))| {
         let reply = message.as_assistant().filter(|reply| reply.timestamp > compacted_at)?;
         Some((at, reply.usage.context_tokens())).filter(|(_, count)| *count > 0)
     })

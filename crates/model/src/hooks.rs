@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::Model;
+use crate::{Memo, Model};
 
 /// Headers to set and, with `None`, to remove.
 pub type HeaderChanges = BTreeMap<String, Option<String>>;
@@ -46,6 +46,7 @@ pub struct Extras {
     pub headers: HeaderChanges,
     pub sampling: Sampling,
     pub origin: Origin,
+    pub memo: Option<Arc<Memo>>,
 }
 
 /// The options of Pi's that the agent itself never sets.

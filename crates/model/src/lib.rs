@@ -28,4 +28,4 @@ pub use plugin::{Authenticator, Fence, ProviderRegistration};
 pub use registry::{Access, LockedLogins, LoginStore, ProviderStatus, Registry, RegistryError, save_api_key};
 pub use thinking::{ThinkingLevel, UnknownThinkingLevel};
 pub use usage::{Cost, Usage};
-pub use wire::{http_client, is_loopback};
+pub use wire::{Memo, http_client, is_loopback};

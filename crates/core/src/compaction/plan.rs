@@ -4,7 +4,7 @@ use pier_model::{Message, Part};
 
 use super::transcript::clip;
 use crate::history::ContextItem;
-use crate::tokens::{self, BYTES_PER_TOKEN};
+use crate::tokens::BYTES_PER_TOKEN;
 use crate::{CompactionReason, EntryBody, Replacement};
 
 /// A result is never clipped to fewer tokens than this.
@@ -19,7 +19,7 @@ pub(super) struct Plan {
 
 impl Plan {
     pub fn new(context: &[ContextItem], limit: u64, keep_recent: u64, reason: CompactionReason) -> Self {
-        let mut sizes: Vec<_> = context.iter().map(|item| tokens::of_message(&item.message)).collect();
+        let mut sizes: Vec<_> = context.iter().map(|item| item.tokens).collect();
         // No summary makes room for input that is too large by itself, even allowing for a high estimate.
         let unanswered = context.iter().zip(&sizes).rev().take_while(|(item, _)| item.is_input());
         if reason != CompactionReason::Manual && unanswered.map(|(_, size)| size).sum::<u64>() > limit.saturating_mul(2)

@@ -6,6 +6,7 @@ use pier_model::{BranchSummary, CompactionSummary, CustomMessage, Message};
 use serde_json::{Value, json};
 
 use super::{Entry, EntryBody, Replacement};
+use crate::tokens;
 
 #[derive(Clone, Default)]
 pub(super) struct Context(Vec<ContextItem>);
@@ -16,6 +17,8 @@ pub(crate) struct ContextItem {
     pub entry: Arc<Entry>,
     /// The entry's message, after any edits.
     pub message: Arc<Message>,
+    /// The message's estimated size.
+    pub tokens: u64,
 }
 
 impl ContextItem {
@@ -32,7 +35,12 @@ impl Context {
 
     /// `earlier` holds the branch up to this entry.
     pub fn apply(&mut self, entry: &Arc<Entry>, earlier: &[Arc<Entry>]) {
-        let item = |message| ContextItem { seq: earlier.len(), entry: entry.clone(), message };
+        let item = |message: Arc<Message>| ContextItem {
+            seq: earlier.len(),
+            entry: entry.clone(),
+            tokens: tokens::of_message(&message),
+            message,
+        };
         let timestamp = entry.timestamp.as_millisecond();
         match entry.body.clone() {
             EntryBody::Message { message } if !message.as_assistant().is_some_and(|reply| reply.is_broken()) => {
@@ -58,7 +66,9 @@ impl Context {
                 let Some(at) = self.position(&target_id) else { return };
                 match replacement.map(|replacement| replaced(&self.0[at].message, &replacement)) {
                     None => drop(self.0.remove(at)),
-                    Some(Ok(message)) => self.0[at].message = Arc::new(message),
+                    Some(Ok(message)) => {
+                        (self.0[at].tokens, self.0[at].message) = (tokens::of_message(&message), Arc::new(message))
+                    }
                     // Edits are checked before they are stored.
                     Some(Err(_)) => {}
                 }

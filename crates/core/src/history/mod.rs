@@ -122,7 +122,7 @@ impl History {
             EntryDraft::ContextEdit { target_id, replacement } => EntryBody::ContextEdit { target_id, replacement },
             EntryDraft::Compaction { summary, first_kept_entry_id, details, usage } => {
                 let first_kept_entry_id = first_kept_entry_id.unwrap_or_else(|| self.next_id());
-                let tokens_before = tokens::Size::of("", &[], &self.branch.messages()).likely();
+                let tokens_before = tokens::Size::of_context("", &[], self.branch.context()).likely();
                 EntryBody::Compaction { summary, first_kept_entry_id, tokens_before, details, usage, from_hook: true }
             }
         }

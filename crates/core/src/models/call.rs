@@ -50,7 +50,7 @@ impl Control {
         if within.is_none() {
             input.messages.iter_mut().for_each(forget_usage);
         }
-        let size = Size::of(&input.system, &input.tools, &input.messages);
+        let size = Size::of_input(&input, &[]);
         let redacted = |error: &dyn ToString| self.state.engine.secrets.redact(&error.to_string()).into_owned();
         let client = self.registry().client_with(Arc::new(model), access).await.map_err(|error| redacted(&error))?;
 

@@ -11,7 +11,7 @@ mod routing;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use pier_model::{AssistantMessage, Client, Model, Registry, RegistryError, ThinkingLevel};
+use pier_model::{AssistantMessage, Client, Memo, Model, Registry, RegistryError, ThinkingLevel};
 use serde::{Deserialize, Serialize};
 
 pub use call::{CallUpdate, ModelCall};
@@ -45,6 +45,7 @@ pub struct Selection {
 pub(crate) struct ThreadModels {
     current: Mutex<Current>,
     tabs: meter::Tabs,
+    memo: Arc<Memo>,
 }
 
 #[derive(Default)]

@@ -86,7 +86,7 @@ impl Run {
     ) -> Result<Outcome, Fault> {
         let run = self.state.run().ok_or_else(Fault::cancelled)?;
         let (current, name) = (&self.state.models.current, client.model().full_name());
-        let size = Size::of(&input.system, &input.tools, &input.messages);
+        let size = Size::of_input(input, self.state.history().branch.context());
         let mut limit = current.lock().output_limit.as_ref().filter(|(of, _)| *of == name).map(|(_, limit)| *limit);
         loop {
             let asker = Asker::Agent(self.stopper());
@@ -125,7 +125,8 @@ impl Run {
     ) -> Result<(), ModelError> {
         let is_turn = audience == Audience::Thread;
         let hooks = plugins(&self.state.instances()).iter().filter_map(|plugin| plugin.hook(is_turn)).collect();
-        let extras = Extras { hooks: RequestHooks(hooks), ..Extras::default() };
+        let memo = is_turn.then(|| self.state.models.memo.clone());
+        let extras = Extras { hooks: RequestHooks(hooks), memo, ..Extras::default() };
         let session = self.state.history().session_uuid();
         let cache_key = session.as_deref().unwrap_or(self.journal.thread_id());
         let start = metered.send(input, thinking, is_turn.then_some(cache_key), extras).await?;

@@ -151,8 +151,8 @@ impl ThreadState {
     }
 
     pub fn context_tokens(&self) -> u64 {
-        let (loadout, messages) = (self.loadout(), self.history().branch.messages());
-        Size::of(&loadout.system, &loadout.declarations, &messages).likely()
+        let loadout = self.loadout();
+        Size::of_context(&loadout.system, &loadout.declarations, self.history().branch.context()).likely()
     }
 
     /// For what users and plugins write.

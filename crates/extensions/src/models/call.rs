@@ -90,7 +90,7 @@ fn admit(state: &Arc<ThreadState>, asked: Asked, progress: Reporter) -> Result<M
         max_tokens,
         session_id,
         access: Access { api_key, built_in: asked.built_in && is_granted, fence: grants::fence(state) },
-        extras: Extras { hooks: RequestHooks(vec![callbacks]), headers, sampling, origin },
+        extras: Extras { hooks: RequestHooks(vec![callbacks]), headers, sampling, origin, memo: None },
         within: asked.within.filter(|_| is_granted),
     })
 }

@@ -10,7 +10,7 @@ mod owned;
 use std::borrow::Cow;
 use std::sync::Arc;
 
-pub(crate) use names::{IdRule, legal_tool_name, provider_id};
+pub(crate) use names::{Earlier, IdRule, legal_tool_name, provider_id};
 pub(crate) use owned::to_messages;
 
 use crate::{
@@ -88,7 +88,18 @@ pub(crate) struct Call<'a> {
 }
 
 pub(crate) fn repair<'a>(messages: &'a [Arc<Message>], model: &Model, rules: Rules) -> Vec<Turn<'a>> {
-    let mut repair = Repair { model, rules, ids: CallIds::new(rules.ids), turns: Vec::new(), answering: None };
+    repair_after(&Earlier::default(), messages, model, rules).0
+}
+
+/// Repairs one stretch of a thread. Unless it is the first, it must start with [a reply](is_reply).
+/// Also gives what the next stretch must know of this one.
+pub(crate) fn repair_after<'a>(
+    earlier: &Earlier,
+    messages: &'a [Arc<Message>],
+    model: &Model,
+    rules: Rules,
+) -> (Vec<Turn<'a>>, CallIds<'a>) {
+    let mut repair = Repair { model, rules, earlier, ids: earlier.next(rules.ids), turns: Vec::new(), answering: None };
     for message in messages {
         match &**message {
             Message::System(_) => {}
@@ -101,12 +112,27 @@ pub(crate) fn repair<'a>(messages: &'a [Arc<Message>], model: &Model, rules: Rul
         }
     }
     repair.end_on_users_side();
-    repair.turns
+    (repair.turns, repair.ids)
+}
+
+/// Whether the message becomes a turn of the model's.
+pub(crate) fn is_reply(message: &Message) -> bool {
+    message.as_assistant().is_some_and(says_something)
+}
+
+fn says_something(reply: &AssistantMessage) -> bool {
+    let speaks = |block: &Block| match block {
+        Block::Text(text) => !is_blank(&text.text),
+        Block::Thinking(_) => false,
+        Block::ToolCall(_) => true,
+    };
+    !reply.is_broken() && reply.content.iter().any(speaks)
 }
 
 struct Repair<'a, 'm> {
     model: &'m Model,
     rules: Rules,
+    earlier: &'m Earlier,
     ids: CallIds<'a>,
     turns: Vec<Turn<'a>>,
     /// The turn of the latest reply, which is the only one that a result can belong to.
@@ -131,12 +157,7 @@ impl<'a> Repair<'a, '_> {
 
     fn assistant(&mut self, source: &'a AssistantMessage) {
         self.answering = None;
-        let speaks = |block: &Block| match block {
-            Block::Text(text) => !is_blank(&text.text),
-            Block::Thinking(_) => false,
-            Block::ToolCall(_) => true,
-        };
-        if source.is_broken() || !source.content.iter().any(speaks) {
+        if !says_something(source) {
             return;
         }
         let model = self.model;
@@ -160,7 +181,7 @@ impl<'a> Repair<'a, '_> {
                     .then_some(Said::Thinking(thinking))
             }
             Block::ToolCall(source) => Some(Said::Call(Call {
-                id: self.ids.assign(&source.id, own),
+                id: self.ids.assign(self.earlier, &source.id, own),
                 name: legal_tool_name(&source.name),
                 signature: if_own(&source.thought_signature),
                 source,
@@ -188,6 +209,7 @@ impl<'a> Repair<'a, '_> {
 
     fn end_on_users_side(&mut self) {
         let timestamp = match self.turns.last() {
+            None if self.earlier.exists() => return,
             None => 0,
             Some(Turn::Assistant(step)) if step.calls().next().is_none() => step.source.timestamp,
             Some(_) => return,

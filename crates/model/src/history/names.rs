@@ -18,18 +18,41 @@ pub(crate) enum IdRule {
 }
 
 /// Gives the calls of a thread distinct, legal ids. Each depends only on the calls before it.
-pub(super) struct CallIds<'a> {
+pub(crate) struct CallIds<'a> {
     rule: IdRule,
     taken: HashSet<Cow<'a, str>>,
     invented: usize,
 }
 
-impl<'a> CallIds<'a> {
-    pub fn new(rule: IdRule) -> Self {
-        Self { rule, taken: HashSet::new(), invented: 0 }
+/// The ids of the stretches of a thread that are repaired already.
+#[derive(Default)]
+pub(crate) struct Earlier {
+    exists: bool,
+    taken: HashSet<String>,
+    invented: usize,
+}
+
+impl Earlier {
+    pub(super) fn next<'a>(&self, rule: IdRule) -> CallIds<'a> {
+        CallIds { rule, taken: HashSet::new(), invented: self.invented }
     }
 
-    pub fn assign(&mut self, id: &'a str, own: bool) -> Cow<'a, str> {
+    pub fn extend(&mut self, stretch: CallIds) {
+        self.taken.extend(stretch.taken.into_iter().map(Cow::into_owned));
+        (self.exists, self.invented) = (true, stretch.invented);
+    }
+
+    pub fn exists(&self) -> bool {
+        self.exists
+    }
+
+    pub fn has_calls(&self) -> bool {
+        !self.taken.is_empty()
+    }
+}
+
+impl<'a> CallIds<'a> {
+    pub(super) fn assign(&mut self, earlier: &Earlier, id: &'a str, own: bool) -> Cow<'a, str> {
         let id = provider_id(id);
         let fits = (1..=LONGEST_ID).contains(&id.len());
         let legal = match self.rule {
@@ -37,13 +60,13 @@ impl<'a> CallIds<'a> {
             IdRule::Plain | IdRule::OwnOrPlain => fits && id.chars().all(is_plain),
             IdRule::Nine => id.len() == 9 && id.bytes().all(|byte| byte.is_ascii_alphanumeric()),
         };
-        if legal && self.taken.insert(id.into()) {
+        if legal && !earlier.taken.contains(id) && self.taken.insert(id.into()) {
             return id.into();
         }
         loop {
             self.invented += 1;
             let id = Cow::from(format!("c{:08}", self.invented));
-            if self.taken.insert(id.clone()) {
+            if !earlier.taken.contains(&*id) && self.taken.insert(id.clone()) {
                 return id;
             }
         }

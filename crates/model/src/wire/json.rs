@@ -10,10 +10,6 @@ use serde_json::{Map, Value};
 
 use crate::{Image, ModelError, ModelErrorKind};
 
-pub(super) fn encode(body: &impl Serialize) -> Result<Vec<u8>, ModelError> {
-    serde_json::to_vec(body).map_err(|error| ModelError::unsent(format!("cannot write the request: {error}")))
-}
-
 pub(super) fn decode<'a, T: Deserialize<'a>>(data: &'a [u8]) -> Result<T, ModelError> {
     serde_json::from_slice(data).map_err(|error| {
         // A gateway's errors have shapes of their own.

@@ -7,6 +7,7 @@ mod completions;
 mod google;
 mod http;
 mod json;
+mod memo;
 mod openai;
 mod payload;
 mod reply;
@@ -22,11 +23,13 @@ use serde_json::{Map, Value, json};
 
 pub(crate) use http::{Http, parse_base_url};
 pub use http::{http_client, is_loopback};
+pub use memo::Memo;
 
 use crate::compat::{AffinityFormat, Compat, Vendor};
-use crate::history::{self, Rules, Turn};
+use crate::history::Rules;
 use crate::{Credentials, Extras, Fence, HeaderChanges, Model, ModelError, Reply, Request, RequestStage};
 use builder::Builder;
+use memo::Conversation;
 use reply::StreamedReply;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -68,7 +71,7 @@ trait Wire: Sync {
 
     fn rules(&self, endpoint: &Endpoint) -> Rules;
 
-    fn write(&self, endpoint: &Endpoint, request: Request, turns: &[Turn]) -> Result<Outgoing, ModelError>;
+    fn write(&self, endpoint: &Endpoint, request: Request, conversation: Conversation) -> Result<Outgoing, ModelError>;
 
     fn decoder(&self, endpoint: &Endpoint) -> Box<dyn Decoder>;
 }
@@ -136,7 +139,8 @@ impl Endpoint {
         extras: &Extras,
     ) -> Result<Box<dyn Reply>, ModelError> {
         let wire = self.protocol.wire();
-        let outgoing = wire.write(self, request, &history::repair(request.messages, &self.model, wire.rules(self)))?;
+        let outgoing =
+            extras.memo.as_ref().map_or_else(|| memo::write_whole(self, request), |memo| memo.write(self, request))?;
         let session = request.session_id.into_iter();
         let affinity = session.flat_map(|id| self.affinity_headers().iter().map(|name| (*name, id.to_owned())));
         let mut headers = self.headers.clone();

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use fastrand::Rng;
-use pier_model::{AssistantMessage, Block, Message, Request, StreamEvent, ThinkingLevel};
+use pier_model::{AssistantMessage, Block, Extras, Message, Request, StreamEvent, ThinkingLevel};
 use pier_testkit::{Answer, ScriptedModel, Turn, Wire};
 use serde_json::{Value, json};
 
@@ -106,13 +106,18 @@ fn random_message(rng: &mut Rng, genuine: &[AssistantMessage]) -> Arc<Message> {
     }
 }
 
+async fn genuine_replies(rng: &mut Rng) -> Vec<AssistantMessage> {
+    let mut genuine = Vec::new();
+    for wire in Wire::ALL.repeat(6) {
+        genuine.push(receive(wire, random_answer(rng)).await.unwrap());
+    }
+    genuine
+}
+
 #[tokio::test]
 async fn any_history_is_accepted_on_every_wire_and_keeps_its_ids_as_it_grows() {
     let mut rng = Rng::with_seed(2);
-    let mut genuine = Vec::new();
-    for wire in Wire::ALL.repeat(6) {
-        genuine.push(receive(wire, random_answer(&mut rng)).await.unwrap());
-    }
+    let genuine = genuine_replies(&mut rng).await;
     let tools = NAMES.map(|name| tool(name, json!({})));
     let ids = |turns: &[Turn]| -> Vec<String> {
         let calls =
@@ -134,6 +139,31 @@ async fn any_history_is_accepted_on_every_wire_and_keeps_its_ids_as_it_grows() {
         }
         for pair in server.requests().chunks(2) {
             assert!(ids(&pair[1].turns).starts_with(&ids(&pair[0].turns)), "{pair:#?}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_memo_changes_no_request_as_a_thread_grows_shrinks_and_is_edited() {
+    let mut rng = Rng::with_seed(3);
+    let genuine = genuine_replies(&mut rng).await;
+    let (extras, mut thread) = (Extras { memo: Some(Arc::default()), ..Extras::default() }, Vec::new());
+    for wire in Wire::ALL {
+        let server = ScriptedModel::start(|_| Answer::text("Done."));
+        let client = client(&server, wire).await;
+        for _ in 0..80 {
+            match rng.usize(..12) {
+                0 => thread.truncate(rng.usize(..=thread.len())),
+                1 => thread.insert(rng.usize(..=thread.len()), random_message(&mut rng, &genuine)),
+                _ => thread.extend((0..rng.usize(..12)).map(|_| random_message(&mut rng, &genuine))),
+            }
+            let system = prose(&mut rng);
+            let request = Request { system: &system, ..request(&thread) };
+            client.send_with(request, &extras).await.unwrap();
+            client.send(request).await.unwrap();
+        }
+        for pair in server.requests().chunks(2) {
+            assert_eq!(pair[0].body.to_string(), pair[1].body.to_string());
         }
     }
 }

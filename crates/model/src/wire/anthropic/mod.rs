@@ -5,8 +5,8 @@ mod stream;
 
 use reqwest::Url;
 
-use super::{Decoder, Endpoint, Outgoing, Wire, extend_path};
-use crate::history::{Rules, Turn};
+use super::{Conversation, Decoder, Endpoint, Outgoing, Wire, extend_path};
+use crate::history::Rules;
 use crate::{Model, ModelError, Request};
 
 pub(super) struct Anthropic;
@@ -24,8 +24,8 @@ impl Wire for Anthropic {
         Rules { largest_image: 5 << 20, ..Rules::COMMON }
     }
 
-    fn write(&self, endpoint: &Endpoint, request: Request, turns: &[Turn]) -> Result<Outgoing, ModelError> {
-        request::write(endpoint, request, turns)
+    fn write(&self, endpoint: &Endpoint, request: Request, conversation: Conversation) -> Result<Outgoing, ModelError> {
+        request::write(endpoint, request, conversation)
     }
 
     fn decoder(&self, _: &Endpoint) -> Box<dyn Decoder> {

@@ -4,7 +4,8 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use crate::history::{Piece, Said, Step, Turn, is_blank, legal_tool_name};
-use crate::wire::json::{Cacheable, cache_up_to_last, encode};
+use crate::wire::json::{Cacheable, cache_up_to_last};
+use crate::wire::memo::{Conversation, Items};
 use crate::wire::schema::ToolSchema;
 use crate::wire::{Endpoint, Outgoing};
 use crate::{Image, ModelError, Request, Thinking, ThinkingLevel};
@@ -14,7 +15,7 @@ const SMALLEST_BUDGET: u64 = 1024;
 #[derive(Serialize)]
 struct Body<'a> {
     model: &'a str,
-    messages: Vec<Message<'a>>,
+    messages: Items<'a, Message<'a>>,
     max_tokens: u64,
     stream: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -58,7 +59,7 @@ struct Source<'a> {
     data: &'a str,
 }
 
-pub(super) fn write(endpoint: &Endpoint, request: Request, turns: &[Turn]) -> Result<Outgoing, ModelError> {
+pub(super) fn write(endpoint: &Endpoint, request: Request, conversation: Conversation) -> Result<Outgoing, ModelError> {
     let compat = &endpoint.compat;
     // Without eager streaming, long arguments arrive all at once, after a silence that can outlast the timeout.
     let eager_input_streaming = compat.supports_eager_tool_input_streaming.unwrap_or(true);
@@ -77,14 +78,14 @@ pub(super) fn write(endpoint: &Endpoint, request: Request, turns: &[Turn]) -> Re
         thinking,
         system: system.into_iter().map(Cacheable::from).collect(),
         tools: tools.map(Cacheable::from).collect(),
-        messages: messages(turns, compat.allow_empty_signature),
+        messages: conversation.items(messages(conversation.turns, compat.allow_empty_signature), 0),
     };
     if request.session_id.is_some() {
         cache_up_to_last(&mut body.system);
         if compat.supports_cache_control_on_tools.unwrap_or(true) {
             cache_up_to_last(&mut body.tools);
         }
-        if let Some(last) = body.messages.last_mut() {
+        if let Some(last) = body.messages.new.last_mut() {
             cache_up_to_last(&mut last.content);
         }
     }
@@ -94,7 +95,7 @@ pub(super) fn write(endpoint: &Endpoint, request: Request, turns: &[Turn]) -> Re
     let betas: Vec<_> = thinking_beta.into_iter().chain(tools_beta).collect();
     let mut headers = vec![("anthropic-version", "2023-06-01".to_owned())];
     headers.extend((!betas.is_empty()).then(|| ("anthropic-beta", betas.join(","))));
-    Ok(Outgoing { body: encode(&body)?, headers })
+    Ok(Outgoing { body: conversation.encode(&body)?, headers })
 }
 
 /// The fields that ask for thinking, and the beta that they need.

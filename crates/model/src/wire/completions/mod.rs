@@ -7,9 +7,9 @@ mod stream;
 
 use reqwest::Url;
 
-use super::{Decoder, Endpoint, Outgoing, Wire, extend_path};
+use super::{Conversation, Decoder, Endpoint, Outgoing, Wire, extend_path};
 use crate::compat::Vendor;
-use crate::history::{IdRule, Rules, Turn};
+use crate::history::{IdRule, Rules};
 use crate::{Model, ModelError, Request};
 
 /// The fields that servers put reasoning in. As in Pi, a thinking block's signature is the name of
@@ -32,8 +32,8 @@ impl Wire for Completions {
         }
     }
 
-    fn write(&self, endpoint: &Endpoint, request: Request, turns: &[Turn]) -> Result<Outgoing, ModelError> {
-        request::write(endpoint, request, turns)
+    fn write(&self, endpoint: &Endpoint, request: Request, conversation: Conversation) -> Result<Outgoing, ModelError> {
+        request::write(endpoint, request, conversation)
     }
 
     fn decoder(&self, endpoint: &Endpoint) -> Box<dyn Decoder> {

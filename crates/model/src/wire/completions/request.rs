@@ -9,7 +9,8 @@ use super::options::options;
 use super::{REASONING_FIELDS, REASONING_IN_CONTENT};
 use crate::compat::Vendor;
 use crate::history::{Call, Piece, Said, Step, Turn, is_blank, legal_tool_name};
-use crate::wire::json::{Cacheable, DataUrl, Lines, Stringified, cache_up_to_last, encode, take_fields};
+use crate::wire::json::{Cacheable, DataUrl, Lines, Stringified, cache_up_to_last, take_fields};
+use crate::wire::memo::{Conversation, Items};
 use crate::wire::schema::ToolSchema;
 use crate::wire::{Endpoint, Outgoing};
 use crate::{Image, ModelError, Request};
@@ -21,7 +22,7 @@ const BEFORE_TOOLS: [&str; 5] = ["prompt_cache_key", "stream_options", "store", 
 #[derive(Serialize)]
 struct Body<'a> {
     model: &'a str,
-    messages: Vec<Message<'a>>,
+    messages: Items<'a, Message<'a>>,
     stream: bool,
     #[serde(flatten)]
     leading: Map<String, Value>,
@@ -97,7 +98,7 @@ struct Invocation<'a> {
     arguments: Stringified<'a>,
 }
 
-pub(super) fn write(endpoint: &Endpoint, request: Request, turns: &[Turn]) -> Result<Outgoing, ModelError> {
+pub(super) fn write(endpoint: &Endpoint, request: Request, conversation: Conversation) -> Result<Outgoing, ModelError> {
     let (model, compat) = (&endpoint.model, &endpoint.compat);
     let tools = request.tools.iter().map(|tool| Function {
         name: legal_tool_name(&tool.name),
@@ -106,12 +107,12 @@ pub(super) fn write(endpoint: &Endpoint, request: Request, turns: &[Turn]) -> Re
     });
     let mut tools: Vec<_> = tools.map(|function| Tool { function }.into()).collect();
 
-    let mut writer = Writer { endpoint, messages: Vec::with_capacity(turns.len() * 2 + 1) };
+    let mut writer = Writer { endpoint, messages: Vec::with_capacity(conversation.turns.len() * 2 + 1) };
     if !is_blank(request.system) {
         let developer = model.reasoning && compat.supports_developer_role.unwrap_or(endpoint.vendor == Vendor::OpenAi);
         writer.messages.push(Message::text(if developer { "developer" } else { "system" }, vec![request.system]));
     }
-    for turn in turns {
+    for turn in conversation.turns {
         match turn {
             Turn::User { pieces, is_string, .. } => writer.user(user_content(pieces, *is_string)),
             Turn::Assistant(step) => writer.step(step),
@@ -127,12 +128,14 @@ pub(super) fn write(endpoint: &Endpoint, request: Request, turns: &[Turn]) -> Re
             messages[index].mark_for_cache();
         }
     }
-    let needs_list = compat.requires_tools_with_tool_history && messages.iter().any(|message| message.role == "tool");
+    let has_calls = conversation.follows_calls() || messages.iter().any(|message| message.role == "tool");
+    let needs_list = compat.requires_tools_with_tool_history && has_calls;
     let tools = Some(tools).filter(|tools| needs_list || !tools.is_empty());
     let mut options = options(endpoint, request);
     let leading = take_fields(&mut options, &BEFORE_TOOLS);
+    let messages = conversation.items(messages, usize::from(!is_blank(request.system)));
     let body = Body { model: &model.id, messages, stream: true, leading, tools, options };
-    Ok(Outgoing { body: encode(&body)?, headers: Vec::new() })
+    Ok(Outgoing { body: conversation.encode(&body)?, headers: Vec::new() })
 }
 
 struct Writer<'a> {

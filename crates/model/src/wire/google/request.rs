@@ -5,7 +5,8 @@ use serde_json::{Map, Value, json};
 
 use crate::compat::GoogleThinking;
 use crate::history::{Call, Piece, Said, Step, Turn, is_blank, legal_tool_name};
-use crate::wire::json::{Lines, encode};
+use crate::wire::json::Lines;
+use crate::wire::memo::{Conversation, Items};
 use crate::wire::schema::ToolSchema;
 use crate::wire::{Endpoint, Outgoing};
 use crate::{Image, ModelError, Request, ThinkingLevel};
@@ -22,7 +23,7 @@ struct Body<'a> {
     system_instruction: Option<Content<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     tools: Option<[Tools<'a>; 1]>,
-    contents: Vec<Content<'a>>,
+    contents: Items<'a, Content<'a>>,
 }
 
 #[derive(Serialize)]
@@ -87,7 +88,7 @@ enum Outcome<'a> {
     Error(Lines<'a>),
 }
 
-pub(super) fn write(endpoint: &Endpoint, request: Request, turns: &[Turn]) -> Result<Outgoing, ModelError> {
+pub(super) fn write(endpoint: &Endpoint, request: Request, conversation: Conversation) -> Result<Outgoing, ModelError> {
     let (model, compat) = (&endpoint.model, &endpoint.compat);
     let is_gemini_3 = gemini_version(&model.id).is_some_and(|version| version >= 3);
     let takes_levels = compat.thinking_config.map_or(is_gemini_3, |config| config == GoogleThinking::Level);
@@ -102,8 +103,8 @@ pub(super) fn write(endpoint: &Endpoint, request: Request, turns: &[Turn]) -> Re
         description: &tool.description,
         parameters_json_schema: ToolSchema::new(&tool.parameters).with_const_as_enum(),
     });
-    let mut contents = Vec::with_capacity(turns.len() * 2);
-    for turn in turns {
+    let mut contents = Vec::with_capacity(conversation.turns.len() * 2);
+    for turn in conversation.turns {
         match turn {
             Turn::User { pieces, .. } => contents.push(user(pieces.iter().map(piece))),
             Turn::Assistant(step) => {
@@ -116,9 +117,9 @@ pub(super) fn write(endpoint: &Endpoint, request: Request, turns: &[Turn]) -> Re
         generation_config,
         system_instruction: (!is_blank(request.system)).then(|| user([Payload::Text(request.system)])),
         tools: (!request.tools.is_empty()).then(|| [Tools { function_declarations: declarations.collect() }]),
-        contents,
+        contents: conversation.items(contents, 0),
     };
-    Ok(Outgoing { body: encode(&body)?, headers: Vec::new() })
+    Ok(Outgoing { body: conversation.encode(&body)?, headers: Vec::new() })
 }
 
 fn gemini_version(id: &str) -> Option<u32> {

@@ -8,8 +8,8 @@ mod stream;
 use reqwest::Url;
 use serde::{Deserialize, Serialize};
 
-use super::{Decoder, Endpoint, Outgoing, Wire, extend_path};
-use crate::history::{Rules, Turn};
+use super::{Conversation, Decoder, Endpoint, Outgoing, Wire, extend_path};
+use crate::history::Rules;
 use crate::{Model, ModelError, Request};
 
 pub(super) struct Responses;
@@ -31,8 +31,8 @@ impl Wire for Responses {
         Rules::COMMON
     }
 
-    fn write(&self, endpoint: &Endpoint, request: Request, turns: &[Turn]) -> Result<Outgoing, ModelError> {
-        request::write(endpoint, request, turns)
+    fn write(&self, endpoint: &Endpoint, request: Request, conversation: Conversation) -> Result<Outgoing, ModelError> {
+        request::write(endpoint, request, conversation)
     }
 
     fn decoder(&self, _: &Endpoint) -> Box<dyn Decoder> {

@@ -8,7 +8,8 @@ use serde_json::{Map, Value, json};
 use super::TextSignature;
 use crate::compat::{CacheKeyMode, Vendor};
 use crate::history::{Call, Piece, Said, Step, Turn, is_blank, legal_tool_name};
-use crate::wire::json::{DataUrl, Lines, Stringified, encode, take_fields};
+use crate::wire::json::{DataUrl, Lines, Stringified, take_fields};
+use crate::wire::memo::{Conversation, Items};
 use crate::wire::openai::prompt_cache_key;
 use crate::wire::schema::ToolSchema;
 use crate::wire::{Endpoint, Outgoing};
@@ -21,7 +22,7 @@ const BEFORE_TOOLS: [&str; 4] = ["prompt_cache_key", "prompt_cache_options", "st
 #[derive(Serialize)]
 struct Body<'a> {
     model: &'a str,
-    input: Vec<Item<'a>>,
+    input: Items<'a, Item<'a>>,
     stream: bool,
     #[serde(flatten)]
     leading: Map<String, Value>,
@@ -88,17 +89,23 @@ enum Part<'a> {
     OutputText { text: &'a str, annotations: [(); 0] },
 }
 
-pub(super) fn write(endpoint: &Endpoint, request: Request, turns: &[Turn]) -> Result<Outgoing, ModelError> {
+pub(super) fn write(endpoint: &Endpoint, request: Request, conversation: Conversation) -> Result<Outgoing, ModelError> {
     if request.max_tokens < FEWEST_OUTPUT_TOKENS {
         let message = format!("this API cannot limit a reply to fewer than {FEWEST_OUTPUT_TOKENS} tokens");
         return Err(ModelError::unsent(message));
     }
-    let mut input = Input { items: Vec::with_capacity(turns.len() * 2 + 1), ids: HashSet::new(), endpoint };
+    let mut input = Input {
+        items: Vec::with_capacity(conversation.turns.len() * 2 + 1),
+        ids: HashSet::new(),
+        endpoint,
+        conversation,
+    };
     if !is_blank(request.system) {
         let developer = endpoint.model.reasoning && endpoint.compat.supports_developer_role.unwrap_or(true);
         input.say(if developer { "developer" } else { "system" }, request.system);
     }
-    for turn in turns {
+    let leading_items = input.items.len();
+    for turn in conversation.turns {
         match turn {
             Turn::User { pieces, .. } => input.items.push(Item::Message { role: "user", content: parts(pieces) }),
             Turn::Assistant(step) => input.step(step),
@@ -112,8 +119,15 @@ pub(super) fn write(endpoint: &Endpoint, request: Request, turns: &[Turn]) -> Re
     });
     let (model, mut options) = (&endpoint.model.id, options(endpoint, request));
     let leading = take_fields(&mut options, &BEFORE_TOOLS);
-    let body = Body { model, stream: true, leading, options, tools: tools.collect(), input: input.items };
-    Ok(Outgoing { body: encode(&body)?, headers: Vec::new() })
+    let body = Body {
+        model,
+        stream: true,
+        leading,
+        options,
+        tools: tools.collect(),
+        input: conversation.items(input.items, leading_items),
+    };
+    Ok(Outgoing { body: conversation.encode(&body)?, headers: Vec::new() })
 }
 
 fn options(endpoint: &Endpoint, request: Request) -> Map<String, Value> {
@@ -147,6 +161,7 @@ fn options(endpoint: &Endpoint, request: Request) -> Map<String, Value> {
 
 struct Input<'a> {
     endpoint: &'a Endpoint,
+    conversation: Conversation<'a>,
     items: Vec<Item<'a>>,
     /// No two items may have the same id.
     ids: HashSet<&'a str>,
@@ -202,11 +217,15 @@ impl<'a> Input<'a> {
         let stored: Stored = serde_json::from_str(signature).ok()?;
         // Without its encrypted content OpenAI would look for the item in storage, where it is not.
         let is_whole = stored.encrypted_content.is_some() || self.endpoint.vendor != Vendor::OpenAi;
-        (is_whole && self.ids.insert(stored.id)).then_some(Item::Reasoning(serde_json::from_str(signature).ok()?))
+        (is_whole && self.is_first_with(stored.id)).then_some(Item::Reasoning(serde_json::from_str(signature).ok()?))
     }
 
     fn claim(&mut self, id: &'a str) -> bool {
-        (1..=LONGEST_ITEM_ID).contains(&id.len()) && self.ids.insert(id)
+        (1..=LONGEST_ITEM_ID).contains(&id.len()) && self.is_first_with(id)
+    }
+
+    fn is_first_with(&mut self, id: &'a str) -> bool {
+        !self.conversation.follows_item(id) && self.ids.insert(id)
     }
 }
 

@@ -61,7 +61,7 @@ impl Committer {
 
     fn commit(&mut self, group: &mut [Box<dyn Job>]) -> Result<(), StoreError> {
         let sqlite = &self.sqlite;
-        match group.iter().map(|job| job.access()).max() {
+        let begin = match group.iter().map(|job| job.access()).max() {
             Some(Access::Write(durability)) => {
                 if durability != self.durability {
                     let level = if durability == Durability::Synced { "FULL" } else { "NORMAL" };
@@ -71,16 +71,19 @@ impl Committer {
                         .map_err(|error| sqlite.failed(error))?;
                     self.durability = durability;
                 }
-                sqlite.execute("BEGIN IMMEDIATE", &[])?
+                "BEGIN IMMEDIATE"
             }
-            _ => sqlite.execute("BEGIN", &[])?,
+            _ => "BEGIN",
         };
-        if let [only] = group {
-            only.run(sqlite)?;
-        } else {
-            for job in group {
-                run_apart(sqlite, job.as_mut())?;
+        sqlite.execute(begin, &[])?;
+        // A savepoint copies each page that its job changes, so a group has them only once a job has failed.
+        if let Err(error) = group.iter_mut().try_for_each(|job| job.run(sqlite)) {
+            if group.len() == 1 || sqlite.connection.is_autocommit() {
+                return Err(error);
             }
+            sqlite.execute("ROLLBACK", &[])?;
+            sqlite.execute(begin, &[])?;
+            group.iter_mut().try_for_each(|job| run_apart(sqlite, job.as_mut()))?;
         }
         sqlite.execute("COMMIT", &[]).map(drop)
     }

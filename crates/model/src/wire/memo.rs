@@ -1,0 +1,163 @@
+//! Keeps a thread's older turns as they were written, so that a request costs little more than its new messages.
+//!
+//! A thread is cut only just before a reply. No API's form of a turn depends on what lies beyond such a cut,
+//! except for the ids that are taken, which are carried over.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use serde::ser::SerializeSeq;
+use serde::{Deserialize, Serialize, Serializer};
+use serde_json::value::RawValue;
+
+use super::json::decode;
+use super::{Endpoint, Outgoing, Protocol};
+use crate::compat::Vendor;
+use crate::history::{self, Earlier, Turn};
+use crate::{Message, Model, ModelError, Request};
+
+/// Fewer messages are written anew each time, so a short thread is not held twice.
+const SMALLEST_BATCH: usize = 16;
+
+/// One thread's. A request has the same bytes with it as without.
+#[derive(Default)]
+pub struct Memo(Mutex<State>);
+
+#[derive(Default)]
+struct State {
+    audience: Option<(Arc<Model>, Protocol, Vendor)>,
+    /// Of the latest request. Only those that come again are kept, since a hook may replace them every time.
+    messages: Vec<Arc<Message>>,
+    kept: Kept,
+}
+
+#[derive(Default)]
+struct Kept {
+    /// How many of the messages this stands for.
+    count: usize,
+    items: Vec<Box<RawValue>>,
+    bytes: usize,
+    item_ids: HashSet<String>,
+    earlier: Earlier,
+}
+
+/// What an API writes a request from.
+#[derive(Clone, Copy)]
+pub(super) struct Conversation<'a> {
+    /// Those that are not written yet.
+    pub turns: &'a [Turn<'a>],
+    kept: &'a Kept,
+    includes_kept: bool,
+}
+
+/// The whole conversation, as an API's array.
+pub(super) struct Items<'a, T> {
+    pub new: Vec<T>,
+    /// How many of `new` come before the conversation.
+    leading: usize,
+    kept: &'a [Box<RawValue>],
+}
+
+impl Memo {
+    pub(super) fn write(&self, endpoint: &Endpoint, request: Request) -> Result<Outgoing, ModelError> {
+        let state = &mut *self.0.lock();
+        let audience = Some((endpoint.model.clone(), endpoint.protocol, endpoint.vendor));
+        let repeated = state.messages.iter().zip(request.messages).take_while(|(old, new)| Arc::ptr_eq(old, new));
+        let repeated = repeated.count();
+        // The reply after the cut is what makes it one.
+        if repeated <= state.kept.count || state.audience != audience {
+            (state.kept, state.audience) = (Kept::default(), audience);
+        }
+        state.messages.truncate(repeated);
+        state.messages.extend_from_slice(&request.messages[repeated..]);
+
+        let ready = &request.messages[state.kept.count..repeated];
+        if let Some(cut) = ready.iter().rposition(|message| history::is_reply(message))
+            && cut >= SMALLEST_BATCH
+        {
+            state.kept.add(endpoint, Request { messages: &ready[..cut], ..request })?;
+        }
+        state.kept.write(endpoint, request)
+    }
+}
+
+/// For a request that belongs to no thread.
+pub(super) fn write_whole(endpoint: &Endpoint, request: Request) -> Result<Outgoing, ModelError> {
+    Kept::default().write(endpoint, request)
+}
+
+impl Kept {
+    fn write(&self, endpoint: &Endpoint, request: Request) -> Result<Outgoing, ModelError> {
+        let (wire, messages) = (endpoint.protocol.wire(), &request.messages[self.count..]);
+        let (turns, _) = history::repair_after(&self.earlier, messages, &endpoint.model, wire.rules(endpoint));
+        wire.write(endpoint, request, Conversation { turns: &turns, kept: self, includes_kept: true })
+    }
+
+    /// Writes the messages as a request of their own, with no prompt and no cache marks, and takes its array.
+    fn add(&mut self, endpoint: &Endpoint, request: Request) -> Result<(), ModelError> {
+        #[derive(Deserialize)]
+        struct Body {
+            #[serde(alias = "input", alias = "contents")]
+            messages: Vec<Box<RawValue>>,
+        }
+        #[derive(Deserialize)]
+        struct Item<'a> {
+            #[serde(borrow)]
+            id: Option<Cow<'a, str>>,
+        }
+
+        let wire = endpoint.protocol.wire();
+        let (turns, taken) =
+            history::repair_after(&self.earlier, request.messages, &endpoint.model, wire.rules(endpoint));
+        let bare = Request { system: "", tools: &[], session_id: None, ..request };
+        let written = wire.write(endpoint, bare, Conversation { turns: &turns, kept: self, includes_kept: false })?;
+        let Body { messages: items } = decode(&written.body)?;
+        if endpoint.protocol == Protocol::Responses {
+            let ids = items.iter().filter_map(|item| serde_json::from_str::<Item>(item.get()).ok()?.id);
+            self.item_ids.extend(ids.map(Cow::into_owned));
+        }
+        self.earlier.extend(taken);
+        self.count += request.messages.len();
+        self.bytes += written.body.len();
+        self.items.extend(items);
+        Ok(())
+    }
+}
+
+impl<'a> Conversation<'a> {
+    /// The first `leading` of `new` are the prompt's, and the rest are the turns'.
+    pub fn items<T>(self, new: Vec<T>, leading: usize) -> Items<'a, T> {
+        Items { new, leading, kept: if self.includes_kept { &self.kept.items } else { &[] } }
+    }
+
+    /// Writes a body that holds the items.
+    pub fn encode(self, body: &impl Serialize) -> Result<Vec<u8>, ModelError> {
+        const ROOM_FOR_THE_REST: usize = 16 << 10;
+        let is_long = self.includes_kept && self.kept.count > 0;
+        let mut bytes = Vec::with_capacity(if is_long { self.kept.bytes + ROOM_FOR_THE_REST } else { 0 });
+        serde_json::to_writer(&mut bytes, body)
+            .map_err(|error| ModelError::unsent(format!("cannot write the request: {error}")))?;
+        Ok(bytes)
+    }
+
+    pub fn follows_calls(self) -> bool {
+        self.kept.earlier.has_calls()
+    }
+
+    pub fn follows_item(self, id: &str) -> bool {
+        self.kept.item_ids.contains(id)
+    }
+}
+
+impl<T: Serialize> Serialize for Items<'_, T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let (leading, latest) = self.new.split_at(self.leading);
+        let mut items = serializer.serialize_seq(None)?;
+        leading.iter().try_for_each(|item| items.serialize_element(item))?;
+        self.kept.iter().try_for_each(|item| items.serialize_element(item))?;
+        latest.iter().try_for_each(|item| items.serialize_element(item))?;
+        items.end()
+    }
+}
