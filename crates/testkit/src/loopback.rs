@@ -1,4 +1,4 @@
-//! A server for stand-ins whose responses are not streams.
+//! The server that the stand-ins run on.
 
 use std::io::{self, BufReader, Write};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
@@ -16,6 +16,8 @@ pub(crate) struct Loopback {
     stopped: Arc<AtomicBool>,
 }
 
+pub(crate) type Requests<'a> = &'a mut dyn Iterator<Item = HttpRequest>;
+
 pub(crate) struct Reply {
     pub status: u16,
     pub body: Vec<u8>,
@@ -32,14 +34,34 @@ impl Reply {
 impl Loopback {
     /// Where `answer` has no reply, the connection closes.
     pub fn start(answer: impl Fn(HttpRequest) -> Option<Reply> + Send + Sync + 'static) -> Self {
+        Self::listen(move |client, requests| {
+            for Reply { status, body, whole } in requests.map_while(&answer) {
+                let head = format!("HTTP/1.1 {status} \r\ncontent-length: {}\r\n\r\n", body.len());
+                let body = &body[..if whole { body.len() } else { body.len() / 2 }];
+                client.write_all(&[head.as_bytes(), body].concat())?;
+                if !whole {
+                    break;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// Gives `serve` each connection and its requests, which end when the client goes or the server stops.
+    pub fn listen(serve: impl Fn(&mut &TcpStream, Requests) -> io::Result<()> + Send + Sync + 'static) -> Self {
         let bound = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).and_then(|socket| Ok((socket.local_addr()?, socket)));
         let (address, listener) = bound.unwrap_or_else(|error| panic!("cannot listen on loopback: {error}"));
         let server = Self { address, stopped: Arc::default() };
-        let (stopped, answer) = (server.stopped.clone(), Arc::new(answer));
+        let (stopped, serve) = (server.stopped.clone(), Arc::new(serve));
         thread::spawn(move || {
             for client in listener.incoming().take_while(|_| !stopped.load(Ordering::Relaxed)).flatten() {
-                let (stopped, answer) = (stopped.clone(), answer.clone());
-                thread::spawn(move || serve(&client, &stopped, &*answer));
+                let (stopped, serve) = (stopped.clone(), serve.clone());
+                thread::spawn(move || {
+                    client.set_nodelay(true)?;
+                    let mut reader = BufReader::new(&client);
+                    let requests = std::iter::from_fn(|| read_request(&mut reader).ok().flatten());
+                    serve(&mut &client, &mut requests.take_while(|_| !stopped.load(Ordering::Relaxed)))
+                });
             }
         });
         server
@@ -52,22 +74,4 @@ impl Drop for Loopback {
         // Wakes the listener, which then sees that it has been stopped.
         let _ = TcpStream::connect(self.address);
     }
-}
-
-fn serve(
-    mut client: &TcpStream,
-    stopped: &AtomicBool,
-    answer: &dyn Fn(HttpRequest) -> Option<Reply>,
-) -> io::Result<()> {
-    client.set_nodelay(true)?;
-    let mut reader = BufReader::new(client);
-    while let Some(reply) = read_request(&mut reader)?.filter(|_| !stopped.load(Ordering::Relaxed)).and_then(answer) {
-        let Reply { status, body, whole } = reply;
-        let head = format!("HTTP/1.1 {status} \r\ncontent-length: {}\r\n\r\n", body.len());
-        client.write_all(&[head.as_bytes(), &body[..if whole { body.len() } else { body.len() / 2 }]].concat())?;
-        if !whole {
-            break;
-        }
-    }
-    Ok(())
 }

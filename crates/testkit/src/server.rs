@@ -1,20 +1,20 @@
 use std::collections::VecDeque;
-use std::io::{self, BufReader};
-use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
+use std::io;
+use std::net::TcpStream;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::thread;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use parking_lot::Mutex;
 use serde_json::{Map, Value, json};
 
 use crate::answer::Ending;
-use crate::http::{HttpRequest, HttpResponse, read_request, write_response};
+use crate::http::{HttpRequest, HttpResponse, write_response};
+use crate::loopback::{Loopback, Requests};
 use crate::{Answer, Seen, Wire};
 
 /// A server on loopback, with a thread for each connection. Dropping it stops it.
 pub struct ScriptedModel {
-    address: SocketAddr,
+    server: Loopback,
     shared: Arc<Shared>,
 }
 
@@ -23,7 +23,6 @@ struct Shared {
     requests: Mutex<Vec<Seen>>,
     rejections: Mutex<Vec<String>>,
     connections: AtomicUsize,
-    stopped: AtomicBool,
 }
 
 impl ScriptedModel {
@@ -32,24 +31,14 @@ impl ScriptedModel {
 
     /// Answers each acceptable request with `script`, which may block: it holds up only its own connection.
     pub fn start(script: impl Fn(&Seen) -> Answer + Send + Sync + 'static) -> Self {
-        let bound = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).and_then(|socket| Ok((socket.local_addr()?, socket)));
-        let (address, listener) = bound.unwrap_or_else(|error| panic!("cannot listen on loopback: {error}"));
         let shared = Arc::new(Shared {
             script: Box::new(script),
             requests: Mutex::default(),
             rejections: Mutex::default(),
             connections: AtomicUsize::default(),
-            stopped: AtomicBool::default(),
         });
-        let server = Self { address, shared: shared.clone() };
-        thread::spawn(move || {
-            for client in listener.incoming().take_while(|_| shared.is_running()).flatten() {
-                shared.connections.fetch_add(1, Ordering::Relaxed);
-                let shared = shared.clone();
-                thread::spawn(move || shared.serve(&client));
-            }
-        });
-        server
+        let serving = shared.clone();
+        Self { server: Loopback::listen(move |client, requests| serving.serve(client, requests)), shared }
     }
 
     /// Gives these answers in order, and then an error that says that they ran out.
@@ -60,7 +49,7 @@ impl ScriptedModel {
 
     /// Such as `http://127.0.0.1:4000`.
     pub fn url(&self) -> String {
-        format!("http://{}", self.address)
+        format!("http://{}", self.server.address)
     }
 
     /// A `models.json` with a provider for each wire, each with the model `scripted`.
@@ -106,23 +95,10 @@ impl ScriptedModel {
     }
 }
 
-impl Drop for ScriptedModel {
-    fn drop(&mut self) {
-        self.shared.stopped.store(true, Ordering::Relaxed);
-        // Wakes the listener, which then sees that it has been stopped.
-        let _ = TcpStream::connect(self.address);
-    }
-}
-
 impl Shared {
-    fn is_running(&self) -> bool {
-        !self.stopped.load(Ordering::Relaxed)
-    }
-
-    fn serve(&self, client: &TcpStream) -> io::Result<()> {
-        client.set_nodelay(true)?;
-        let mut reader = BufReader::new(client);
-        while let Some(request) = read_request(&mut reader)?.filter(|_| self.is_running()) {
+    fn serve(&self, mut client: &TcpStream, requests: Requests) -> io::Result<()> {
+        self.connections.fetch_add(1, Ordering::Relaxed);
+        for request in requests {
             let (answer, frames) = self.answer(request);
             let joined = if answer.piece_sizes.is_empty() { String::new() } else { frames.concat() };
             let chunks = match answer.piece_sizes.as_slice() {
@@ -134,7 +110,7 @@ impl Shared {
             write_response(client, HttpResponse { status, headers: &answer.headers, chunks, whole })?;
             match answer.ending {
                 Ending::Whole => {}
-                Ending::Hang => return io::copy(&mut reader, &mut io::sink()).map(drop),
+                Ending::Hang => return io::copy(&mut client, &mut io::sink()).map(drop),
                 Ending::Cut => break,
             }
         }
