@@ -64,6 +64,11 @@ async fn what_markdown_would_hide_is_shown() {
 }
 
 #[test]
+fn a_short_table_row_is_padded_and_nothing_repeats() {
+    assert_eq!(part("|a|b|c|\n|-|-|-|\n|x|\n|y|z|\nw", Format::Plain).text, "a | b | c\nx |  | \ny | z | \nw |  | ");
+}
+
+#[test]
 fn an_image_is_a_link_and_a_formula_is_one_only_in_rich_text() {
     assert_eq!(part("![](https://a.example/b.png)", Format::Plain).text, "https://a.example/b.png");
     assert_eq!(texts("$a<b$"), ["<p><tg-math>a&lt;b</tg-math></p>", "<code>a&lt;b</code>", "a<b"]);

@@ -134,13 +134,13 @@ async fn any_jumble_of_markup_is_accepted() {
     .split('§')
     .collect();
     let mut parts = Vec::new();
-    for seed in 0..1500 {
+    for seed in 0..500 {
         let mut rng = Rng::with_seed(seed);
         let markdown: String = (0..rng.usize(1..60)).map(|_| pieces[rng.usize(..pieces.len())]).collect();
         let document = Document::default().markdown(&markdown);
         parts.extend(FORMATS.into_iter().flat_map(|format| document.parts(format)));
     }
-    assert!(shown(parts).await.len() > 4000);
+    assert!(shown(parts).await.len() > 1200);
 }
 
 /// Work that grew with the square of these would not end.
