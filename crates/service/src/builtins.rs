@@ -17,7 +17,7 @@ pub(crate) struct Builtins {
 
 /// For what the service owns, and so must not keep it alive.
 #[derive(Clone)]
-pub(crate) struct WeakService(Weak<Parts>);
+pub struct WeakService(Weak<Parts>);
 
 impl Builtins {
     /// Reads the database. The answer holds for the workspace's revision.

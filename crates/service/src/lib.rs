@@ -3,6 +3,7 @@
 mod accounts;
 pub mod actions;
 mod builtins;
+pub mod chats;
 mod error;
 pub mod models;
 mod plugins;
@@ -25,6 +26,7 @@ use pier_store::Store;
 use tokio_util::sync::CancellationToken;
 
 pub use accounts::{Accounts, Login, Operator};
+pub use builtins::WeakService;
 pub use error::{ErrorKind, ServiceError};
 pub use pier_owner::OwnerSetup;
 pub use plugins::*;
@@ -61,6 +63,7 @@ pub struct Parts {
     worker: Worker,
     feeds: Feeds,
     action_kinds: actions::Kinds,
+    channels: chats::Channels,
     metrics: Metrics,
     closed: CancellationToken,
 }
@@ -84,6 +87,7 @@ impl Service {
             worker: Worker::new(WorkerOptions::from_env(env)?),
             feeds: Feeds::default(),
             action_kinds: actions::Kinds::default(),
+            channels: chats::Channels::default(),
             metrics: Metrics::default(),
             closed: CancellationToken::new(),
             config,

@@ -11,7 +11,7 @@ use pier_store::{ActionRecord, Decision, Page};
 
 pub(crate) use kind::Kinds;
 pub use kind::{ActionKind, Draft, Sent, Timing};
-pub(crate) use plugin::ActionsPlugin;
+pub(crate) use plugin::{ActionsPlugin, OUTCOME_TYPE};
 pub use view::{Action, ActionState};
 
 use crate::builtins::WeakService;

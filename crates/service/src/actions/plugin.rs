@@ -17,7 +17,7 @@ use super::{Action, ActionKind, ActionState};
 use crate::ServiceError;
 use crate::builtins::{WeakService, caller, run_id};
 
-const OUTCOME_TYPE: &str = "action_outcome";
+pub(crate) const OUTCOME_TYPE: &str = "action_outcome";
 const OUTCOME_NOTE: &str = include_str!("../../prompts/action_outcome.md");
 /// In bytes. A person is to read all of it.
 const LARGEST_DRAFT: usize = 64 << 10;

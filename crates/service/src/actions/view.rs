@@ -53,7 +53,7 @@ pub enum ActionState {
 }
 
 impl Action {
-    pub(super) fn of(record: &ActionRecord, workspace: &Workspace) -> Result<Self, ServiceError> {
+    pub(crate) fn of(record: &ActionRecord, workspace: &Workspace) -> Result<Self, ServiceError> {
         let Draft { payload, preview } = serde_json::from_str(&record.draft).map_err(ServiceError::internal)?;
         let expires_at = crate::time(record.expires_at);
         let state = match serde_json::from_value(record.state.as_str().into()).map_err(ServiceError::internal)? {

@@ -10,7 +10,7 @@ mod threads;
 mod view;
 
 use pier_core::{Delivery, Fault, FaultCode, RunReport, Selection, ThreadInfo};
-use pier_store::{Admission, Cancel, Opened, Page, RunFilter, RunView, Submission, Topic};
+use pier_store::{Admission, Cancel, ChatName, Opened, Page, RunFilter, RunView, Submission, Topic};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use tokio::task::JoinHandle;
@@ -49,6 +49,18 @@ pub(crate) struct Setup {
     /// Whether the caller named the thread, and so is likely to come back to it.
     pub is_named: bool,
     pub takes_questions: bool,
+    /// Whether a chat's later messages wait for the run instead of steering it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_solo: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Door {
+    Api,
+    /// The channel vouches that the member is in the chat.
+    Chat {
+        is_solo: bool,
+    },
 }
 
 #[derive(Clone, Copy)]
@@ -64,7 +76,7 @@ impl Runs<'_> {
     /// The run is on disk before this returns, and goes on if the caller does not stay.
     pub async fn submit(self, actor: &Actor, run: NewRun) -> Result<Run, ServiceError> {
         let wait = run.wait;
-        let (id, job) = Box::pin(self.admit(actor, run)).await?;
+        let (id, job) = Box::pin(self.admit(actor, run, Door::Api)).await?;
         if !wait {
             return self.get(actor, &id).await;
         }
@@ -122,8 +134,11 @@ impl Runs<'_> {
 
     /// A run that is under way may take a moment to end. One that has ended stays as it is.
     pub async fn cancel(self, actor: &Actor, id: &str) -> Result<Run, ServiceError> {
+        self.cancel_because(actor, id, "the run was cancelled").await
+    }
+
+    pub(crate) async fn cancel_because(self, actor: &Actor, id: &str, reason: &str) -> Result<Run, ServiceError> {
         self.find_in_service(actor, id).await?;
-        let reason = "the run was cancelled";
         let report = RunReport::new(id, Some(Fault::new(FaultCode::Cancelled, reason)));
         let cancel = Cancel { reason: reason.into(), outcome: report.to_stored()?, ending: report.state.name().into() };
         self.0.store.cancel_run(&actor.workspace.id, id, cancel).await?;
@@ -147,10 +162,21 @@ impl Runs<'_> {
     }
 
     /// The run's id, and its job if this process's worker took it up at once.
-    async fn admit(self, actor: &Actor, run: NewRun) -> Result<(String, Option<JoinHandle<()>>), ServiceError> {
+    pub(crate) async fn admit(
+        self,
+        actor: &Actor,
+        run: NewRun,
+        door: Door,
+    ) -> Result<(String, Option<JoinHandle<()>>), ServiceError> {
         let service = self.0;
         let NewRun { prompt, thread, request_id, takes_questions, .. } = run;
         thread.as_deref().map(ThreadInfo::check_name).transpose()?;
+        let is_chat = thread.as_deref().and_then(ChatName::of).is_some();
+        let joins_any_thread = door != Door::Api || actor.is_admin();
+        if is_chat && !joins_any_thread {
+            return Err(ServiceError::forbidden("only an owner or an admin may start a run in a chat's thread"));
+        }
+        let (takes_questions, is_solo) = (takes_questions || is_chat, door == Door::Chat { is_solo: true });
         if request_id
             .as_ref()
             .is_some_and(|id| id.is_empty() || id.len() > LONGEST_REQUEST_ID || id.contains(char::is_control))
@@ -165,7 +191,7 @@ impl Runs<'_> {
 
         let run = pier_store::NewRun {
             workspace: actor.workspace.id.clone(),
-            setup: to_json(&Setup { is_named: thread.is_some(), takes_questions })?,
+            setup: to_json(&Setup { is_named: thread.is_some(), takes_questions, is_solo })?,
             thread: thread.unwrap_or_else(|| uuid::Uuid::now_v7().to_string()),
             request_id,
             input,
@@ -175,7 +201,7 @@ impl Runs<'_> {
         let submission = Submission {
             run,
             member: actor.member.clone(),
-            joins_any_thread: confined_to(actor).is_none(),
+            joins_any_thread,
             most_active: workspace.general.active_runs,
             claim: slot.is_some(),
         };

@@ -40,7 +40,7 @@ pub struct FileInput {
 
 impl Prompt {
     /// The input as it is stored. Each file follows the words, in a tag with its name.
-    pub(super) fn into_input(self, delivery: Delivery, secrets: &Secrets) -> Result<String, ServiceError> {
+    pub(crate) fn into_input(self, delivery: Delivery, secrets: &Secrets) -> Result<String, ServiceError> {
         let Self { mut text, images, files } = self;
         if text.trim().is_empty() {
             return Err(ServiceError::invalid("the prompt is blank"));

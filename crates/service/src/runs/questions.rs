@@ -36,7 +36,7 @@ impl Runs<'_> {
         self.0.store.answer(key, to_json(&answer)?).await?.then_some(()).ok_or_else(closed)
     }
 
-    pub(super) async fn open_questions(self, actor: &Actor, run: &str) -> Result<Vec<OpenQuestion>, ServiceError> {
+    pub(crate) async fn open_questions(self, actor: &Actor, run: &str) -> Result<Vec<OpenQuestion>, ServiceError> {
         let read = |stored: pier_store::OpenQuestion| {
             Ok(OpenQuestion { id: stored.id, question: serde_json::from_str(&stored.body).map_err(Fault::corrupt)? })
         };

@@ -8,7 +8,7 @@ use pier_core::{Fault, FaultCode, Guard};
 use crate::plugins::Catalog;
 use crate::{Service, Workspace};
 
-pub(super) struct RunGuard {
+pub(crate) struct RunGuard {
     pub service: Service,
     pub workspace: String,
     pub member: String,

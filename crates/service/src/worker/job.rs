@@ -27,6 +27,7 @@ pub(super) async fn execute(service: &Service, due: DueRun) {
     let (workspace, id) = (due.workspace.clone(), due.run.lease.run_id().to_owned());
     let job = Job { service, workspace, id, setup: Setup::of(&due.setup), began: Instant::now() };
     job.report_start(&due);
+    service.chats().begin(&due);
     let turn = service.worker.sessions.turn(due.run.lease.thread_id()).await;
     let (open, assignment) = match Box::pin(job.prepare(&turn, due)).await {
         Ok(ready) => ready,
@@ -95,7 +96,7 @@ impl Job<'_> {
             Some(outdated) => outdated.session.close().await,
             None => {}
         }
-        let relay = Relay::new(service, &self.workspace);
+        let relay = Relay::new(service, &self.workspace, &due.thread);
         let _tie = relay.tie(&self.id, None);
         let options = outfit.session_options(service, due, &relay, takes_questions)?;
         let session = assignment.open(outfit.engine(), options).await?;

@@ -19,7 +19,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::task::JoinHandle;
 use tokio_util::task::TaskTracker;
 
-pub(crate) use guard::check_pauses;
+pub(crate) use guard::{RunGuard, check_pauses};
 pub(crate) use outfit::blank_session;
 
 use crate::Service;

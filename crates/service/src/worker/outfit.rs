@@ -59,7 +59,7 @@ impl Outfit {
         };
         let listener = relay.clone();
         let options = SessionOptions {
-            plugins: self.catalog.plugins.clone(),
+            plugins: [service.chats().plugins(&due.thread), self.catalog.plugins.clone()].concat(),
             model: service.choose_model(&self.workspace, model),
             listener: Arc::new(move |event| listener.hear(event)),
             dialogs: takes_questions.then(|| relay.clone() as _),

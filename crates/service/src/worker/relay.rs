@@ -9,6 +9,7 @@ use pier_model::{Message, Part, StreamEvent};
 use tokio::sync::Semaphore;
 
 use crate::Service;
+use crate::chats::Notices;
 use crate::runs::{self, Draft, Feed, RunEvent};
 use crate::telemetry::Incident;
 
@@ -22,6 +23,8 @@ pub(super) struct Relay {
     workspace: String,
     current: Mutex<Option<Current>>,
     questions: Semaphore,
+    /// In a chat.
+    notices: Option<Notices>,
 }
 
 struct Current {
@@ -35,9 +38,16 @@ struct Current {
 pub(super) struct Tie(Arc<Relay>);
 
 impl Relay {
-    pub fn new(service: &Service, workspace: &str) -> Arc<Self> {
+    pub fn new(service: &Service, workspace: &str, thread: &str) -> Arc<Self> {
+        let notices = Notices::of(&service.store, workspace, thread);
         let (service, workspace) = (service.clone(), workspace.to_owned());
-        Arc::new(Self { service, workspace, current: Mutex::default(), questions: Semaphore::new(MOST_OPEN_QUESTIONS) })
+        Arc::new(Self {
+            service,
+            workspace,
+            current: Mutex::default(),
+            questions: Semaphore::new(MOST_OPEN_QUESTIONS),
+            notices,
+        })
     }
 
     pub fn tie(self: &Arc<Self>, run: &str, control: Option<Control>) -> Tie {
@@ -60,7 +70,12 @@ impl Relay {
             Event::ToolExecutionEnd { is_error, .. } => metrics.count_tool_call(*is_error),
             Event::AutoRetryStart { .. } => self.log(Incident::ModelRetry),
             // What went wrong may be anything that the plugin has seen, so only the place is told.
-            Event::ExtensionError(Problem { plugin, .. }) => self.log(Incident::PluginProblem { plugin }),
+            Event::ExtensionError(Problem { plugin, event, error }) => {
+                self.log(Incident::PluginProblem { plugin });
+                if event == "command" {
+                    self.tell_chat(&format!("The command failed: {error}"));
+                }
+            }
             _ => {}
         }
     }
@@ -68,6 +83,12 @@ impl Relay {
     fn with_run(&self, act: impl FnOnce(&Current)) {
         if let Some(current) = &*self.current.lock() {
             act(current);
+        }
+    }
+
+    fn tell_chat(&self, text: &str) {
+        if let Some(notices) = &self.notices {
+            self.with_run(|Current { run, control, .. }| notices.post(run, control.as_ref(), tail(text)));
         }
     }
 
@@ -90,6 +111,7 @@ impl Dialogs for Relay {
 
     fn notify(&self, text: &str, level: &str) {
         self.with_run(|run| run.post(RunEvent::Notice { level: tail(level), text: tail(text) }));
+        self.tell_chat(text);
     }
 }
 

@@ -70,6 +70,15 @@ impl Workspaces {
         &self.engine.store
     }
 
+    /// Encrypts a secret for a section of the workspace's settings. It opens only there, and under the same `name`.
+    pub fn seal(&self, workspace: &str, name: &str, secret: &str) -> Result<String, ServiceError> {
+        self.vault.seal(&format!("{workspace} {name}"), secret)
+    }
+
+    pub fn unseal(&self, workspace: &str, name: &str, sealed: &str) -> Option<String> {
+        self.vault.unseal(&format!("{workspace} {name}"), sealed)
+    }
+
     /// The workspace as it is now. This asks the database for its revision.
     pub async fn snapshot(&self, id: &str) -> Result<Arc<Workspace>, ServiceError> {
         self.snapshot_at(id, self.store().workspace_revision(id).await?.unwrap_or(i64::MAX)).await
