@@ -1,4 +1,82 @@
-//! The Telegram channel.
+//! The Telegram channel: a bot for each workspace that has a token.
+//!
+//! `supervisor.rs` decides which bots this process serves. For each it has a `Line`, over which `receiving` turns
+//! updates into runs and `sending` turns the outbox into messages.
 
+pub mod admin;
+mod backoff;
+mod controls;
 pub mod incoming;
+mod lanes;
+mod line;
+mod places;
+mod plugin;
+mod problems;
+mod receiving;
 pub mod send_file;
+mod sending;
+mod settings;
+mod supervisor;
+
+use std::sync::Arc;
+
+use pier_botapi::Bot;
+use pier_config::ConfigError;
+use pier_service::{Service, ServiceError, WeakService};
+use pier_store::DEFAULT_WORKSPACE;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use settings::{MEMBER_PREFIX, Options};
+
+const CHANNEL: &str = "telegram";
+
+/// This process's part in the channel. Cheap to clone.
+#[derive(Clone)]
+pub struct Telegram {
+    service: Service,
+    options: Arc<Options>,
+    /// Tells this start of the process from any other.
+    start_id: Arc<str>,
+    /// Fires first: nothing more is received.
+    deaf: CancellationToken,
+    /// Fires last: what is owed is sent, and the bots are left to other processes.
+    closing: CancellationToken,
+    keepers: TaskTracker,
+}
+
+impl Telegram {
+    /// Checks the variables and makes no request. A process that executes runs must do this before it takes any, so
+    /// that chats have their tools, and nothing runs for a user who is no longer allowed.
+    pub async fn open(service: &Service) -> Result<Self, ServiceError> {
+        let options = Arc::new(Options::from_env(&service.config.env)?);
+        if let Some(token) = &options.token {
+            let bot = Bot::new(&service.config.env, &options.api_root, token).await;
+            bot.map_err(|error| ConfigError::variable("TELEGRAM_API_ROOT", error))?;
+            let members: Vec<_> = options.allowed_users.iter().map(|id| format!("{MEMBER_PREFIX}{id}")).collect();
+            service.chats().mirror_members(DEFAULT_WORKSPACE, MEMBER_PREFIX, &members).await?;
+        }
+        let plugin = plugin::ChatPlugin { service: WeakService::of(service), options: options.clone() };
+        service.chats().register(CHANNEL, Arc::new(plugin));
+        let (closing, start_id) = (CancellationToken::new(), uuid::Uuid::now_v7().to_string().into());
+        let (service, deaf) = (service.clone(), closing.child_token());
+        Ok(Self { service, options, start_id, deaf, closing, keepers: TaskTracker::new() })
+    }
+
+    /// Serves every bot that no other process does, and follows changes to the settings.
+    pub fn start(&self) {
+        self.keepers.spawn(supervisor::supervise(self.clone()));
+    }
+
+    /// What Telegram still holds waits for the next process. Answers are still sent.
+    pub fn stop_receiving(&self) {
+        self.deaf.cancel();
+    }
+
+    /// Gives what is owed a few seconds to leave. The rest stays in the outbox.
+    pub async fn close(&self) {
+        self.closing.cancel();
+        self.keepers.close();
+        self.keepers.wait().await;
+    }
+}

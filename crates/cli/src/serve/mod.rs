@@ -10,6 +10,7 @@ use std::time::Duration;
 use pier_config::{ConfigError, Env};
 use pier_service::{Config, Service};
 use pier_store::Store;
+use pier_telegram::Telegram;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio_util::sync::CancellationToken;
 
@@ -61,6 +62,8 @@ async fn serve(context: &Context, Arguments { listen, role }: &Arguments) -> Res
     };
     let service = Service::open(Config { env, paths, secrets, store: store.clone(), guest_command }).await?;
 
+    let telegram = Telegram::open(&service).await?;
+
     let stop = signals::listen()?;
     let address = format!("http://{}", listener.local_addr()?);
     let mut greeting = format!("Listening on {address}\n");
@@ -84,7 +87,15 @@ async fn serve(context: &Context, Arguments { listen, role }: &Arguments) -> Res
     let server = tokio::spawn(listener::serve(listener, app, last_request.clone()));
     match role {
         Role::Api => stop.await,
-        _ => service.work(stop, grace).await,
+        _ => {
+            telegram.start();
+            let stop = async {
+                stop.await;
+                telegram.stop_receiving();
+            };
+            service.work(stop, grace).await;
+            telegram.close().await;
+        }
     }
 
     last_request.cancel();

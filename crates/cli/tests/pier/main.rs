@@ -18,6 +18,7 @@ mod registry;
 mod secrets;
 mod serve;
 mod service_plugins;
+mod telegram;
 mod threads;
 #[cfg(target_os = "linux")]
 mod trust;

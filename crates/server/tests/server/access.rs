@@ -17,7 +17,7 @@ fn admitted(method: &str, path: &str) -> &'static [&'static str] {
         return match rest.split('/').nth(1) {
             Some("tokens") => MEMBERS,
             Some("members" | "settings" | "audit" | "skills" | "skill-tools") => &MEMBERS[2..],
-            None | Some("model" | "keys" | "plugins" | "builtins" | "secrets" | "logs") => &["operator"],
+            None | Some("model" | "keys" | "plugins" | "builtins" | "secrets" | "logs" | "telegram") => &["operator"],
             _ => panic!("who may call {method} {path}?"),
         };
     }
