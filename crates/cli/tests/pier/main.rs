@@ -9,12 +9,14 @@ mod dialogs;
 mod engines;
 mod errors;
 mod extensions;
+mod helpers;
 mod home;
 mod models;
 mod modules;
 mod output;
 #[cfg(target_os = "linux")]
 mod registry;
+mod reminders;
 mod secrets;
 mod serve;
 mod service_plugins;

@@ -28,7 +28,7 @@ impl Server {
         Self { url: greeting.strip_prefix("Listening on ").unwrap().into(), process: Some(process) }
     }
 
-    async fn send(&self, method: Method, path: &str, body: Value) -> (u16, Value) {
+    pub async fn send(&self, method: Method, path: &str, body: Value) -> (u16, Value) {
         let http = pier_model::http_client(&Env::default(), &self.url.parse().unwrap(), |client| client).await.unwrap();
         let request = http.request(method, format!("{}{path}", self.url)).bearer_auth(TOKEN).body(body.to_string());
         let response = request.send().await.unwrap();
@@ -45,7 +45,7 @@ impl Server {
     }
 
     /// Waits for an open question of the run.
-    async fn question(&self, run: &str) -> Value {
+    pub async fn question(&self, run: &str) -> Value {
         loop {
             let question = self.get(run).await.1["questions"][0].clone();
             if !question.is_null() {

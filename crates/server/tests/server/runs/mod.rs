@@ -3,7 +3,9 @@
 mod api;
 mod events;
 mod guards;
+mod helpers;
 mod operations;
+mod reminders;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -29,16 +31,30 @@ struct Rig {
 struct Working(oneshot::Sender<()>, JoinHandle<()>);
 
 /// `hang` is answered in part, `$ COMMAND` with a call of `bash` and then its output, and anything else with itself.
+/// A line that ends in [`calls`] gets those calls.
 fn obey(request: &Seen) -> Answer {
     match request.turns.last().unwrap() {
         Turn::User(text) => match text.lines().last().unwrap() {
             "hang" => Answer::text("so far so good").hang(),
             line if let Some(command) = line.strip_prefix("$ ") => Answer::call("bash", json!({ "command": command })),
+            line if let Some((_, list)) = line.split_once("calls ") => {
+                let list: Vec<(String, Value)> = serde_json::from_str(list).unwrap();
+                list.into_iter().fold(Answer::default(), |answer, (tool, arguments)| answer.and_call(&tool, arguments))
+            }
             line => Answer::text(format!("you said {line}")),
         },
         Turn::ToolResult { text, .. } => Answer::text(format!("it gave {}", text.trim())),
         Turn::Assistant { .. } => Answer::error(400, "nothing to answer"),
     }
+}
+
+/// A prompt that has the tool called with each of these, in one reply.
+fn calls(tool: &str, arguments: impl IntoIterator<Item = Value>) -> String {
+    format!("calls {}", arguments.into_iter().map(|arguments| json!([tool, arguments])).collect::<Value>())
+}
+
+fn path_of(run: &Value) -> String {
+    format!("{RUNS}/{}", run["id"].as_str().unwrap())
 }
 
 impl Rig {
@@ -116,6 +132,11 @@ impl Caller {
     /// Returns the run's path.
     async fn begin(&self, thread: &str, prompt: &str) -> String {
         format!("{RUNS}/{}", self.post(RUNS, json!({ "prompt": prompt, "thread": thread })).await.id())
+    }
+
+    /// Oldest first.
+    async fn all_runs(&self) -> Vec<Value> {
+        self.get(RUNS).await.ok()["items"].as_array().unwrap().iter().rev().cloned().collect()
     }
 
     async fn ended(&self, run: &str) -> Value {
