@@ -3,7 +3,6 @@
 //! A setting is named by its variable. The owner sets it in the env file, an operator in the panel, whose form is
 //! made from the declaration. The plugin reads it from the same [`Env`] either way.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -68,8 +67,6 @@ pub struct Setup {
     pub host_env: Arc<Env>,
     /// `workdir` is the workspace's folder. A tenant's `agent` does not exist, and the rest are the host's.
     pub paths: Paths,
-    /// The `pier` binary, which starts confined processes.
-    pub program: PathBuf,
     pub engine: Engine,
     /// Reports a part that failed while the rest works.
     pub problem: Arc<dyn Fn(String) + Send + Sync>,
@@ -86,7 +83,6 @@ impl Setup {
             host_env: env.clone(),
             env,
             paths,
-            program: std::env::current_exe().unwrap_or_default(),
             engine,
             problem: Arc::new(|_| {}),
             solved: Arc::new(|_| {}),

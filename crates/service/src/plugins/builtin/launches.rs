@@ -115,7 +115,6 @@ impl Plugins {
     fn setup(&self, workspace: &Workspace, settings: &BTreeMap<String, String>) -> Setup {
         let owner = &self.owner;
         let setup = Setup::of_owner(owner.env.clone(), owner.paths.clone(), workspace.engine.clone());
-        let setup = Setup { program: owner.guest_command.0.clone(), ..setup };
         let own = workspace.secrets.values.iter().chain(settings).map(|(name, value)| (name.as_str(), value.as_str()));
         if workspace.is_default() {
             return Setup { env: Arc::new(owner.env.iter().chain(own).collect()), ..setup };
