@@ -115,21 +115,19 @@ impl Prompt {
 
     /// Skills are of use only to a model that can open their files.
     fn skill_list(&self) -> String {
-        let escapes = [('&', "&amp;"), ('<', "&lt;"), ('>', "&gt;"), ('"', "&quot;"), ('\'', "&apos;")];
-        let field = |skill: &Value, name: &str| {
-            let text = skill[name].as_str().unwrap_or_default().to_owned();
-            escapes.iter().fold(text, |text, (plain, escaped)| text.replace(*plain, escaped))
-        };
-        let item = |skill| {
-            let [name, description, location] = ["name", "description", "filePath"].map(|name| field(skill, name));
-            format!(
-                "<skill>\n<name>{name}</name>\n<description>{description}</description>\n<location>{location}</location>\n</skill>"
-            )
-        };
-        let items: Vec<_> =
-            self.skills.iter().filter(|skill| skill["disableModelInvocation"] != true).map(item).collect();
         let can_read = self.selected_tools.iter().any(|name| name == "read" || name == "bash");
-        if items.is_empty() || !can_read { String::new() } else { format!("{SKILLS}{}", items.join("\n")) }
+        let mut list = String::new();
+        for skill in self.skills.iter().filter(|skill| can_read && skill["disableModelInvocation"] != true) {
+            list.push_str(if list.is_empty() { SKILLS } else { "\n" });
+            list.push_str("<skill>\n");
+            for (tag, field) in [("name", "name"), ("description", "description"), ("location", "filePath")] {
+                list.extend(["<", tag, ">"]);
+                push_escaped(&mut list, skill[field].as_str().unwrap_or_default());
+                list.extend(["</", tag, ">\n"]);
+            }
+            list.push_str("</skill>");
+        }
+        list
     }
 
     fn rules(&self) -> String {
@@ -139,4 +137,21 @@ impl Prompt {
         let distinct = all.chain(RULES.lines()).map(str::trim).filter(|rule| !rule.is_empty() && seen.insert(*rule));
         distinct.map(|rule| format!("- {rule}")).collect::<Vec<_>>().join("\n")
     }
+}
+
+fn push_escaped(xml: &mut String, text: &str) {
+    let mut copied = 0;
+    for (at, byte) in text.bytes().enumerate() {
+        let entity = match byte {
+            b'&' => "&amp;",
+            b'<' => "&lt;",
+            b'>' => "&gt;",
+            b'"' => "&quot;",
+            b'\'' => "&apos;",
+            _ => continue,
+        };
+        xml.extend([&text[copied..at], entity]);
+        copied = at + 1;
+    }
+    xml.push_str(&text[copied..]);
 }

@@ -51,6 +51,7 @@ pub(crate) fn parse(text: &str, folder: &str) -> Result<Header, Defect> {
         return Err(defect(line, format!("the description is longer than {LONGEST_DESCRIPTION} characters")));
     }
     let is_hidden = hiding?.is_some_and(|(_, text)| ["true", "yes"].iter().any(|yes| text.eq_ignore_ascii_case(yes)));
+    let description = description.replace(char::is_control, " ");
     Ok(Header { name, description: description.split_whitespace().collect::<Vec<_>>().join(" "), is_hidden })
 }
 
