@@ -34,7 +34,7 @@ enum Command {
     Run(run::Arguments),
     /// Serve the HTTP API, and execute its runs
     Serve(serve::Arguments),
-    /// Store a provider's API key in Pi's auth.json
+    /// Sign in to a provider or store its API key, in Pi's auth.json
     Login(login::Arguments),
     /// Look into plugins
     #[command(subcommand)]

@@ -99,8 +99,13 @@ impl From<PluginError> for Fault {
 
 impl From<RegistryError> for Fault {
     fn from(error: RegistryError) -> Self {
-        let missing_key = matches!(error, RegistryError::MissingKey { .. } | RegistryError::NoModel);
-        Self::new(if missing_key { FaultCode::ModelKeyMissing } else { FaultCode::ModelUnknown }, error)
+        use RegistryError::*;
+        let code = match error {
+            MissingKey { .. } | MissingLogin { .. } | OAuthUnsupported { .. } | NoModel => FaultCode::ModelKeyMissing,
+            LoginExpired { .. } => FaultCode::ModelKeyRefused,
+            _ => FaultCode::ModelUnknown,
+        };
+        Self::new(code, error)
     }
 }
 

@@ -11,6 +11,7 @@ mod message;
 mod model;
 mod plugin;
 mod registry;
+mod subscription;
 mod thinking;
 mod usage;
 mod wire;
@@ -26,6 +27,7 @@ pub use message::{
 pub use model::{Modality, Model, PriceTier, Prices, Rates};
 pub use plugin::{Authenticator, Fence, ProviderRegistration};
 pub use registry::{Access, LockedLogins, LoginStore, ProviderStatus, Registry, RegistryError, save_api_key};
+pub use subscription::{Issuer, IssuerReply, Subscription};
 pub use thinking::{ThinkingLevel, UnknownThinkingLevel};
 pub use usage::{Cost, Usage};
 pub use wire::{Memo, http_client, is_loopback};

@@ -1,15 +1,19 @@
 //! `pier login`
 
+mod browser;
+mod device;
+mod redirect;
 mod terminal;
 
 use std::io::{IsTerminal, Read};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use pier_config::PiSettings;
 use pier_core::{Event, Mode, ModelChoice, Problem, Session, SessionOptions, ThreadInfo};
 use pier_extensions::Extensions;
-use pier_model::ThinkingLevel;
+use pier_model::{Issuer, Registry, Subscription, ThinkingLevel};
 use pier_sandbox::Execution;
 use pier_store::DEFAULT_WORKSPACE;
 
@@ -20,10 +24,12 @@ use terminal::Terminal;
 
 /// In bytes.
 const LONGEST_KEY: u64 = 16_384;
+const SIGN_IN_LIMIT: Duration = Duration::from_secs(30 * 60);
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Such as anthropic, openai or google. The key is asked for, or read from standard input
+    /// Such as anthropic or google, whose key is asked for; or openai, openrouter or xai, which are signed in to.
+    /// A key on standard input is stored for any provider
     provider: String,
 
     /// The extension that registers the provider. If it has an OAuth login, that is run
@@ -34,29 +40,54 @@ pub struct Arguments {
     #[arg(long)]
     key: bool,
 
+    /// Sign in even if standard input is not a terminal
+    #[arg(long, conflicts_with = "key")]
+    sign_in: bool,
+
     #[command(flatten)]
     trust: TrustArguments,
 }
 
 pub fn main(context: &Context, arguments: &Arguments) -> Result<(), Failure> {
-    if arguments.extensions.is_empty() {
-        context.models()?.check_provider(&arguments.provider)?;
-        return store_key(context, &arguments.provider);
-    }
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(with_extensions(context, arguments))
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+        if arguments.extensions.is_empty() {
+            return log_in(context, arguments, &context.models()?).await;
+        }
+        let session = load(context, arguments).await?;
+        log_in(context, arguments, &session.control().registry()).await
+    })
 }
 
-async fn with_extensions(context: &Context, arguments: &Arguments) -> Result<(), Failure> {
-    let Arguments { provider, key, .. } = arguments;
-    let session = load(context, arguments).await?;
-    let registry = session.control().registry();
+async fn log_in(context: &Context, arguments: &Arguments, registry: &Registry) -> Result<(), Failure> {
+    let Arguments { provider, key, sign_in, .. } = arguments;
     registry.check_provider(provider)?;
-    if *key || !registry.offers_login(provider) {
-        return store_key(context, provider);
+    match Subscription::of(provider, &context.env) {
+        _ if *key => return store_key(context, provider),
+        _ if registry.offers_login(provider) => registry.log_in(provider).await?,
+        Some(subscription) if *sign_in || std::io::stdin().is_terminal() => {
+            say(&format!("signing in to your {provider} account; to store an API key instead, add --key"));
+            let login = tokio::time::timeout(SIGN_IN_LIMIT, sign_in_to(&subscription, context)).await;
+            let login = login.unwrap_or_else(|_| Err("it was not finished in time".into()));
+            let login = login.map_err(|cause| Failure::new(format!("the sign-in to {provider} failed: {cause}")))?;
+            registry.store_login(provider, login).await?;
+        }
+        None if *sign_in => {
+            return Err(Failure::new(format!(
+                "Pier cannot sign in to {provider}: leave out --sign-in to store an API key"
+            )));
+        }
+        _ => return store_key(context, provider),
     }
-    registry.log_in(provider).await?;
     say(&format!("saved the login for {provider} in {}", context.paths.auth_file.display()));
     Ok(())
+}
+
+async fn sign_in_to(subscription: &Subscription, context: &Context) -> Result<serde_json::Value, String> {
+    match subscription.issuer {
+        Issuer::OpenAi => browser::openai(subscription, &context.paths).await,
+        Issuer::OpenRouter => browser::openrouter(subscription).await,
+        Issuer::Xai => device::xai(subscription).await,
+    }
 }
 
 /// Runs the extensions' factories. The session never starts, so no event fires and no thread is stored.

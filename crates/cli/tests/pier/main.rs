@@ -20,6 +20,7 @@ mod reminders;
 mod secrets;
 mod serve;
 mod service_plugins;
+mod subscriptions;
 mod telegram;
 mod threads;
 #[cfg(target_os = "linux")]

@@ -53,7 +53,12 @@ impl Registry {
                 let address = if is_setting { self.keys(provider).base_url(&model)? } else { address.clone() };
                 let (protocol, http) = (protocol.ok_or_else(|| unsupported(&model))?, self.base.http.clone());
                 let endpoint = Endpoint::new(protocol, model.clone(), &address, &credentials, http, fence);
-                Route::Wire(Box::new(endpoint.map_err(|problem| RegistryError::invalid(provider.name, problem))?))
+                let mut endpoint = endpoint.map_err(|problem| RegistryError::invalid(provider.name, problem))?;
+                // A plugin that was handed the login's token passes it back as a key, so the token is what tells.
+                endpoint.on_chatgpt_plan = provider.name == "openai"
+                    && provider.subscription.is_some()
+                    && credentials.api_key.as_ref().is_some_and(|key| !key.starts_with("sk-"));
+                Route::Wire(Box::new(endpoint))
             }
         };
         Ok(Client::new(model, route, credentials, self.base.secrets.clone()))
@@ -69,7 +74,7 @@ impl Registry {
         self.keys(provider).credentials(model, given).await
     }
 
-    /// Whether a client of this provider's may be kept. One whose key comes from a plugin serves a single request.
+    /// Whether a client of this provider's may be kept. One whose key comes from a plugin or a login serves a single request.
     pub fn has_lasting_key(&self, provider: &str) -> bool {
         !self.provider(provider).authenticates()
     }

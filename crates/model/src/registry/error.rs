@@ -15,7 +15,7 @@ pub enum RegistryError {
     #[error("no API key for {provider}: {}", how_to_give_a_key(provider, variables))]
     MissingKey { provider: String, variables: Vec<String> },
     #[error(
-        "auth.json has an OAuth login for {provider}, which no loaded extension can use; for an API key, {}",
+        "auth.json has an OAuth login for {provider}, which neither Pier nor a loaded extension can use; for an API key, {}",
         how_to_give_a_key(provider, variables)
     )]
     OAuthUnsupported { provider: String, variables: Vec<String> },
@@ -25,9 +25,10 @@ pub enum RegistryError {
     )]
     NoModel,
     #[error(
-        "the login for {provider} has expired, and renewing it failed: {cause}; run `pier login {provider} -e PATH`"
+        "the login for {provider} has expired, and renewing it failed: {cause}; run `pier login {provider}{}`",
+        if *is_plugins { " -e PATH" } else { "" }
     )]
-    LoginExpired { provider: String, cause: String },
+    LoginExpired { provider: String, cause: String, is_plugins: bool },
     #[error("no login for {provider}: run `pier login {provider} -e PATH` with its extension{}", or_set(variables))]
     MissingLogin { provider: String, variables: Vec<String> },
     /// A registration or a setting that cannot be used.

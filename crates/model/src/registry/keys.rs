@@ -56,7 +56,7 @@ impl<'a> Keys<'a> {
         }
     }
 
-    /// Whether there is an OAuth login, and a plugin that can use it.
+    /// Whether there is an OAuth login, and a way to use it.
     pub fn is_logged_in(&self) -> bool {
         self.has_oauth() && self.provider.oauth().is_some()
     }

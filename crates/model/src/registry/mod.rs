@@ -29,7 +29,7 @@ pub use listing::ProviderStatus;
 pub use login_store::{LockedLogins, LoginStore};
 
 use crate::wire::Http;
-use crate::{Api, Authenticator, Fence, Model, ProviderRegistration};
+use crate::{Api, Authenticator, Fence, Model, ProviderRegistration, Subscription};
 use auth_file::{Login, given_logins, read_logins};
 use config::{ModelsFile, ProviderConfig};
 use keys::Keys;
@@ -49,6 +49,8 @@ struct Base {
     logins: BTreeMap<String, Login>,
     /// OAuth logins that are newer than those in `logins`.
     renewed: Mutex<BTreeMap<String, Value>>,
+    /// For the providers among `logins` that have one.
+    subscriptions: BTreeMap<String, Arc<dyn Authenticator>>,
     auth_file: PathBuf,
     /// In place of `auth_file`.
     login_store: Option<Arc<dyn LoginStore>>,
@@ -85,10 +87,26 @@ impl Registry {
         let path = paths.agent.join("models.json");
         let file = read_json(&path)?.unwrap_or_default();
         let logins = logins.map_or_else(|| read_logins(&paths.auth_file, &secrets), |it| given_logins(it, &secrets))?;
+        let signed_in = logins.iter().filter(|(_, login)| login.oauth.is_some());
+        let subscriptions = signed_in
+            .filter_map(|(name, _)| {
+                Some((name.clone(), Arc::new(Subscription::of(name, &env)?) as Arc<dyn Authenticator>))
+            })
+            .collect();
         let http = Arc::new(Http::new(env.clone()));
         let (auth_file, models_store) = (paths.auth_file.clone(), paths.agent.join("models-store.json"));
-        let base =
-            Base { file, logins, renewed: Mutex::default(), auth_file, login_store, models_store, env, secrets, http };
+        let base = Base {
+            file,
+            logins,
+            renewed: Mutex::default(),
+            subscriptions,
+            auth_file,
+            login_store,
+            models_store,
+            env,
+            secrets,
+            http,
+        };
         let registry = Self { base: Arc::new(base), plugins: Arc::default(), virtuals: Arc::default() };
 
         let base = &registry.base;
@@ -191,6 +209,7 @@ impl Registry {
             file: self.base.file.providers.iter().find(|(known, _)| known == name).map(|(_, config)| config),
             plugin: plugin.map(|plugin| &plugin.config),
             registered: plugin.map(Arc::as_ref),
+            subscription: self.base.subscriptions.get(name),
             virtuals: &self.virtuals,
             ..Provider::of_catalog(name)
         }

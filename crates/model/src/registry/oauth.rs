@@ -1,4 +1,4 @@
-//! The OAuth logins of plugins' providers, and the lists of models that those providers keep.
+//! OAuth logins, and the lists of models that plugins' providers keep.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,15 +16,21 @@ const LEAST_VALIDITY: f64 = 300_000.0;
 const REFRESH_TIMEOUT: Duration = Duration::from_secs(15);
 
 impl Registry {
+    /// Whether a plugin does.
     pub fn offers_login(&self, provider: &str) -> bool {
-        self.provider(provider).oauth().is_some()
+        self.provider(provider).plugins_oauth().is_some()
     }
 
     /// Runs the login of a plugin's provider, and stores it.
     pub async fn log_in(&self, provider: &str) -> Result<(), RegistryError> {
         let invalid = |problem: String| RegistryError::invalid(provider, problem);
-        let auth = self.provider(provider).oauth().ok_or_else(|| invalid("has no OAuth login".into()))?;
+        let auth = self.provider(provider).plugins_oauth().ok_or_else(|| invalid("has no OAuth login".into()))?;
         let login = auth.log_in().await.map_err(|error| invalid(format!("the login failed: {error}")))?;
+        self.store_login(provider, login).await
+    }
+
+    /// Puts an OAuth login in place of the provider's entry.
+    pub async fn store_login(&self, provider: &str, login: Value) -> Result<(), RegistryError> {
         self.keep_login(self.lock_logins(provider).await?, provider, login).await.map(drop)
     }
 
@@ -87,7 +93,11 @@ impl Registry {
     }
 
     async fn renew(&self, provider: &str, auth: &dyn Authenticator) -> Result<Value, RegistryError> {
-        let expired = |cause: String| RegistryError::LoginExpired { provider: provider.to_owned(), cause };
+        let expired = |cause: String| RegistryError::LoginExpired {
+            provider: provider.to_owned(),
+            cause: format!("{:.2000}", self.base.secrets.redact(&cause)),
+            is_plugins: self.offers_login(provider),
+        };
         let mut file = self.lock_logins(provider).await?;
         let login = file.entries().get(provider).filter(|login| login["type"] == "oauth").cloned();
         let login = login.ok_or_else(|| expired("it is no longer in auth.json".into()))?;
@@ -97,8 +107,13 @@ impl Registry {
             return Ok(login);
         }
         let late = || Err(format!("no answer came within {} seconds", REFRESH_TIMEOUT.as_secs()));
-        let renewed = tokio::time::timeout(REFRESH_TIMEOUT, auth.refresh(login)).await.unwrap_or_else(|_| late());
-        self.keep_login(file, provider, renewed.map_err(expired)?).await
+        let renewed = tokio::time::timeout(REFRESH_TIMEOUT, auth.refresh(login.clone())).await;
+        match renewed.unwrap_or_else(|_| late()) {
+            Ok(renewed) => self.keep_login(file, provider, renewed).await,
+            // It has a few minutes left, and the next request tries again.
+            Err(_) if !expires_within(&login, 0.0) => Ok(login),
+            Err(cause) => Err(expired(cause)),
+        }
     }
 
     async fn lock_logins(&self, provider: &str) -> Result<Box<dyn LockedLogins>, RegistryError> {
@@ -131,7 +146,11 @@ impl Registry {
 }
 
 fn expires_soon(login: &Value) -> bool {
-    login["expires"].as_f64().is_some_and(|expires| expires - now_ms() as f64 <= LEAST_VALIDITY)
+    expires_within(login, LEAST_VALIDITY)
+}
+
+fn expires_within(login: &Value, milliseconds: f64) -> bool {
+    login["expires"].as_f64().is_some_and(|expires| expires - now_ms() as f64 <= milliseconds)
 }
 
 async fn off_thread<T: Send + 'static>(

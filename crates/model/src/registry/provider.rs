@@ -21,6 +21,8 @@ pub(super) struct Provider<'a> {
     pub file: Option<&'a ProviderConfig>,
     pub plugin: Option<&'a ProviderConfig>,
     pub registered: Option<&'a Registered>,
+    /// Set if there is a login that Pier itself can renew.
+    pub subscription: Option<&'a Arc<dyn Authenticator>>,
     /// Those of all providers.
     pub virtuals: &'a [Model],
 }
@@ -29,7 +31,7 @@ impl<'a> Provider<'a> {
     /// With no layer above the catalog.
     pub fn of_catalog(name: &'a str) -> Self {
         let catalog = catalog::PROVIDERS.iter().find(|provider| provider.name == name);
-        Self { name, catalog, file: None, plugin: None, registered: None, virtuals: &[] }
+        Self { name, catalog, file: None, plugin: None, registered: None, subscription: None, virtuals: &[] }
     }
 
     pub fn exists(&self) -> bool {
@@ -42,6 +44,10 @@ impl<'a> Provider<'a> {
     }
 
     pub fn oauth(&self) -> Option<&'a Arc<dyn Authenticator>> {
+        self.plugins_oauth().or(self.subscription)
+    }
+
+    pub fn plugins_oauth(&self) -> Option<&'a Arc<dyn Authenticator>> {
         self.registered.filter(|plugin| plugin.config.has_login)?.auth.as_ref()
     }
 
@@ -49,7 +55,7 @@ impl<'a> Provider<'a> {
         self.registered.filter(|plugin| plugin.config.resolves_key.is_some())?.auth.as_ref()
     }
 
-    /// Whether a plugin has a say in the key.
+    /// Whether a plugin or a login has a say in the key.
     pub fn authenticates(&self) -> bool {
         self.oauth().or(self.key_resolver()).is_some()
     }

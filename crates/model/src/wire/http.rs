@@ -119,21 +119,26 @@ pub(super) fn broken(error: &reqwest::Error) -> ModelError {
     ModelError::new(ModelErrorKind::Transient, message)
 }
 
-fn cause(mut error: &dyn Error) -> String {
+pub(crate) fn cause(mut error: &dyn Error) -> String {
     while let Some(source) = error.source() {
         error = source;
     }
     error.to_string()
 }
 
-pub(super) async fn refusal(mut response: Response) -> ModelError {
+/// As much of a short body as arrives.
+pub(crate) async fn read_start(response: &mut Response) -> Vec<u8> {
     let mut body = Vec::new();
     while body.len() < LARGEST_ERROR_BODY
         && let Ok(Some(chunk)) = response.chunk().await
     {
         body.extend_from_slice(&chunk);
     }
-    let status = response.status();
+    body
+}
+
+pub(super) async fn refusal(mut response: Response) -> ModelError {
+    let (status, body) = (response.status(), read_start(&mut response).await);
     let error = ModelError::from_body(Some(status.as_u16()), &String::from_utf8_lossy(&body));
     let said = match error.message.as_str() {
         _ if status.is_redirection() => "a redirect is not followed, as it would carry the key; correct the baseUrl",

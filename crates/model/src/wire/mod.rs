@@ -21,7 +21,7 @@ use reqwest::Url;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use serde_json::{Map, Value, json};
 
-pub(crate) use http::{Http, parse_base_url};
+pub(crate) use http::{Http, cause, parse_base_url, read_start};
 pub use http::{http_client, is_loopback};
 pub use memo::Memo;
 
@@ -106,6 +106,8 @@ pub(crate) struct Endpoint {
     http: Arc<Http>,
     /// Of the confined plugin that gave the address.
     fence: Option<Arc<dyn Fence>>,
+    /// Whether a ChatGPT plan pays for its requests.
+    pub on_chatgpt_plan: bool,
 }
 
 impl Endpoint {
@@ -129,7 +131,16 @@ impl Endpoint {
         }
         let compat = Compat::parse(&model.compat).map_err(|problem| format!("compat.{problem}"))?;
         let vendor = Vendor::of(&model, url.host_str().unwrap_or_default());
-        Ok(Self { protocol, model, compat, vendor, url, headers, http, fence })
+        Ok(Self { protocol, model, compat, vendor, url, headers, http, fence, on_chatgpt_plan: false })
+    }
+
+    /// Removes the fields that the account refuses.
+    fn drop_refused(&self, fields: &mut Map<String, Value>) {
+        const NOT_ON_CHATGPT_PLAN: [&str; 4] =
+            ["max_output_tokens", "temperature", "prompt_cache_options", "prompt_cache_retention"];
+        if self.on_chatgpt_plan {
+            fields.retain(|name, _| !NOT_ON_CHATGPT_PLAN.contains(&name.as_str()));
+        }
     }
 
     pub async fn send(

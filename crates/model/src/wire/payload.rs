@@ -37,6 +37,7 @@ pub(super) async fn edit(
         return Err(not_an_object());
     };
     keep_within(options_of(is_google, &mut payload)?, limit_field, max_tokens);
+    endpoint.drop_refused(&mut payload);
     if is_google {
         payload = from_google_sdk(payload);
     } else {

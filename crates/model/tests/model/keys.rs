@@ -76,7 +76,6 @@ async fn a_local_server_needs_no_key() {
 #[tokio::test]
 async fn a_key_that_cannot_be_had_is_one_clear_message() {
     let with = |config: Value| Home::new().providers(json!({ "openai": config }));
-    let oauth = Home::new().file("auth.json", json!({ "openai": { "type": "oauth", "access": "token" } }));
     let cases = [
         (Home::new(), "no API key for openai: set OPENAI_API_KEY or run `pier login openai`"),
         (with(json!({ "apiKey": "$WORK_KEY" })), "no API key for openai: set WORK_KEY or run `pier login openai`"),
@@ -87,12 +86,13 @@ async fn a_key_that_cannot_be_had_is_one_clear_message() {
         (with(json!({ "apiKey": "!yes hunter2" })), "its command printed more than 64 KiB"),
         (with(json!({ "apiKey": "hunter2\nmore" })), "has a character that HTTP does not allow"),
         (with(json!({ "apiKey": "k", "headers": { "x-team": "$TEAM" } })), "header x-team: TEAM is not set"),
-        (oauth, "OAuth login for openai, which no loaded extension can use; for an API key, set OPENAI_API_KEY"),
     ];
     for (home, expected) in cases {
         let message = refusal(home, "openai").await;
         assert!(message.contains(expected) && !message.contains("hunter2"), "{message}");
     }
+    let oauth = Home::new().file("auth.json", json!({ "anthropic": { "type": "oauth", "access": "token" } }));
+    assert!(refusal(oauth, "anthropic").await.contains("can use; for an API key, set ANTHROPIC_"));
     let cloudflare = Home::new().variable("CLOUDFLARE_API_KEY", "key");
     assert!(refusal(cloudflare, "cloudflare-workers-ai").await.ends_with("CLOUDFLARE_ACCOUNT_ID is not set"));
 }

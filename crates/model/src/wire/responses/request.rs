@@ -156,6 +156,7 @@ fn options(endpoint: &Endpoint, request: Request) -> Map<String, Value> {
         set("reasoning", reasoning);
     }
     options.extend(endpoint.sampling_params(request));
+    endpoint.drop_refused(&mut options);
     options
 }
 
