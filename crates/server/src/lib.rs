@@ -20,9 +20,9 @@ pub use routes::health_app;
 use error::ApiError;
 
 pub fn app(service: Service) -> Router {
-    let (router, document) = routes::all().split_for_parts();
-    let document = axum::Json(openapi::complete(document));
-    router.route("/api/openapi.json", get(async || document)).layer(from_fn(frame)).with_state(service)
+    // Made when asked for, since it takes megabytes to hold.
+    let document = async || axum::Json(openapi::complete(routes::all().into_openapi()));
+    Router::from(routes::all()).route("/api/openapi.json", get(document)).layer(from_fn(frame)).with_state(service)
 }
 
 /// What holds for every request and response.
