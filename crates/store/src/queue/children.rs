@@ -12,7 +12,7 @@ crate::statements! {
         RETURNING id, setup, selection, outcome";
     MARK_CHILD = "UPDATE runs SET parent_id = $3, orphan_outcome = $4 WHERE workspace_id = $1 AND id = $2";
     ORPHANS = "SELECT id, orphan_outcome FROM runs
-        WHERE workspace_id = $1 AND parent_id = $2 AND finished_at IS NULL ORDER BY id FOR NO KEY UPDATE";
+        WHERE workspace_id = $1 AND parent_id = $2 AND finished_at IS NULL FOR NO KEY UPDATE";
 }
 
 const ORPHAN_ENDING: &str = "cancelled";

@@ -36,6 +36,8 @@ async fn a_child_moves_with_its_parent_and_ends_with_it(place: &Place) {
     let stored = first.run(HOME, &id).await.unwrap().unwrap();
     assert_eq!((stored.outcome.as_deref(), stored.member.as_deref()), (Some("orphan"), Some("ada")));
     assert_eq!(stored.parent, Some(parent_id));
+    let of_workspace = first.month_spending(HOME, jiff::Timestamp::now()).await.unwrap();
+    assert_eq!((first.thread_spending(HOME, "t").await.unwrap(), of_workspace), (5, 10));
     assert!(matches!(taken_over.lease.commit(Written).await, Err(StoreError::LeaseLost(_))));
 }
 
