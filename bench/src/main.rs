@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use contender::{Contender, Program};
 use scenario::{SCENARIOS, Scenario};
-use service::{DEPLOYMENTS, LOADS};
+use service::{DEPLOYMENTS, LOADS, telegram};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
@@ -25,6 +25,7 @@ fn main() -> Result<()> {
         &SCENARIOS.map(|scenario| scenario.name)[..],
         &LOADS.map(|load| load.name),
         &DEPLOYMENTS.map(|deployment| deployment.name),
+        &telegram::FIGURES.map(|figure| figure.name),
     ]
     .concat();
     if let Some(unknown) = wanted.iter().find(|name| !known.contains(&name.as_str())) {
@@ -50,6 +51,13 @@ fn main() -> Result<()> {
         println!("| Scenario | CPU per run | Runs a second | Memory |");
         println!("|---|--:|--:|--:|");
         deployments.into_iter().try_for_each(service::report)?;
+        println!();
+    }
+    let figures: Vec<_> = telegram::FIGURES.iter().filter(|figure| is_wanted(figure.name)).collect();
+    if !figures.is_empty() {
+        println!("| Scenario | Pier |");
+        println!("|---|---|");
+        figures.into_iter().try_for_each(telegram::report)?;
     }
     Ok(())
 }

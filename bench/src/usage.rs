@@ -17,6 +17,11 @@ pub fn memory(root: u32) -> u64 {
     sum(root, |status| field(status, "VmRSS:")) * 1024
 }
 
+/// The present resident size of this process alone, in bytes.
+pub fn own_memory(pid: u32) -> Option<u64> {
+    Some(field(&read_to_string(format!("/proc/{pid}/status")).ok()?, "VmRSS:")? * 1024)
+}
+
 /// User and system time so far, with that of the children that have been reaped.
 pub fn cpu(root: u32) -> Duration {
     let ticks = sum(root, |status| {

@@ -3,6 +3,7 @@
 mod deployments;
 mod peers;
 mod server;
+pub mod telegram;
 
 use std::thread;
 use std::time::Duration;

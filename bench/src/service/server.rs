@@ -26,6 +26,7 @@ pub enum Program {
 /// A process that takes runs over HTTP. Dropping it kills it.
 pub struct Server {
     program: Program,
+    command: Command,
     process: Child,
     output: BufReader<ChildStdout>,
     url: String,
@@ -53,9 +54,20 @@ impl Server {
         adjust(&mut command);
         let mut process = command.stderr(File::create(home.path().join("log"))?).spawn()?;
         let output = BufReader::new(process.stdout.take().ok_or("no standard output")?);
-        let mut server = Self { program, process, output, url: String::new(), home };
+        let mut server = Self { program, command, process, output, url: String::new(), home };
         server.url = server.announced()?;
         Ok(server)
+    }
+
+    /// Kills it, lets `meanwhile` happen, and starts it again in the same home.
+    pub fn restart<T>(&mut self, meanwhile: impl FnOnce() -> T) -> Result<T> {
+        self.process.kill()?;
+        self.process.wait()?;
+        let outcome = meanwhile();
+        self.process = self.command.spawn()?;
+        self.output = BufReader::new(self.process.stdout.take().ok_or("no standard output")?);
+        self.url = self.announced()?;
+        Ok(outcome)
     }
 
     /// The last word of the next line that it prints: first its URL, then Pier's set-up token.
