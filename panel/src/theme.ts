@@ -32,7 +32,6 @@ export const theme = createTheme({
   components: {
     Text: { defaultProps: { size: "sm" } },
     Anchor: { defaultProps: { inherit: true, underline: "always" } },
-    Table: { defaultProps: { verticalSpacing: "sm", horizontalSpacing: "md" } },
     Drawer: { defaultProps: { closeButtonProps: { "aria-label": "Close" } } },
     Modal: { defaultProps: { centered: true, closeButtonProps: { "aria-label": "Close" } } },
     InputWrapper: {

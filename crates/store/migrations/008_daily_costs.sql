@@ -15,7 +15,8 @@ CREATE TABLE daily_costs (
 
 INSERT INTO daily_costs (workspace_id, day, model, member_id, certainty, requests, cost)
 SELECT m.workspace_id, m.created_at / 86400000, m.model, COALESCE(m.member_id, ''),
-    CASE WHEN m.usage IS NULL THEN 1 ELSE 2 END, COUNT(*), SUM(COALESCE(m.cost, m.reserved))
+    CASE WHEN m.usage IS NULL OR (m.cost = m.reserved AND m.cost > 0) THEN 1 ELSE 2 END,
+    COUNT(*), SUM(COALESCE(m.cost, m.reserved))
 FROM model_requests m WHERE NOT EXISTS
     (SELECT 1 FROM runs r WHERE r.workspace_id = m.workspace_id AND r.id = m.run_id AND r.finished_at IS NULL)
 GROUP BY 1, 2, 3, 4, 5;

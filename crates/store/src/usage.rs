@@ -4,23 +4,29 @@ use crate::{Micros, Row, Store, StoreError, Tx, spending};
 
 const DAY_MS: i64 = 86_400_000;
 
+/// A request's [`Certainty`], by its number. One that a live process saw cut off was settled at its reservation.
+macro_rules! certainty {
+    () => {
+        "CASE WHEN cost IS NULL THEN 0 WHEN usage IS NULL OR (cost = reserved AND cost > 0) THEN 1 ELSE 2 END"
+    };
+}
+
 crate::statements! {
     // One statement, so that a run which finishes meanwhile is counted once.
-    COSTS = "SELECT day, model, NULLIF(member_id, ''), certainty, requests, cost FROM daily_costs
+    COSTS = concat!("SELECT day, model, NULLIF(member_id, ''), certainty, requests, cost FROM daily_costs
         WHERE workspace_id = $1 AND day >= $2 AND (member_id = $3 OR $3 IS NULL)
-        UNION ALL SELECT created_at / 86400000, model, member_id,
-        CASE WHEN cost IS NULL THEN 0 WHEN usage IS NULL THEN 1 ELSE 2 END, 1, COALESCE(cost, reserved)
+        UNION ALL SELECT created_at / 86400000, model, member_id, ", certainty!(), ", 1, COALESCE(cost, reserved)
         FROM model_requests WHERE workspace_id = $1 AND created_at / 86400000 >= $2 AND (member_id = $3 OR $3 IS NULL)
-        AND run_id IN (SELECT id FROM runs WHERE workspace_id = $1 AND finished_at IS NULL)";
-    ROLL_UP = "INSERT INTO daily_costs (workspace_id, day, model, member_id, certainty, requests, cost)
-        SELECT workspace_id, created_at / 86400000, model, COALESCE(member_id, ''),
-        CASE WHEN usage IS NULL THEN 1 ELSE 2 END, COUNT(*), SUM(cost) FROM model_requests
-        WHERE workspace_id = $1 AND run_id = $2 GROUP BY 1, 2, 3, 4, 5
+        AND run_id IN (SELECT id FROM runs WHERE workspace_id = $1 AND finished_at IS NULL)");
+    ROLL_UP = concat!("INSERT INTO daily_costs (workspace_id, day, model, member_id, certainty, requests, cost)
+        SELECT workspace_id, created_at / 86400000, model, COALESCE(member_id, ''), ", certainty!(), ",
+        COUNT(*), SUM(cost) FROM model_requests WHERE workspace_id = $1 AND run_id = $2 GROUP BY 1, 2, 3, 4, 5
         ON CONFLICT (workspace_id, day, model, member_id, certainty) DO UPDATE
-        SET requests = daily_costs.requests + excluded.requests, cost = daily_costs.cost + excluded.cost";
+        SET requests = daily_costs.requests + excluded.requests, cost = daily_costs.cost + excluded.cost");
     FORGET_DAYS = "DELETE FROM daily_costs WHERE workspace_id = $1 AND day < $2";
-    RUN_REQUESTS = "SELECT created_at, model, CASE WHEN cost IS NULL THEN 0 WHEN usage IS NULL THEN 1 ELSE 2 END,
-        COALESCE(cost, reserved), usage FROM model_requests WHERE workspace_id = $1 AND run_id = $2 ORDER BY seq";
+    RUN_REQUESTS = concat!("SELECT created_at, model, ", certainty!(), ",
+        COALESCE(cost, reserved), usage FROM model_requests WHERE workspace_id = $1 AND $2 IN (run_id, child_id)
+        AND run_id = (SELECT COALESCE(parent_id, id) FROM runs WHERE workspace_id = $1 AND id = $2) ORDER BY seq");
     MONTH = "SELECT committed FROM monthly_spending WHERE workspace_id = $1 AND month = $2";
 }
 
@@ -40,7 +46,7 @@ pub struct CostGroup {
 pub enum Certainty {
     /// In flight, and counted at its reservation.
     Reserved,
-    /// Ended without a usage, and counted at its reservation.
+    /// Cut off, and counted at its reservation.
     Unknown,
     Settled,
 }
@@ -76,7 +82,7 @@ pub(crate) fn forget_days(tx: &Tx, workspace: &str, before_ms: i64) -> Result<us
 }
 
 impl Store {
-    /// In the order in which they were made.
+    /// In the order in which they were made, with those of the run's children.
     pub async fn run_requests(&self, workspace: &str, run_id: &str) -> Result<Vec<RequestRecord>, StoreError> {
         let (workspace, run_id) = (workspace.to_owned(), run_id.to_owned());
         let read = |row: &Row| {

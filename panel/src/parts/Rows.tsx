@@ -1,4 +1,4 @@
-import { Button, Table, VisuallyHidden } from "@mantine/core";
+import { Button, VisuallyHidden } from "@mantine/core";
 import type { ReactNode } from "react";
 import { ago, moment } from "../format";
 
@@ -19,39 +19,36 @@ interface RowsProps<T> {
   paging?: Paging;
 }
 
+/** Plain elements: a list has hundreds of cells, and the library's components are slow to draw in such numbers. */
 export function Rows<T>({ rows, id, columns, empty, paging }: RowsProps<T>) {
   const shown = columns.filter((column) => column !== false);
-  const layout = ({ wide, right }: Column<T>) => ({
-    visibleFrom: wide ? "md" : undefined,
-    ta: right ? ("right" as const) : undefined,
-    className: right ? "figure" : undefined,
-  });
+  const layout = ({ wide, right }: Column<T>) => ({ "data-wide": wide, "data-right": right });
   if (rows.length === 0) return <div className="card">{empty}</div>;
   return (
     <>
       <div className="card">
-        <Table>
-          <Table.Thead>
-            <Table.Tr>
+        <table className="rows">
+          <thead>
+            <tr>
               {shown.map((column) => (
-                <Table.Th key={column.title} {...layout(column)}>
+                <th key={column.title} {...layout(column)}>
                   {column.title || <VisuallyHidden>Actions</VisuallyHidden>}
-                </Table.Th>
+                </th>
               ))}
-            </Table.Tr>
-          </Table.Thead>
-          <Table.Tbody>
+            </tr>
+          </thead>
+          <tbody>
             {rows.map((row, at) => (
-              <Table.Tr key={id(row, at)}>
+              <tr key={id(row, at)}>
                 {shown.map((column) => (
-                  <Table.Td key={column.title} {...layout(column)}>
+                  <td key={column.title} {...layout(column)}>
                     {column.cell(row)}
-                  </Table.Td>
+                  </td>
                 ))}
-              </Table.Tr>
+              </tr>
             ))}
-          </Table.Tbody>
-        </Table>
+          </tbody>
+        </table>
       </div>
       {paging && <Older paging={paging} />}
     </>

@@ -35,6 +35,8 @@ async fn a_child_moves_with_its_parent_and_ends_with_it(place: &Place) {
     finish(resumed.lease).await;
     let stored = first.run(HOME, &id).await.unwrap().unwrap();
     assert_eq!((stored.outcome.as_deref(), stored.member.as_deref()), (Some("orphan"), Some("ada")));
+    let requests = async |run: &str| first.run_requests(HOME, run).await.unwrap().len();
+    assert_eq!((requests(&parent_id).await, requests(&id).await), (2, 1));
     assert_eq!(stored.parent, Some(parent_id));
     let of_workspace = first.month_spending(HOME, jiff::Timestamp::now()).await.unwrap();
     assert_eq!((first.thread_spending(HOME, "t").await.unwrap(), of_workspace), (5, 10));

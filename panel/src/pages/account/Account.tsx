@@ -1,6 +1,6 @@
 import { List, Text, TextInput } from "@mantine/core";
 import { useState } from "react";
-import { api, bodyOf, credentials, queries } from "../../api/client";
+import { api, bodyOf, credentials, hasCode, queries } from "../../api/client";
 import { DialogButton, type Fields } from "../../parts/forms";
 import { Page, Section } from "../../parts/Page";
 import { Loaded, Notice } from "../../parts/states";
@@ -13,7 +13,11 @@ export function Account() {
   const [isChanged, setChanged] = useState(false);
   const change = async (fields: Fields) => {
     const body = { current: fields("current"), new: fields("password") };
-    credentials.csrfToken = (await bodyOf(api.PUT("/api/admin/password", { body }))).csrfToken;
+    const login = await bodyOf(api.PUT("/api/admin/password", { body })).catch((error) => {
+      // As it is, this would be taken for the end of the login.
+      throw hasCode(error, "unauthenticated") ? new Error("that is not your current password") : error;
+    });
+    credentials.csrfToken = login.csrfToken;
     setChanged(true);
   };
   return (

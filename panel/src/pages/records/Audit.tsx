@@ -1,4 +1,3 @@
-import { Text } from "@mantine/core";
 import { History } from "lucide-react";
 import { PAGED, queries, type Schemas } from "../../api/client";
 import { Page } from "../../parts/Page";
@@ -25,10 +24,10 @@ export function Audit() {
   const what = ({ action, target, version }: Schemas["AuditEntry"]) => (
     <>
       <span className="mono">{action}</span>
-      <Text size="xs" c="dimmed" className="wrap">
+      <small className="wrap">
         {(action.startsWith("member.") && members.find(({ id }) => id === target)?.name) || target}
         {version != null && ` · revision ${version}`}
-      </Text>
+      </small>
     </>
   );
   return (

@@ -70,9 +70,9 @@ function Line({ line: { message, code, plugin, run, at } }: { line: Schemas["Log
       <Text c="dimmed" className="mono">
         {code} {plugin}
       </Text>
-      <Text size="xs" c="dimmed" hiddenFrom="md">
+      <small data-narrow>
         <Ago time={at} />
-      </Text>
+      </small>
     </div>
   );
 }

@@ -1,4 +1,4 @@
-import { Button, Group, Text } from "@mantine/core";
+import { Button, Group } from "@mantine/core";
 import { useDebouncedValue } from "@mantine/hooks";
 import { keepPreviousData } from "@tanstack/react-query";
 import { Activity } from "lucide-react";
@@ -65,18 +65,14 @@ const costOf = (run: Run) => (hasEnded(run) ? dollars((run.usage as unknown as U
 function Headline({ run }: { run: Run }) {
   return (
     <>
-      <Text component={Link} href={`/runs/${run.id}`} className="row-link wrap" fw={500} lineClamp={1}>
+      <Link href={`/runs/${run.id}`} className="row-link wrap">
         {run.parent && "Helper: "}
         {run.headline || run.id}
-      </Text>
-      <Text size="xs" c="dimmed" hiddenFrom="md">
+      </Link>
+      <small data-narrow>
         <Ago time={run.createdAt} /> · {costOf(run)}
-      </Text>
-      {run.state === "failed" && run.error && (
-        <Text size="xs" c="var(--bad)">
-          {REMEDIES[run.error.code][0]}
-        </Text>
-      )}
+      </small>
+      {run.state === "failed" && run.error && <small data-tone="bad">{REMEDIES[run.error.code][0]}</small>}
     </>
   );
 }

@@ -68,6 +68,8 @@ function Fields({ saved, offer, label, onSaved }: FieldsProps) {
       <TextInput
         label="API key"
         type="password"
+        pattern="\s*[!-~]*\s*"
+        title="The key alone, without spaces"
         autoComplete="off"
         value={value.key}
         onChange={(event) => set({ key: event.target.value })}

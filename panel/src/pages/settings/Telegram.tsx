@@ -9,7 +9,7 @@ import { Section } from "../../parts/Page";
 import { Loaded, Notice, Status, type Tone } from "../../parts/states";
 import { useMembers, useSession } from "../../session/session";
 
-type Bot = Schemas["BotView"];
+type Bot = Schemas["TelegramBot"];
 
 const STATES: Record<Bot["status"]["state"], [Tone, string]> = {
   off: ["neutral", "Off"],

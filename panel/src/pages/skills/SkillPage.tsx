@@ -75,7 +75,7 @@ function Editor({ skill }: { skill: Skill }) {
     api.PUT("/api/admin/workspaces/{workspace}/skills/{slug}/state", { ...named, body: { revision, state } }),
   );
   const button = (label: string, to: Skill["state"]) => (
-    <Button variant="default" disabled={move.isPending} onClick={() => move.mutate(to)}>
+    <Button variant="default" disabled={move.isPending || draft.isDirty} onClick={() => move.mutate(to)}>
       {label}
     </Button>
   );
