@@ -4,6 +4,7 @@ mod bash;
 mod edit;
 mod error;
 mod files;
+mod lifeline;
 mod read;
 mod search;
 mod specs;
@@ -23,6 +24,8 @@ use crate::bash::Bash;
 pub use crate::bash::{Enclosure, command_result};
 use crate::error::ToolError;
 use crate::files::{Access, FileQueue, Files};
+pub use crate::lifeline::{Lifeline, Parting};
+pub use crate::read::image::image_parts;
 
 /// How `bash` runs commands.
 #[derive(Clone, Default)]

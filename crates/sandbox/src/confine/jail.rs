@@ -41,27 +41,7 @@ impl Jail {
 
     /// Has `command` start confined. Call it last: the child can then no longer change its session.
     pub fn confine(&self, command: &mut Command) -> Result<(), ConfineError> {
-        use std::io::{self, ErrorKind};
-        use std::os::unix::process::CommandExt;
-
-        let confinement = self.confinement(true);
-        let mut ruleset = Some(super::files::plan(&confinement, &[], None)?);
-        let filters = super::syscalls::filters(&confinement.trust, false)?;
-        let enter = move || -> io::Result<()> {
-            super::process::close_on_exec()?;
-            ruleset.take().ok_or(ErrorKind::Other)?.restrict_self().map_err(|_| io::Error::last_os_error())?;
-            super::process::give_up_privileges()?;
-            filters
-                .iter()
-                .try_for_each(|filter| seccompiler::apply_filter(filter))
-                .map_err(|_| io::Error::last_os_error())
-        };
-        #[expect(unsafe_code, reason = "a child must be confined between fork and exec")]
-        // SAFETY: the rules and the filters are ready, so `enter` makes only async-signal-safe system calls.
-        unsafe {
-            command.pre_exec(enter)
-        };
-        Ok(())
+        self.confinement(true).confine(command)
     }
 
     fn confinement(&self, exec: bool) -> super::Confinement {

@@ -71,6 +71,30 @@ impl Confinement {
         let filters = syscalls::filters(&self.trust, engine.is_some())?;
         Ok(filters.iter().try_for_each(|filter| seccompiler::apply_filter(filter))?)
     }
+
+    /// Has `command` start confined, for a process that is not. Call it last: the child can then no longer change its
+    /// session.
+    pub fn confine(mut self, command: &mut Command) -> Result<(), ConfineError> {
+        // It would name this process, not its child.
+        self.private.push("/proc/self".into());
+        let mut ruleset = Some(files::plan(&self, &[], None)?);
+        let filters = syscalls::filters(&self.trust, false)?;
+        let enter = move || -> io::Result<()> {
+            process::close_on_exec()?;
+            ruleset.take().ok_or(io::ErrorKind::Other)?.restrict_self().map_err(|_| io::Error::last_os_error())?;
+            process::give_up_privileges()?;
+            filters
+                .iter()
+                .try_for_each(|filter| seccompiler::apply_filter(filter))
+                .map_err(|_| io::Error::last_os_error())
+        };
+        #[expect(unsafe_code, reason = "a child must be confined between fork and exec")]
+        // SAFETY: the rules and the filters are ready, so `enter` makes only async-signal-safe system calls.
+        unsafe {
+            command.pre_exec(enter)
+        };
+        Ok(())
+    }
 }
 
 #[cfg(not(target_os = "linux"))]
@@ -80,6 +104,10 @@ impl Confinement {
     }
 
     pub fn apply(&self, _imports: &[PathBuf], _engine: Option<&Path>) -> Result<(), ConfineError> {
+        self.check()
+    }
+
+    pub fn confine(self, _command: &mut Command) -> Result<(), ConfineError> {
         self.check()
     }
 }

@@ -10,7 +10,7 @@ use image::codecs::jpeg::JpegEncoder;
 use image::imageops::FilterType;
 use image::{DynamicImage, GenericImageView, ImageDecoder, ImageFormat, ImageReader, ImageResult};
 use parking_lot::Mutex;
-use pier_model::Image;
+use pier_model::{Image, Part};
 
 use crate::truncation::Size;
 
@@ -21,6 +21,8 @@ const LONGEST_DECODED_SIDE: u32 = 65_535;
 const LONGEST_SIDE: u32 = 2000;
 const LARGEST_ATTACHMENT: usize = 9 * 512 * 1024 / 4 * 3 - 3;
 const JPEG_QUALITY: u8 = 80;
+
+static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
 
 /// Why an image is not attached.
 #[derive(Debug, thiserror::Error)]
@@ -48,17 +50,29 @@ pub(super) fn detect(file: &File) -> io::Result<Option<ImageFormat>> {
 
 /// The attachment, and a note for each way in which it differs from the file.
 pub(super) fn attach(file: &File, format: ImageFormat) -> Result<(Image, Vec<String>), Omitted> {
-    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
     if file.metadata()?.len() > LARGEST_FILE {
         return Err(Omitted::LargeFile);
     }
     let _bounds_memory = ONE_AT_A_TIME.lock();
     let mut bytes = Vec::new();
     file.take(LARGEST_FILE).read_to_end(&mut bytes)?;
-    let original = decode(&bytes, format)?;
+    fit(&bytes, format)
+}
+
+/// What a model can be shown of an image that did not come from a file: the image, or why it is left out. It blocks.
+pub fn image_parts(bytes: &[u8]) -> Vec<Part> {
+    let _bounds_memory = ONE_AT_A_TIME.lock();
+    match image::guess_format(bytes).map_err(Omitted::from).and_then(|format| fit(bytes, format)) {
+        Ok((image, notes)) => notes.into_iter().map(Part::text).chain([Part::Image(image)]).collect(),
+        Err(reason) => vec![Part::text(format!("[Image omitted: {reason}.]"))],
+    }
+}
+
+fn fit(bytes: &[u8], format: ImageFormat) -> Result<(Image, Vec<String>), Omitted> {
+    let original = decode(bytes, format)?;
     let (width, height) = original.dimensions();
-    if width.max(height) <= LONGEST_SIDE && bytes.len() <= LARGEST_ATTACHMENT && travels_as_is(&bytes, format) {
-        return Ok((attachment(&bytes, format), Vec::new()));
+    if width.max(height) <= LONGEST_SIDE && bytes.len() <= LARGEST_ATTACHMENT && travels_as_is(bytes, format) {
+        return Ok((attachment(bytes, format), Vec::new()));
     }
 
     let mut side = width.max(height).min(LONGEST_SIDE);

@@ -1,4 +1,4 @@
-mod image;
+pub(crate) mod image;
 mod scan;
 mod text;
 
