@@ -29,11 +29,13 @@ pub struct Launcher {
     pub caller: Option<Caller>,
     /// Whether an extension may take the name of an earlier one's tool.
     pub last_tool_wins: bool,
+    pub mcp_pool: Arc<pier_mcp::Pool>,
 }
 
 impl Launcher {
     pub fn new(options: ExtensionOptions) -> Self {
         Self {
+            mcp_pool: crate::mcp::pool(&options),
             files: files::find(&options),
             options: Arc::new(options),
             loadable: OnceLock::new(),

@@ -5,6 +5,7 @@ mod guest;
 mod history;
 mod instance;
 mod launcher;
+mod mcp;
 mod models;
 mod net;
 mod service_plugins;

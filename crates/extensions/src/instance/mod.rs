@@ -15,6 +15,7 @@ use pier_core::{
 use pier_model::{CustomMessage, Message};
 use serde_json::{Map, Value};
 
+use crate::mcp;
 use crate::models::ExtensionModels;
 use crate::thread::Thread;
 
@@ -23,7 +24,10 @@ pub struct ExtensionsInstance(pub Arc<Thread>);
 #[async_trait]
 impl Instance for ExtensionsInstance {
     fn tools(&self) -> Vec<Arc<ToolSpec>> {
-        self.0.registry(|registry| registry.tools.iter().map(|tool| tool.spec.clone()).collect())
+        let mut tools: Vec<_> =
+            self.0.registry(|registry| registry.tools.iter().map(|tool| tool.spec.clone()).collect());
+        tools.extend(mcp::tools(&self.0));
+        tools
     }
 
     fn commands(&self) -> Vec<Command> {
@@ -63,7 +67,11 @@ impl Instance for ExtensionsInstance {
     }
 
     async fn before_run(&self, trigger: &Message, prompt: &mut Prompt) -> Vec<CustomMessage> {
-        request::before_run(&self.0, trigger, prompt).await
+        // The hooks should see the servers' tools, and may register more.
+        mcp::connect(&self.0).await;
+        let messages = request::before_run(&self.0, trigger, prompt).await;
+        mcp::connect(&self.0).await;
+        messages
     }
 
     async fn prepare_loadout(&self, changes: &mut LoadoutChanges) {
@@ -95,7 +103,12 @@ impl Instance for ExtensionsInstance {
     }
 
     async fn run_tool(&self, call: ToolInvocation) -> ToolOutput {
-        tools::run(&self.0, call).await
+        if let Some(servers) = mcp::serving(&self.0, &call.name) {
+            return Box::pin(servers.run(call, &*self.0.state().host)).await;
+        }
+        let output = tools::run(&self.0, call).await;
+        mcp::connect(&self.0).await;
+        output
     }
 
     async fn after_tool(&self, call: CallRef<'_>, arguments: &Value, output: &mut ToolOutput) {

@@ -17,6 +17,7 @@ pub struct Registry {
     pub flags: Vec<String>,
     /// As Pi's prompt options list them.
     pub skills: Vec<Value>,
+    pub mcp_servers: Option<Arc<pier_mcp::Registered>>,
     /// The extensions that handle each event.
     subscribers: HashMap<String, Vec<String>>,
 }

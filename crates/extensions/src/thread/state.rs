@@ -29,6 +29,7 @@ pub struct ThreadState {
     pub registry: Mutex<Registry>,
     pub models: Models,
     pub calls: RunningCalls,
+    pub mcp_pool: Arc<pier_mcp::Pool>,
     /// Whether the guest holds a signal for the agent's current work.
     pub run_is_watched: AtomicBool,
     /// For tools and hooks. It pauses while a person is being asked.
@@ -45,7 +46,7 @@ impl ThreadState {
     pub fn new(
         host: Arc<dyn Host>,
         place: usize,
-        Launcher { options, supervisor, last_tool_wins, .. }: &Launcher,
+        Launcher { options, supervisor, last_tool_wins, mcp_pool, .. }: &Launcher,
     ) -> Self {
         Self {
             host,
@@ -58,6 +59,7 @@ impl ThreadState {
             registry: Mutex::default(),
             models: Models::default(),
             calls: RunningCalls::default(),
+            mcp_pool: mcp_pool.clone(),
             run_is_watched: false.into(),
             clock: Clock::default(),
             command_clock: Clock::default(),

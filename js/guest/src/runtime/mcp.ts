@@ -1,4 +1,5 @@
-// The MCP servers that extensions register. Pier keeps the list, for an extension that connects to them.
+// The MCP servers that extensions register. The host connects them, unless an extension handles
+// `mcp_servers_change`, which marks it as their client.
 
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { hasHandlers, observe } from "./events/hook.ts";
@@ -27,27 +28,27 @@ export class McpServers {
     const server = { name, config: structuredClone(config), extensionPath: extension.file };
     extension.publish(() => {
       this.#servers.set(name, server);
-      if (this.#thread.started) this.#changed([server]);
+      if (this.#thread.started) this.#changed();
     });
   }
 
   unregister(extension: Extension, name: string): void {
     extension.publish(() => {
       const removed = this.#servers.get(name)?.extensionPath === extension.file && this.#servers.delete(name);
-      if (removed && this.#thread.started) this.#changed([]);
+      if (removed && this.#thread.started) this.#changed();
     });
   }
 
-  reportUnconnected(servers: Iterable<Server> = this.#servers.values()): void {
-    if (hasHandlers(this.#thread, "mcp_servers_change")) return;
-    for (const { name, extensionPath } of servers) {
-      const problem = `The MCP server "${name}" is not connected: Pier has no MCP client, and no extension is one`;
-      this.#thread.report(extensionPath, "register_mcp_server", problem);
-    }
+  start(): void {
+    if (this.#servers.size > 0) this.#tellHost();
   }
 
-  #changed(added: Server[]): void {
-    this.reportUnconnected(added);
+  #tellHost(): void {
+    this.#thread.tell("mcpServers", hasHandlers(this.#thread, "mcp_servers_change") ? [] : this.list());
+  }
+
+  #changed(): void {
+    this.#tellHost();
     observe(this.#thread, { type: "mcp_servers_change", servers: this.list() });
   }
 }

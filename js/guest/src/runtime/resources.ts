@@ -14,7 +14,7 @@ export interface Resources {
 export async function start(thread: Thread, reason: string, call: Call): Promise<void> {
   thread.started = true;
   await observe(thread, { type: "session_start", reason }, call);
-  thread.mcpServers.reportUnconnected();
+  thread.mcpServers.start();
 
   const { cwd } = thread.info;
   const skillPaths = thread.active.flatMap(({ origin }) => origin.skills ?? []);

@@ -24,7 +24,7 @@ fn skill(name: &str) -> String {
 }
 
 impl Workspace<'_> {
-    fn save_builtins(&self, value: Value) -> Reply {
+    pub(super) fn save_builtins(&self, value: Value) -> Reply {
         self.admin("PUT", "/builtins", &json!({ "revision": self.get("/builtins")["revision"], "value": value }))
     }
 

@@ -2,6 +2,7 @@
 
 mod builtins;
 mod deployment;
+mod mcp;
 mod pins;
 mod settings;
 mod tenants;

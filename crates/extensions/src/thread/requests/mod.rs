@@ -68,6 +68,7 @@ fn register(state: &Arc<ThreadState>, request: &Request) -> Result<Option<Respon
         "commands" => registry().commands = request.parse()?,
         "flag" => registry().flags.push(request.parse()?),
         "skills" => registry().skills = request.parse()?,
+        "mcpServers" => crate::mcp::register(state, request.parse()?)?,
         "problem" => {
             let Fault { extension, activity, error } = request.parse()?;
             state.report(&extension, &activity, &error);

@@ -19,6 +19,7 @@ use crate::{ServiceError, Workspace};
 #[rustfmt::skip]
 pub(super) const ALL: &[&dyn Builtin] = &[
     &pier_search::Search,
+    &pier_mcp::Mcp,
     &pier_skills::Skills,
     &pier_helpers::Helpers,
     &pier_reminders::Reminders,
