@@ -13,12 +13,23 @@ export interface Thread {
 export const PROVIDER = process.env.PI_PROVIDER ?? "";
 export const MODEL = process.env.PI_MODEL ?? "";
 
-/** A named thread stays open, and any other lasts for one run. A failed run ends the process. */
-export function serve(open: () => Promise<Thread>): void {
+/** With `--import`, this file has run before the peer's first import. */
+const began = performance.now();
+
+/**
+ * A named thread stays open, and any other lasts for one run. A failed run ends the process.
+ * With `ONLY_PROMPT` there is no server: it prints that prompt's answer, and when it came.
+ */
+export async function serve(open: (isNamed: boolean) => Promise<Thread>): Promise<void> {
+  if (process.env.ONLY_PROMPT) {
+    const text = await (await open(false)).run(process.env.ONLY_PROMPT);
+    console.log(JSON.stringify({ text, ms: performance.now() - began }));
+    process.exit();
+  }
   const named = new Map<string, Thread>();
   const server = createServer({ keepAliveTimeout: 0 }, async (request, response) => {
     const { prompt, thread: name } = (await json(request)) as { prompt: string; thread: string | null };
-    const thread = (name && named.get(name)) || (await open());
+    const thread = (name && named.get(name)) || (await open(Boolean(name)));
     if (name) named.set(name, thread);
     const text = await thread.run(prompt);
     if (!name) thread.close?.();

@@ -24,7 +24,12 @@ pub fn new_home(model: &ScriptedModel) -> Result<TempDir> {
 }
 
 pub fn pier(home: &Path) -> Result<Command> {
-    Ok(command(&std::env::current_exe()?.with_file_name("pier"), home))
+    Ok(command(&built("pier")?, home))
+}
+
+/// A program that was built with this one.
+pub fn built(name: &str) -> Result<PathBuf> {
+    Ok(std::env::current_exe()?.with_file_name(name))
 }
 
 /// The pinned Node, on a script of the repository.
@@ -38,7 +43,7 @@ pub fn repository(relative: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name(relative)
 }
 
-fn command(program: &Path, home: &Path) -> Command {
+pub fn command(program: &Path, home: &Path) -> Command {
     let mut command = Command::new(program);
     command.env_clear().env("HOME", home).env("TMPDIR", home).env("PATH", "/usr/bin:/bin").env("PI_OFFLINE", "1");
     command.env("PIER_RUN_BUDGET_USD", "1000").current_dir(home).stdin(Stdio::null()).stdout(Stdio::piped());

@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use contender::{Contender, Program};
 use scenario::{SCENARIOS, Scenario};
-use service::{DEPLOYMENTS, LOADS, telegram};
+use service::{DEPLOYMENTS, LIBRARY_LOADS, LOADS, telegram};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
@@ -24,6 +24,7 @@ fn main() -> Result<()> {
     let known = [
         &SCENARIOS.map(|scenario| scenario.name)[..],
         &LOADS.map(|load| load.name),
+        &LIBRARY_LOADS.map(|load| load.name),
         &DEPLOYMENTS.map(|deployment| deployment.name),
         &telegram::FIGURES.map(|figure| figure.name),
     ]
@@ -44,6 +45,13 @@ fn main() -> Result<()> {
         println!("| Scenario | Pi SDK | pi-durable | Pier | SDK ÷ Pier | pi-durable ÷ Pier |");
         println!("|---|--:|--:|--:|--:|--:|");
         loads.into_iter().try_for_each(service::compare)?;
+        println!();
+    }
+    let loads: Vec<_> = LIBRARY_LOADS.iter().filter(|load| is_wanted(load.name)).collect();
+    if !loads.is_empty() {
+        println!("| Scenario | Pi SDK | Node package | Rust crate | SDK ÷ Node | SDK ÷ Rust |");
+        println!("|---|--:|--:|--:|--:|--:|");
+        loads.into_iter().try_for_each(service::compare_libraries)?;
         println!();
     }
     let deployments: Vec<_> = DEPLOYMENTS.iter().filter(|deployment| is_wanted(deployment.name)).collect();

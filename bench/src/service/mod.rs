@@ -1,6 +1,7 @@
 //! Loads `pier serve` through HTTP: beside its peers, and alone in larger deployments.
 
 mod deployments;
+mod libraries;
 mod peers;
 mod server;
 pub mod telegram;
@@ -13,6 +14,7 @@ use pier_testkit::ScriptedModel;
 use crate::scenario::{PROMPT, SERVED};
 use crate::{Result, usage};
 pub use deployments::{DEPLOYMENTS, report};
+pub use libraries::{LIBRARY_LOADS, compare_libraries};
 pub use peers::{LOADS, compare};
 use server::Client;
 

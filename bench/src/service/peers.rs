@@ -15,8 +15,8 @@ use crate::{Result, usage};
 
 pub struct Load {
     pub name: &'static str,
-    unit: &'static str,
-    measure: fn(Program) -> Result<f64>,
+    pub unit: &'static str,
+    pub measure: fn(Program) -> Result<f64>,
 }
 
 pub const LOADS: [Load; 3] = [
@@ -35,7 +35,7 @@ pub fn compare(load: &Load) -> Result<()> {
     Ok(())
 }
 
-fn cpu_at_once(program: Program) -> Result<f64> {
+pub fn cpu_at_once(program: Program) -> Result<f64> {
     const CLIENTS: usize = 32;
     const WARM_UPS: usize = 8;
     const RUNS: usize = 16;
@@ -48,7 +48,7 @@ fn cpu_at_once(program: Program) -> Result<f64> {
 }
 
 /// Each run adds eight messages, so the runs are spread over several threads.
-fn cpu_in_long_threads(program: Program) -> Result<f64> {
+pub fn cpu_in_long_threads(program: Program) -> Result<f64> {
     const THREADS: [&str; 4] = ["a", "b", "c", "d"];
     const WARM_UPS: usize = 2;
     const RUNS: usize = 10;
@@ -62,7 +62,7 @@ fn cpu_in_long_threads(program: Program) -> Result<f64> {
 }
 
 /// The model holds every run's first request until the memory has been read.
-fn memory_while_waiting(program: Program) -> Result<f64> {
+pub fn memory_while_waiting(program: Program) -> Result<f64> {
     const RUNS: usize = 1_000;
     let (gate, arrived) = (Arc::new(RwLock::new(())), Arc::new(AtomicUsize::new(0)));
     let model = ScriptedModel::start({

@@ -21,6 +21,27 @@ pub enum Program {
     Sdk,
     Durable,
     Pier,
+    NodePackage,
+    RustCrate,
+}
+
+impl Program {
+    pub fn command(self, home: &Path) -> Result<Command> {
+        let mut command = match self {
+            Self::Sdk => home::node("bench/peers/sdk.ts", home),
+            Self::Durable => home::node("bench/peers/durable/main.ts", home),
+            Self::NodePackage => home::node("bench/peers/agent.ts", home),
+            Self::RustCrate => home::command(&home::built("pier-bench-agent")?, home),
+            Self::Pier => {
+                let mut pier = home::pier(home)?;
+                pier.args(["serve", "--listen", "127.0.0.1:0"]).env("PIER_API_TOKEN", TOKEN);
+                pier.env("PI_PLUGINS", home.join("standard.ts"));
+                pier
+            }
+        };
+        command.env("PI_PROVIDER", WIRE.provider()).env("PI_MODEL", "scripted").env("PIER_BIN", home::built("pier")?);
+        Ok(command)
+    }
 }
 
 /// A process that takes runs over HTTP. Dropping it kills it.
@@ -40,17 +61,7 @@ impl Server {
 
     pub fn start_with(program: Program, model: &ScriptedModel, adjust: impl FnOnce(&mut Command)) -> Result<Self> {
         let home = home::new_home(model)?;
-        let mut command = match program {
-            Program::Sdk => home::node("bench/peers/sdk.ts", home.path()),
-            Program::Durable => home::node("bench/peers/durable/main.ts", home.path()),
-            Program::Pier => {
-                let mut pier = home::pier(home.path())?;
-                pier.args(["serve", "--listen", "127.0.0.1:0"]).env("PIER_API_TOKEN", TOKEN);
-                pier.env("PI_PLUGINS", home.path().join("standard.ts"));
-                pier
-            }
-        };
-        command.env("PI_PROVIDER", WIRE.provider()).env("PI_MODEL", "scripted");
+        let mut command = program.command(home.path())?;
         adjust(&mut command);
         let mut process = command.stderr(File::create(home.path().join("log"))?).spawn()?;
         let output = BufReader::new(process.stdout.take().ok_or("no standard output")?);

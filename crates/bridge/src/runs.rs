@@ -21,7 +21,8 @@ struct Order {
     schema: Option<Value>,
     tools: Vec<Declaration>,
     files: Vec<(String, Bytes)>,
-    thread: Thread,
+    /// Without one, the run starts with the event `session`, which has the id of a new one.
+    thread: Option<Thread>,
     /// Whether the reply has the thread.
     keeps_thread: bool,
     sandbox: Option<u64>,
@@ -62,7 +63,7 @@ pub fn start(bridge: Arc<Bridge>, request: &Request) -> Result<Response, String>
             return Response::now(Err::<(), _>(Failure::invalid(misfit.replace("The extension", "The program"))));
         }
     };
-    let (id, schema, kept) = (order.id, order.schema.take(), order.keeps_thread.then(|| order.thread.clone()));
+    let (id, schema, kept) = (order.id, order.schema.take(), order.thread.clone().filter(|_| order.keeps_thread));
     let (cancel, target) = (bridge.closing.child_token(), Target { caller: Caller::of(request), id });
     let run = prepare(&bridge, order, &target, &cancel, request.progress.clone());
     let busy = bridge.busy.clone().try_read_owned().map_err(|_| "Pier is shutting down")?;
@@ -109,6 +110,11 @@ fn prepare(
     } = order;
     let agent =
         bridge.agents.lock().get(&agent).cloned().ok_or_else(|| Failure::invalid("the agent is not defined"))??;
+    let thread = thread.unwrap_or_else(|| {
+        let new = Thread::new();
+        progress.send(("session", new.id()));
+        new
+    });
     let mut run = agent.run(prompt).thread(&thread).cancel_on(cancel).on_event(move |event| {
         if let Some(event) = describe(event, &events) {
             progress.send(event);

@@ -1,5 +1,4 @@
 import { check, checkCommon, checkCount, isRecord, isText } from "./check.ts";
-import type { Child } from "./child/child.ts";
 import { type Actions, register } from "./child/targets.ts";
 import { normalizeCredentials } from "./credentials.ts";
 import { checkEvents } from "./events.ts";
@@ -36,8 +35,8 @@ export class AgentSetup {
   readonly factories: Map<string, Factory>;
   readonly sandbox: SandboxConfig;
   readonly actions: Actions;
-  readonly #definition: object;
-  #known?: { child: Child; env: string };
+  /** What the child is told. */
+  readonly definition: object;
 
   constructor(options: AgentOptions) {
     check(isRecord(options as unknown), "createAgent needs an object of options");
@@ -58,15 +57,7 @@ export class AgentSetup {
     this.factories = factories;
     this.sandbox = resolveSandboxConfig(options.sandbox);
     this.actions = loginActions(keySource);
-    this.#definition = { model, systemPrompt, credentials, extensions, coreTools, maxRepairs, maxRetries };
+    this.definition = { model, systemPrompt, credentials, extensions, coreTools, maxRepairs, maxRetries };
     this.id = register(this);
-  }
-
-  /** Tells the child of the agent, and again whenever the environment has changed. */
-  defineIn(child: Child): void {
-    const env = JSON.stringify(process.env);
-    if (this.#known?.child === child && this.#known.env === env) return;
-    child.notify("agent", [this.id, { ...this.#definition, env: process.env }]);
-    this.#known = { child, env };
   }
 }

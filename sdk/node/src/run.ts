@@ -77,6 +77,7 @@ class Run implements RunTarget {
   readonly #options: Options;
   /** What the tools gave, by call, until their results are told. */
   readonly #values = new Map<string, unknown>();
+  /** Empty until the child has chosen one, which spares this process the loading of `crypto`. */
   #sessionId = "";
   #data: unknown;
   #thrownByFactory: unknown;
@@ -118,8 +119,8 @@ class Run implements RunTarget {
     try {
       this.#throwIfAborted();
       const child = Child.current();
-      this.#sessionId = sessionId ?? thread?.id ?? crypto.randomUUID();
-      const order = { prompt: opening.prompt, files, thread: { id: this.#sessionId, entries: opening.entries } };
+      this.#sessionId = sessionId ?? thread?.id ?? "";
+      const order = { ...opening, files };
       const reply = await this.#inSandbox(child, (sandbox) => this.#send(child, { ...order, sandbox }));
 
       const answered = { role: "agent", content: reply.text, createdAt: new Date().toISOString() } as const;
@@ -137,6 +138,7 @@ class Run implements RunTarget {
     if (sandbox instanceof Handle) return work(await sandbox.idIn(child));
     const config = sandbox === undefined ? this.#agent.sandbox : resolveSandboxConfig(sandbox as SandboxOption);
     if (config.type === "virtual" && !config.env) return work();
+    this.#sessionId ||= crypto.randomUUID();
     const own = await Handle.open(config, { sessionId: this.#sessionId, abortSignal: signal }).catch((error) => {
       this.#throwIfAborted();
       throw error;
@@ -148,7 +150,7 @@ class Run implements RunTarget {
     }
   }
 
-  async #send(child: Child, input: object): Promise<Reply> {
+  async #send(child: Child, { entries, ...input }: { entries: unknown; sandbox?: number }): Promise<Reply> {
     const [options, defaults] = [this.#options, this.#agent.options];
     const order = {
       ...input,
@@ -156,6 +158,7 @@ class Run implements RunTarget {
       agent: this.#agent.id,
       tools: await declareTools(this.#agent.tools),
       schema: options.schema && (await describe(options.schema)),
+      thread: this.#sessionId ? { id: this.#sessionId, entries } : undefined,
       keepsThread: options.thread !== undefined,
       thinking: options.pi?.thinkingLevel ?? defaults.pi?.thinkingLevel,
       budgetUsd: options.budgetUsd ?? defaults.budgetUsd,
@@ -164,7 +167,7 @@ class Run implements RunTarget {
       events: ["onRepair", "onWarning", ...OPTIONAL_EVENTS.filter((name) => this.audience.hears(name))],
     };
     this.#throwIfAborted();
-    this.#agent.defineIn(child);
+    child.define(this.#agent.id, this.#agent.definition);
     const abort = () => child.notify("abort", this.id);
     const onProgress = (event: unknown) => this.context.runInAsyncScope(() => this.#hear(event as never));
     options.signal?.addEventListener("abort", abort);
@@ -190,9 +193,10 @@ class Run implements RunTarget {
     if (signal?.aborted) throw new TurnError("the run was stopped", { code: "cancelled", cause: signal.reason });
   }
 
-  #hear([name, payload]: [keyof AgentEvents, never]): void {
+  #hear([name, payload]: [keyof AgentEvents | "session", never]): void {
     if (name === "onRepair") this.#finishTurn("stop");
-    if (name === "onWarning") this.#warn(payload);
+    if (name === "session") this.#sessionId = payload;
+    else if (name === "onWarning") this.#warn(payload);
     else if (name === "onFileChange") this.audience.tell(name, toFile(payload));
     else if (name === "onToolResult") this.audience.tell(name, this.#toResult(payload));
     else this.audience.tell(name, payload);

@@ -24,7 +24,7 @@ import {
 
 const run = promisify(execFile);
 const folder = join(home, "program");
-const { PIER_BIN = "", ...env } = process.env;
+const { PIER_BIN = "", NODE_TEST_CONTEXT: _, ...env } = process.env;
 
 function node(words: string[], more: Record<string, string> = {}) {
   return run(process.execPath, words, { cwd: folder, env: { ...env, STAND_IN_URL: url, ...more }, timeout: 120_000 });

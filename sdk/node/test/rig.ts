@@ -113,7 +113,8 @@ write(
 );
 /** With the user's own settings, which npm needs. */
 export const userEnv = { ...process.env };
-for (const name of Object.keys(process.env)) if (!["PATH", "PIER_BIN"].includes(name)) delete process.env[name];
+for (const name of Object.keys(process.env))
+  if (!["PATH", "PIER_BIN", "NODE_TEST_CONTEXT"].includes(name)) delete process.env[name];
 Object.assign(process.env, { HOME: home, TMPDIR: home });
 
 after(() => {

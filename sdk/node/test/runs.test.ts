@@ -158,6 +158,13 @@ test("a tool runs in the asynchronous context of its own run", async () => {
   );
 });
 
+test("an agent that many others have displaced in the child still runs", async () => {
+  answerWith(() => "Done");
+  const agents = Array.from({ length: 130 }, () => createAgent({ model, coreTools: false }));
+  const results = await Promise.all([...agents, agents[0]].map((agent) => agent?.run({ prompt: "Go" })));
+  assert.deepEqual([new Set(results.map((result) => result?.text)), requests[0]?.tools], [new Set(["Done"]), []]);
+});
+
 test("bad options are refused by name, before any request", async () => {
   script();
   const tool = { description: "", schema: z.object({}), execute() {} };

@@ -175,7 +175,9 @@ impl SandboxBackend for Local {
         self.within(move || {
             let Some(file) = unless_absent(open(OpenOptions::new().read(true), &path))? else { return Ok(None) };
             let mut content = Vec::new();
-            if file.take(LARGEST_FILE + 1).read_to_end(&mut content)? as u64 > LARGEST_FILE {
+            if file.metadata()?.len() > LARGEST_FILE
+                || file.take(LARGEST_FILE + 1).read_to_end(&mut content)? as u64 > LARGEST_FILE
+            {
                 return Err(io::Error::other(format!("it is larger than {} MiB", LARGEST_FILE >> 20)));
             }
             Ok(Some(content))

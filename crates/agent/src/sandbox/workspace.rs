@@ -109,15 +109,17 @@ impl Workspace {
         for (path, change) in changes {
             let input = self.inputs.get(&path);
             let change = if input.is_some() { Change::Modify } else { change };
-            let Some(file) = self.watched.read(path, change).await.filter(|file| Some(&file.bytes) != input) else {
-                continue;
-            };
-            match room.checked_sub(file.bytes.len()) {
-                Some(left) => {
-                    room = left;
-                    files.push(file);
+            match self.watched.read(&path).await {
+                Ok(Some(bytes)) if Some(&bytes) == input => {}
+                Ok(Some(bytes)) if bytes.len() <= room => {
+                    room -= bytes.len();
+                    files.push(ChangedFile { path, change, bytes });
                 }
-                None => self.watched.leave_out(file.path, format!("the files pass {} MiB in all", MOST_CONTENT >> 20)),
+                Ok(Some(_)) => {
+                    self.watched.leave_out(path, format!("the files pass {} MiB in all", MOST_CONTENT >> 20))
+                }
+                Ok(None) => {}
+                Err(error) => self.watched.leave_out(path, error.to_string()),
             }
         }
         Ok(files)
@@ -153,20 +155,14 @@ impl Watched {
     async fn note(&self, path: String, change: Change) {
         let change = *self.changes.lock().entry(path.clone()).or_insert(change);
         if !self.listeners.is_empty()
-            && let Some(file) = self.read(path, change).await
+            && let Ok(Some(bytes)) = self.read(&path).await
         {
-            self.listeners.tell(&Event::FileChange(file));
+            self.listeners.tell(&Event::FileChange(ChangedFile { path, change, bytes }));
         }
     }
 
-    async fn read(&self, path: String, change: Change) -> Option<ChangedFile> {
-        match self.sandbox.backend.read(&self.sandbox.folder().join(&path)).await {
-            Ok(bytes) => bytes.map(|bytes| ChangedFile { path, change, bytes }),
-            Err(error) => {
-                self.leave_out(path, error.to_string());
-                None
-            }
-        }
+    async fn read(&self, path: &str) -> std::io::Result<Option<Vec<u8>>> {
+        self.sandbox.backend.read(&self.sandbox.folder().join(path)).await
     }
 
     fn leave_out(&self, source: String, cause: String) {

@@ -12,6 +12,8 @@ declare const PACKAGE_VERSION: string;
 
 /** In milliseconds. A child that has closed its socket is about to exit by itself, and to say why. */
 const EXIT_PATIENCE = 2_000;
+/** Each holds connections and guests, and one that the program has dropped may not be collected for a long time. */
+const MOST_AGENTS = 128;
 
 /**
  * It keeps this process alive only while it is answering a request, and exits when its socket closes, which the kernel
@@ -22,6 +24,8 @@ export class Child {
   readonly #process: ChildProcess;
   readonly #pipe: Pipe;
   readonly #guest: Guest;
+  /** The agents that it knows, least recently used first, each with the environment that it was given. */
+  readonly #agents = new Map<number, string>();
   #requests = 0;
   #isBroken = false;
   #deadline?: NodeJS.Timeout;
@@ -59,7 +63,16 @@ export class Child {
       send: (frame) => this.#send(frame),
       receiveBlocking: () => this.#pipe.receiveBlocking(),
     });
-    whenCollected((id) => this.#guest.peer.request("forget", undefined, id).catch(() => {}));
+    whenCollected((id) => this.#forget(id));
+  }
+
+  /** Tells the child of an agent, and again whenever the environment has changed. */
+  define(id: number, definition: object): void {
+    const env = JSON.stringify(process.env);
+    if (this.#agents.get(id) !== env) this.notify("agent", [id, { ...definition, env: process.env }]);
+    this.#agents.delete(id);
+    this.#agents.set(id, env);
+    if (this.#agents.size > MOST_AGENTS) this.#forget(this.#agents.keys().next().value as number);
   }
 
   notify(method: string, value: unknown): void {
@@ -80,6 +93,11 @@ export class Child {
     } finally {
       if (--this.#requests === 0) this.#pipe.socket.unref();
     }
+  }
+
+  #forget(id: number): void {
+    this.#agents.delete(id);
+    this.#guest.peer.request("forget", undefined, id).catch(() => {});
   }
 
   #send(frame: string): void {

@@ -13,13 +13,15 @@ import { find, type RunTarget } from "./targets.ts";
 const SHUTDOWN_LIMIT = 30_000;
 const SHUTDOWN = { type: "session_shutdown", reason: "quit" };
 
-const require = createRequire(import.meta.url);
 /** Whose extension is running. Tracking it across awaits would slow all of the program's promises. */
 let currentThread: object = process;
-const supplied = new SuppliedModules(
-  (name) => require("./modules.cjs")[name](require),
-  () => currentThread,
-);
+const supplied = new SuppliedModules(loadChunk, () => currentThread);
+
+/** The file is large, and most extensions need nothing of it. */
+function loadChunk(name: string): unknown {
+  const require = createRequire(import.meta.url);
+  return require("./modules.cjs")[name](require);
+}
 
 /** The program loads its factories itself, and their timers and their uncaught errors stay its own. */
 const platform: Platform = {
