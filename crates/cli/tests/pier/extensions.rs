@@ -85,3 +85,21 @@ fn a_write_whose_arguments_stop_midway_writes_nothing_and_the_model_is_told() {
     assert!(!home.path("work/notes").exists());
     assert!(home.results()[0].starts_with("Invalid arguments for tool \"write\""));
 }
+
+#[test]
+fn a_system_message_from_a_context_handler_is_hidden_from_the_next_and_yields_to_a_forced_prompt() {
+    let home = Home::with_model(ScriptedModel::start(|_| Answer::text("Done")));
+    home.write(
+        "work/x.ts",
+        "export default (pi) => {
+            pi.on('before_agent_start', ({ prompt }) => prompt === 'Force' ? { systemPrompt: 'Forced.' } : undefined);
+            pi.on('context', ({ messages }) => void messages.unshift({ role: 'system', content: 'Added.' }));
+            pi.on('context', ({ messages }) => console.log(`saw ${messages[0].role} first`)) }",
+    );
+
+    let ran = home.run(&["-e", "x.ts", "Force", "--then", "Go"]);
+
+    let requests = home.model.requests();
+    assert!(requests[0].system == "Forced." && requests[1].system.ends_with("</cwd>\n\nAdded."), "{requests:?}");
+    assert_eq!(ran.stderr.matches("saw user first").count(), 2, "{ran:?}");
+}

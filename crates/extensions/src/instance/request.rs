@@ -1,6 +1,7 @@
 //! The hooks that shape what the model reads.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use pier_core::{ModelInput, Prompt};
 use pier_model::{CustomMessage, Message};
@@ -13,6 +14,12 @@ use crate::history::{self, Piece};
 use crate::thread::Thread;
 
 pub async fn before_run(thread: &Thread, trigger: &Message, prompt: &mut Prompt) -> Vec<CustomMessage> {
+    let messages = before_agent_start(thread, trigger, prompt).await;
+    thread.prompt_is_forced.store(prompt.force_system_prompt.is_some(), Ordering::Relaxed);
+    messages
+}
+
+async fn before_agent_start(thread: &Thread, trigger: &Message, prompt: &mut Prompt) -> Vec<CustomMessage> {
     #[derive(Default, Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Changes {
@@ -90,11 +97,16 @@ async fn edit_context(thread: &Thread, input: &mut ModelInput, with_system: bool
     let Some(changes) = thread.finish(&seat, call).await? else { return Ok(()) };
 
     input.messages = history::apply(&sent, changes)?;
+    // As in Pi, a forced prompt stands whatever the handlers do to system messages.
+    let forced = thread.prompt_is_forced.load(Ordering::Relaxed).then(|| input.system.clone());
     if with_system {
         input.system.clear();
         input.tools.clear();
     }
     fold_system_messages(input);
+    if let Some(forced) = forced {
+        input.system = forced;
+    }
     Ok(())
 }
 

@@ -47,6 +47,7 @@ impl Thread {
             started: false.into(),
             closed: false.into(),
             used: false.into(),
+            prompt_is_forced: false.into(),
         })
     }
 

@@ -38,12 +38,18 @@ pub struct Thread {
     started: AtomicBool,
     closed: AtomicBool,
     used: AtomicBool,
+    /// Whether a hook has given the run's whole system prompt.
+    pub prompt_is_forced: AtomicBool,
 }
 
 impl Thread {
     /// How long a tool or the handlers of one event may take.
     pub fn time_limit(&self) -> Duration {
         self.launcher.options.tool_timeout
+    }
+
+    pub fn has_services(&self) -> bool {
+        self.launcher.has_services.load(Ordering::Relaxed)
     }
 
     pub fn is_read_only(&self) -> bool {

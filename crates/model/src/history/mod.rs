@@ -20,7 +20,7 @@ use names::CallIds;
 
 const CONTINUE: &str = "Continue.";
 const INTERRUPTED: &str = "This call was interrupted before it returned a result. It may or may not have taken effect.";
-const NO_OUTPUT: &str = "(no output)";
+const NO_OUTPUT: &str = "(no tool output)";
 const NO_IMAGES: &str = "(image left out: this model reads only text)";
 const UNREADABLE_IMAGE: &str = "(image left out: this model does not accept its format or size)";
 const COMPACTED: &str = "The earlier part of this conversation was replaced by this summary:";

@@ -53,7 +53,7 @@ async fn broken_replies_orphans_blanks_and_system_messages_are_dropped() {
         result("a", ""),
         result("a", "a second one"),
     ];
-    assert_eq!(outline(&thread).await, ["user: Go", "assistant:  +call", "result: (no output)"]);
+    assert_eq!(outline(&thread).await, ["user: Go", "assistant:  +call", "result: (no tool output)"]);
 }
 
 #[tokio::test]

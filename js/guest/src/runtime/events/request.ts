@@ -39,10 +39,17 @@ export async function beforeAgentStart(thread: Thread, trigger: AgentStart, call
 export function context(thread: Thread, event: { messages: Delta }, call: Call): Promise<Delta | undefined> {
   return thread.history.hooks.edit(event.messages, async (messages) => {
     const head = messages.splice(0, messages[0]?.role === "system" ? 1 : 0);
-    for (const hook of hooks(thread, "context", call)) messages = await edit(hook, "context", messages);
-    if (head.length === 0) return messages;
-
+    const hasHead = head.length > 0;
+    for (const hook of hooks(thread, "context", call)) {
+      messages = await edit(hook, "context", messages);
+      // No `context` handler sees a system message, not even one that another has added.
+      if (!messages.some(isSystem)) continue;
+      head.push(...messages.filter(isSystem));
+      messages = messages.filter((message) => !isSystem(message));
+    }
     messages = head.concat(messages);
+    if (!hasHead) return messages;
+
     for (const hook of hooks(thread, "context_with_system", call)) {
       const hadHead = messages[0]?.role === "system";
       messages = await edit(hook, "context_with_system", messages);
@@ -53,6 +60,8 @@ export function context(thread: Thread, event: { messages: Delta }, call: Call):
     return messages;
   });
 }
+
+const isSystem = ({ role }: Message) => role === "system";
 
 async function edit(hook: Hook, type: string, messages: Message[]): Promise<Message[]> {
   const lent = messages.slice();
