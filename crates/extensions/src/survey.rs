@@ -20,6 +20,8 @@ pub struct Survey {
 
 #[derive(Default, Serialize)]
 pub struct Registered {
+    #[serde(skip)]
+    pub is_service_plugin: bool,
     pub tools: Vec<String>,
     pub hooks: Vec<String>,
     pub commands: Vec<String>,
@@ -45,9 +47,11 @@ pub async fn survey(options: ExtensionOptions) -> Result<Survey, PluginError> {
 fn registered(thread: Thread) -> Registered {
     let mut hooks: Vec<_> = thread.registry(|registry| registry.events().map(str::to_owned).collect());
     hooks.sort();
+    let is_service_plugin = thread.has_services();
     let instance = ExtensionsInstance(Arc::new(thread));
     let providers = instance.models().into_iter().flat_map(|models| models.providers());
     Registered {
+        is_service_plugin,
         tools: instance.tools().iter().map(|spec| spec.tool.name.clone()).collect(),
         hooks,
         commands: instance.commands().into_iter().map(|command| command.name).collect(),

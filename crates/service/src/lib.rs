@@ -102,7 +102,7 @@ impl Service {
     /// Releases those who wait for a run or read its events, and stores the last of the runtime logs.
     pub async fn close(&self) {
         self.closed.cancel();
-        self.plugins.close();
+        self.plugins.close().await;
         self.logs.flush().await;
     }
 }

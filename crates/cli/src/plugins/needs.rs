@@ -49,7 +49,8 @@ struct Signs {
 
 impl Needs {
     pub fn of(graph: &Graph, registered: &Registered) -> Self {
-        let mut signs = Signs::default();
+        let sandboxed = registered.is_service_plugin.then(|| "it is a service plugin".into());
+        let mut signs = Signs { sandboxed, ..Signs::default() };
         for hook in &registered.hooks {
             signs.read_event(hook, "it");
         }

@@ -26,7 +26,7 @@ impl fmt::Display for Report {
             writeln!(formatter, "{label:<13}{}", text.replace('\n', &format!("\n{:13}", "")))
         };
         if self.error.is_none() {
-            let Registered { tools, hooks, commands, flags, providers } = &self.registered;
+            let Registered { tools, hooks, commands, flags, providers, .. } = &self.registered;
             row("Tools", tools, ", ")?;
             row("Hooks", hooks, ", ")?;
             row("Commands", commands, ", ")?;

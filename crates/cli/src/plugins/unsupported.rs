@@ -30,7 +30,8 @@ pub fn find(graph: &Graph, registered: &Registered) -> Vec<String> {
         let drawn = TERMINAL_ONLY.split(' ').filter(|name| file.facts.properties.contains(*name));
         found.extend(drawn.map(|name| format!("{path} calls {name}, which has no effect without a terminal")));
     }
-    let silent = registered.hooks.iter().filter(|hook| !is_event(hook));
+    let is_for_sections = |hook: &str| registered.is_service_plugin && hook.ends_with("_sections");
+    let silent = registered.hooks.iter().filter(|hook| !is_event(hook) && !is_for_sections(hook));
     found.extend(silent.map(|hook| format!("the event {hook} never fires")));
     found
 }

@@ -77,9 +77,13 @@ impl Workbench {
         let mut named =
             context.extension_options(self.extensions.clone(), &self.cwd, self.trust.clone(), self.engine)?;
         let mut optional = context.optional_extension_options(self.optional_extensions.clone(), &self.cwd)?;
+        if !optional.paths.is_empty() {
+            optional.services.reserved = PluginList::of(context).reserved_names();
+        }
         if (&named.trust, named.engine) == (&optional.trust, optional.engine) {
             named.paths.append(&mut optional.paths);
             named.optional.append(&mut optional.optional);
+            named.services.reserved.append(&mut optional.services.reserved);
         }
         for options in [named, optional].into_iter().filter(|options| !options.paths.is_empty()) {
             plugins.push(Arc::new(Extensions::start(options)?));

@@ -19,6 +19,8 @@ use crate::failure::Failure;
 
 /// How long the last responses may take to leave, and then the store to sign off.
 const LAST_WORDS: Duration = Duration::from_secs(2);
+/// A little more than plugins' `onClose` callbacks have.
+const CLOSING: Duration = Duration::from_secs(13);
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -99,7 +101,7 @@ async fn serve(context: &Context, Arguments { listen, role }: &Arguments) -> Res
     }
 
     last_request.cancel();
-    tokio::time::timeout(LAST_WORDS, async { tokio::join!(service.close(), server) }).await.ok();
+    _ = tokio::join!(tokio::time::timeout(CLOSING, service.close()), tokio::time::timeout(LAST_WORDS, server));
     tokio::time::timeout(LAST_WORDS, store.close()).await.ok();
     Ok(())
 }

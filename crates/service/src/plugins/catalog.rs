@@ -97,8 +97,12 @@ impl Plugins {
     }
 
     /// Ends every workspace's.
-    pub(crate) fn close(&self) {
-        self.catalogs.0.lock().clear();
+    pub(crate) async fn close(&self) {
+        let known = std::mem::take(&mut *self.catalogs.0.lock());
+        let listed = self.listed.loaded();
+        let plugins: Vec<_> = known.values().flat_map(|known| known.catalog.plugins.clone()).chain(listed).collect();
+        let closing: Vec<_> = plugins.iter().map(|plugin| plugin.close()).collect();
+        futures_util::future::join_all(closing).await;
         self.launches.clear();
     }
 

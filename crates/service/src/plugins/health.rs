@@ -102,7 +102,7 @@ impl Reporter {
             && let Some(error) = problem
         {
             let (Board { workspace, logs, .. }, plugin) = (&self.board, self.name.as_str());
-            tracing::warn!(workspace, plugin, error, "A plugin has a problem");
+            tracing::warn!(workspace, plugin, error, code = "plugin_problem", "A plugin has a problem");
             logs.record(workspace, None, Incident::PluginProblem { plugin });
         }
     }

@@ -26,6 +26,17 @@ pub(super) struct Listed {
 /// One for each of the list's extensions, with its real path.
 struct Reporters(Vec<(PathBuf, Reporter)>);
 
+impl Reporters {
+    fn tell(&self, Problem { plugin, error, .. }: Problem) {
+        // An entry that names nothing has an empty path.
+        let is_source = |real: &Path| real.is_absolute() && Path::new(&plugin).starts_with(real);
+        match self.0.iter().find(|(real, _)| is_source(real)) {
+            Some((_, reporter)) => reporter.tell(News::Problem(error)),
+            None => tracing::warn!(plugin, error, "plugin_problem"),
+        }
+    }
+}
+
 impl Listed {
     pub fn new(owner: &OwnerSetup, settings: &PiSettings, engine: &Engine, board: Board) -> Result<Self, ConfigError> {
         // So that a bad variable is refused at the start, and not by every run.
@@ -62,32 +73,36 @@ impl Listed {
                 Err(cause) => reporter.1.tell(News::Failed(cause.clone())),
             }
         }
-        let mut paths: Vec<_> = found.iter().map(|(path, _)| path.clone()).collect();
+        let paths: Vec<_> = found.iter().map(|(path, _)| path.clone()).collect();
         let tried = async {
-            let Some(all) = self.start(&paths)? else { return Ok(None) };
+            let Some(all) = self.start(paths)? else { return Ok(None) };
             Ok::<_, Fault>(Some((self.try_out(builtins, all.clone()).await?, all)))
         };
         let fail_all = |fault: &Fault| found.iter().for_each(|(_, it)| it.1.tell(News::Failed(fault.message.clone())));
         let Some((failed, all)) = tried.await.inspect_err(fail_all)? else { return Ok(None) };
 
-        paths.clear();
-        for (path, (real, reporter)) in found {
+        for (_, (real, reporter)) in found {
             let problem = failed.iter().find(|problem| Path::new(&problem.plugin).starts_with(real));
             reporter.tell(problem.map_or(News::Loaded, |problem| News::Failed(problem.error.clone())));
-            paths.extend(problem.is_none().then_some(path));
         }
-        if failed.is_empty() {
-            return Ok(Some(all));
-        }
-        self.start(&paths)
+        Ok(Some(all))
     }
 
-    fn start(&self, paths: &[PathBuf]) -> Result<Option<Arc<dyn Plugin>>, Fault> {
+    /// Without starting them.
+    pub fn loaded(&self) -> Option<Arc<dyn Plugin>> {
+        self.extensions.get().cloned().flatten()
+    }
+
+    fn start(&self, paths: Vec<PathBuf>) -> Result<Option<Arc<dyn Plugin>>, Fault> {
         if paths.is_empty() {
             return Ok(None);
         }
-        let options = self.owner.optional_extension_options(paths.to_vec(), &self.owner.paths.workdir);
-        Ok(Some(Arc::new(Extensions::start(options.map_err(|error| Fault::new(FaultCode::PluginFailed, error))?)?)))
+        let options = self.owner.optional_extension_options(paths, &self.owner.paths.workdir);
+        let mut options = options.map_err(|error| Fault::new(FaultCode::PluginFailed, error))?;
+        let reporters = self.reporters.clone();
+        options.services.reserved = self.list.reserved_names();
+        options.services.problem = Some(Arc::new(move |problem| reporters.tell(problem)));
+        Ok(Some(Arc::new(Extensions::start(options)?)))
     }
 
     /// Runs the factories for a thread that never starts, and returns the failures.

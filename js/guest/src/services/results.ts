@@ -67,7 +67,8 @@ export class BoundedText {
   readonly #limits: Required<OutputLimits>;
   #text = "";
   #droppedBytes = 0;
-  #droppedLines = 0;
+  #droppedBreaks = 0;
+  #endsMidLine = false;
 
   constructor(limits: OutputLimits | undefined) {
     const { maxBytes = DEFAULT_LIMITS.maxBytes, maxLines = DEFAULT_LIMITS.maxLines, retain } = limits ?? {};
@@ -75,6 +76,7 @@ export class BoundedText {
   }
 
   add(chunk: string): this {
+    if (chunk) this.#endsMidLine = !chunk.endsWith("\n");
     if (this.#droppedBytes > 0 && this.#limits.retain === "head") this.#drop(new TextEncoder().encode(chunk));
     else this.#text += chunk;
     if (this.#text.length > 2 * this.#limits.maxBytes) this.#trim();
@@ -85,7 +87,9 @@ export class BoundedText {
     this.#trim();
     if (this.#droppedBytes === 0) return { text: this.#text };
     const kept = this.#limits.retain === "head" ? "beginning" : "end";
-    const message = `${TRUNCATED} to its ${kept}: ${this.#droppedLines} lines, ${this.#droppedBytes} bytes dropped`;
+    const lostLastLine = this.#endsMidLine && this.#text.endsWith("\n");
+    const lines = this.#droppedBreaks + Number(lostLastLine);
+    const message = `${TRUNCATED} to its ${kept}: ${lines} lines, ${this.#droppedBytes} bytes dropped`;
     return { text: this.#text, remark: { severity: "warn", code: "truncated", message } };
   }
 
@@ -103,7 +107,7 @@ export class BoundedText {
 
   #drop(bytes: Uint8Array): void {
     this.#droppedBytes += bytes.length;
-    for (let at = bytes.indexOf(NEWLINE); at >= 0; at = bytes.indexOf(NEWLINE, at + 1)) this.#droppedLines++;
+    for (let at = bytes.indexOf(NEWLINE); at >= 0; at = bytes.indexOf(NEWLINE, at + 1)) this.#droppedBreaks++;
   }
 }
 

@@ -46,6 +46,7 @@ fn a_plugin_that_is_invalid_or_takes_a_name_is_skipped_with_the_reason() {
         ("() => ({ name: 'p', hooks: [{ task: 'mine', handlers: {} }] })", "is for the task \"mine\""),
         ("() => ({ name: 'p', wraps: [{ wrap() {} }] })", "must name either a tool or a section"),
         ("() => ({ name: 'bash' })", "The name \"bash\" conflicts with a built-in"),
+        ("() => ({ name: 'p', tools: [tool('telegram_send_file', says)] })", "conflicts with a built-in"),
         ("() => ({ name: 'good' })", "The name \"good\" conflicts with /"),
         ("() => ({ name: 'good_tool' })", "The name \"good_tool\" conflicts with /"),
         (

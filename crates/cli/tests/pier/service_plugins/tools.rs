@@ -40,6 +40,7 @@ fn output_is_streamed_bounded_and_remarked_on() {
         tool('tail', (_, api) => { for (let n = 0; n < 500; n++) api.output(`${n}\\n`); return {} },
             { outputLimits: { maxLines: 2, maxBytes: 100, retain: 'tail' } }),
         tool('head', () => says('aééé'), { outputLimits: { maxBytes: 4 } }),
+        tool('lines', () => says('one\\ntwo\\nthree'), { outputLimits: { maxBytes: 9 } }),
         tool('remark', (_, api) => {
             api.output(new Uint8Array([0xc3])); api.output(new Uint8Array([0xa9]));
             api.diagnostic({ severity: 'info', message: 'cached' });
@@ -50,7 +51,9 @@ fn output_is_streamed_bounded_and_remarked_on() {
         tool('shell', (_, api) => api.env.exec('ls')),
     ] })";
     for engine in ENGINES {
-        let home = calling(&["tail", "head", "remark", "old", "park", "commit", "shell"].map(|name| (name, json!({}))));
+        let home = calling(
+            &["tail", "head", "remark", "old", "park", "commit", "shell", "lines"].map(|name| (name, json!({}))),
+        );
         run(&home, engine, &[plugin]);
         let results = home.results();
         assert_eq!(
@@ -62,6 +65,7 @@ fn output_is_streamed_bounded_and_remarked_on() {
             format!("aé\n{}", harness("[warn] Output truncated to its beginning: 0 lines, 4 bytes dropped"))
         );
         assert_eq!(results[2], format!("é\n{}", harness("[info] cached\n[error] broke")));
+        assert!(results[7].starts_with("one\ntwo\n\n") && results[7].contains(": 1 lines, 5 bytes"), "{results:?}");
         let named = ["result has \"output\"", "support parking a call", "support api.commit()", "support env.exec"];
         assert!(results[3..].iter().zip(named).all(|(result, words)| result.contains(words)), "{results:?}");
     }

@@ -35,6 +35,14 @@ fn a_pure_tool_needs_only_read_only_and_runs_with_the_flags_that_are_printed() {
 }
 
 #[test]
+fn a_service_plugin_needs_at_least_sandboxed() {
+    let ran = check(&Home::new([]), &[&repository("examples/weather.mjs")]);
+
+    let lines = ["Tools        weather_now", "Unsupported  none", "sandboxed: it is a service plugin"];
+    assert!(lines.iter().all(|line| ran.answer().contains(line)), "{ran:?}");
+}
+
+#[test]
 fn the_report_has_what_a_factory_registers_and_what_its_source_needs() {
     let home = Home::new([]);
     home.write("work/busy.ts", BUSY);

@@ -110,4 +110,11 @@ impl Plugin for Guest {
         let attached = self.extensions().await?.attach(host).await;
         attached.map_err(|error| if error.code == FaultCode::PluginFailed { self.fail_all(error) } else { error })
     }
+
+    async fn close(&self) {
+        let running = self.running.lock().await.take();
+        if let Some((extensions, _)) = running {
+            extensions.close().await;
+        }
+    }
 }
