@@ -90,7 +90,7 @@ fn repeats_keep_their_local_time_across_every_zones_clock_changes() {
             let every = [Every::Daily, Every::Weekdays, Every::Weekly][random.usize(..3)];
             let now = change - before - SignedDuration::from_mins(1);
             let (schedule, mut due) = Schedule::new(Start::InMinutes(1), Some(every), zone.clone(), now).unwrap();
-            for _ in 0..10 {
+            while due < change + SignedDuration::from_hours(24) {
                 let outage = if random.u8(..5) == 0 { random.i64(0..3 * 24 * 60) } else { 0 };
                 let now = due + SignedDuration::from_mins(outage);
                 let next = schedule.next(due, now).unwrap();
