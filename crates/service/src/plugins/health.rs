@@ -102,8 +102,7 @@ impl Reporter {
             && let Some(error) = problem
         {
             let (Board { workspace, logs, .. }, plugin) = (&self.board, self.name.as_str());
-            tracing::warn!(workspace, plugin, error, code = "plugin_problem", "A plugin has a problem");
-            logs.record(workspace, None, Incident::PluginProblem { plugin });
+            logs.record_with_cause(workspace, None, Incident::PluginProblem { plugin }, Some(error.as_str()));
         }
     }
 

@@ -106,15 +106,26 @@ impl Logs {
 
     /// Writes to the process's log now, and to the workspace's soon. It never waits and never fails.
     pub(crate) fn record(&self, workspace: &str, run: Option<&str>, incident: Incident) {
+        self.record_with_cause(workspace, run, incident, None);
+    }
+
+    /// The cause goes to the process's log alone.
+    pub(crate) fn record_with_cause(
+        &self,
+        workspace: &str,
+        run: Option<&str>,
+        incident: Incident,
+        error: Option<&str>,
+    ) {
         let (severity, service, code, message) = incident.describe();
         let plugin = match incident {
             Incident::PluginProblem { plugin } => Some(&plugin[..plugin.floor_char_boundary(LONGEST_PLUGIN_NAME)]),
             _ => None,
         };
         match severity {
-            Severity::Info => tracing::info!(workspace, run, plugin, code, "{message}"),
-            Severity::Warn => tracing::warn!(workspace, run, plugin, code, "{message}"),
-            Severity::Error => tracing::error!(workspace, run, plugin, code, "{message}"),
+            Severity::Info => tracing::info!(workspace, run, plugin, code, error, "{message}"),
+            Severity::Warn => tracing::warn!(workspace, run, plugin, code, error, "{message}"),
+            Severity::Error => tracing::error!(workspace, run, plugin, code, error, "{message}"),
         }
 
         let Ok(room) = self.unwritten.clone().try_acquire_owned() else { return };
