@@ -45,7 +45,10 @@ impl Instance for Chat {
     }
 
     fn extend_prompt(&self, prompt: &mut Prompt) {
-        prompt.sections.insert(CHANNEL.into(), FORMAT_GUIDE.trim().into());
+        // A helper's answer is read by its parent, and not shown.
+        if !self.host.control().is_some_and(|control| control.is_child()) {
+            prompt.sections.insert(CHANNEL.into(), FORMAT_GUIDE.trim().into());
+        }
     }
 
     async fn run_tool(&self, call: ToolInvocation) -> ToolOutput {

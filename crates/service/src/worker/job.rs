@@ -90,7 +90,11 @@ impl Job<'_> {
         // The workspace may have moved on since the guard looked.
         guard.check_catalog(&outfit.catalog)?;
         match turn.take() {
-            Some(open) if open.outfit.serves_for(&outfit) && open.takes_questions == takes_questions => {
+            Some(open)
+                if open.outfit.serves_for(&outfit)
+                    && open.takes_questions == takes_questions
+                    && open.has_instructions_of(service) =>
+            {
                 return Ok(open);
             }
             Some(outdated) => outdated.session.close().await,
@@ -99,8 +103,9 @@ impl Job<'_> {
         let relay = Relay::new(service, &self.workspace, &due.thread);
         let _tie = relay.tie(&self.id, None);
         let options = outfit.session_options(service, due, &relay, takes_questions)?;
+        let instructions = options.context_files.clone();
         let session = assignment.open(outfit.engine(), options).await?;
-        Ok(OpenSession { session, relay, outfit, takes_questions })
+        Ok(OpenSession { session, relay, outfit, takes_questions, instructions })
     }
 
     fn report_start(&self, due: &DueRun) {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use pier_core::Session;
+use pier_core::{ContextFile, Session};
 use pier_store::Topic;
 use tokio::sync::{Notify, oneshot};
 
@@ -19,6 +19,16 @@ pub(super) struct OpenSession {
     pub relay: Arc<Relay>,
     pub outfit: Outfit,
     pub takes_questions: bool,
+    pub instructions: Vec<ContextFile>,
+}
+
+impl OpenSession {
+    /// Whether the owner's instructions are still those that it was opened with.
+    pub fn has_instructions_of(&self, service: &Service) -> bool {
+        let workspace = &self.outfit.workspace;
+        !workspace.is_default()
+            || service.owner.instructions(&workspace.folder).is_ok_and(|now| now == self.instructions)
+    }
 }
 
 #[derive(Default)]

@@ -26,6 +26,30 @@ async fn each_chat_and_topic_is_a_conversation_of_its_own() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn a_change_to_the_instructions_reaches_an_open_chat() {
+    let rig = Rig::start().await;
+    rig.ask(ANN, "before");
+
+    std::fs::write(rig.home.path().join("AGENTS.md"), "Answer in rhyme.").unwrap();
+    rig.ask(ANN, "after");
+
+    assert!(rig.last_request().system.contains("Answer in rhyme."));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_helper_has_the_chats_tools_and_the_chat_gets_one_answer() {
+    let rig = Rig::with(BotApi::start(), &[("PI_PLUGINS", "helpers")]).await;
+
+    rig.ask(ANN, r#"call helper {"task": "say helped"}"#);
+    rig.until_outbox_is_empty().await;
+
+    let helper = rig.model.requests().remove(1);
+    assert!(helper.tools.iter().any(|tool| tool.name == "telegram_send_file") && !helper.system.contains("tg-button"));
+    assert_eq!(texts(&rig.api, ANN), ["result: helped"]);
+    assert!(rig.ask(ANN, "/status").text.contains("Plugins: helpers"));
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn strangers_and_groups_get_silence_and_cost_nothing() {
     let rig = Rig::start().await;
 

@@ -61,6 +61,21 @@ fn a_kill_between_parts_repeats_none_and_skips_none() {
 }
 
 #[test]
+fn a_rate_limit_outlasts_a_restart() {
+    let host = Host::new(obedient_model(), "");
+    host.api.fail("sendRichMessage", 1, Fault::RateLimit(6));
+    host.api.say(ANN, "hello");
+    let process = host.serve(&[]);
+    host.until("the 429", || !host.api.calls("sendRichMessage").is_empty());
+    process.terminate();
+
+    let _process = host.serve(&[]);
+
+    host.expect(&["re: hello"]);
+    assert_eq!(host.api.calls("sendRichMessage").len(), 2);
+}
+
+#[test]
 fn the_reminder_of_a_user_who_is_no_longer_allowed_is_dropped() {
     let host = Host::new(obedient_model(), "PI_PLUGINS=reminders");
     let process = host.serve(&[]);
