@@ -121,8 +121,9 @@ function FileFields({ draft: { value, set }, isNew }: { draft: Draft<Entry>; isN
       <SimpleGrid cols={{ base: 1, xs: 2 }}>
         <TextInput
           label="Name"
-          description="Letters, digits and _ - ."
-          disabled={!isNew}
+          description={isNew ? "Letters, digits, hyphens, dots and underscores." : "It cannot be changed."}
+          readOnly={!isNew}
+          variant={isNew ? "default" : "filled"}
           value={value.id}
           onChange={(event) => set({ id: event.target.value })}
           required

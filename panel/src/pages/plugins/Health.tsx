@@ -6,6 +6,10 @@ import { counted, sentence } from "../../format";
 import { Notice, Status } from "../../parts/states";
 import type { PluginStatus } from "./registry";
 
+/** Files that are changed or gone fail the load too, and are the better explanation. */
+const loadFailure = ({ code, lastLoad }: PluginStatus) =>
+  lastLoad?.state === "failed" && code !== "changed" && code !== "unavailable" ? lastLoad : undefined;
+
 export function Statuses({ enabled, status }: { enabled: boolean; status?: PluginStatus }) {
   return (
     <>
@@ -13,7 +17,7 @@ export function Statuses({ enabled, status }: { enabled: boolean; status?: Plugi
       {status?.code === "verified" && <Status tone="neutral">Files verified</Status>}
       {status?.code === "changed" && <Status tone="warn">Files changed</Status>}
       {status?.code === "unavailable" && <Status tone="bad">Files unavailable</Status>}
-      {status?.lastLoad?.state === "failed" && <Status tone="bad">Failed to load</Status>}
+      {status && loadFailure(status) && <Status tone="bad">Failed to load</Status>}
       {!!status?.problems.length && <Status tone="warn">{counted(status.problems.length, "problem")}</Status>}
     </>
   );
@@ -22,7 +26,8 @@ export function Statuses({ enabled, status }: { enabled: boolean; status?: Plugi
 /** `remedy` is offered for files that have changed. */
 export function Health({ status, remedy }: { status?: PluginStatus; remedy?: ReactNode }) {
   if (!status) return null;
-  const { code, enabled, lastLoad, problems } = status;
+  const { code, enabled, problems } = status;
+  const failure = loadFailure(status);
   const effect = enabled ? "Runs in this workspace are refused until" : "It stays as it is until";
   return (
     <>
@@ -54,10 +59,10 @@ export function Health({ status, remedy }: { status?: PluginStatus; remedy?: Rea
           </Text>
         </Notice>
       )}
-      {lastLoad?.state === "failed" && code !== "changed" && code !== "unavailable" && (
+      {failure && (
         <Notice tone="bad" title="It failed to load">
-          <Text>{sentence(lastLoad.message)}</Text>
-          <Text className="mono">{lastLoad.code}</Text>
+          <Text>{sentence(failure.message)}</Text>
+          <Text className="mono">{failure.code}</Text>
         </Notice>
       )}
       {[...new Set(problems)].map((problem) => (

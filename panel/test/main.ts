@@ -1,0 +1,7 @@
+// Drives the real binary in Chromium. The order matters.
+
+import "./setup.ts";
+import "./plugins.ts";
+import "./chat.ts";
+import "./workspace.ts";
+import "./roles.ts";
