@@ -7,6 +7,18 @@ import { MODEL, PROVIDER, serve } from "./serve.ts";
 const agent = createAgent({ model: `${PROVIDER}/${MODEL}`, pi: { extensions: [standard as never] } });
 
 serve(async (isNamed) => {
-  const thread = isNamed ? createThread() : undefined;
-  return { run: async (prompt) => (await agent.run({ prompt, thread })).text };
+  if (!isNamed) return { run: async (prompt) => (await agent.run({ prompt })).text };
+  const thread = createThread();
+  return {
+    // A result's text has every reply's prose, and the replies that build a history have some.
+    async run(prompt) {
+      let last = "";
+      await agent.run({
+        prompt,
+        thread,
+        events: { onToolCall: () => (last = ""), onText: (piece) => (last += piece) },
+      });
+      return last;
+    },
+  };
 });
