@@ -31,8 +31,8 @@ const PAUSE_MS_BY_ATTEMPT: Record<number, number> = { 3: 500, 4: 1500 };
 /** Background work can lose a race in either host, so a scenario that differs runs again in both. */
 export async function run(given: Trial, mostAttempts: number): Promise<Outcome> {
   for (let attempt = 1; ; attempt++) {
-    const pauseMs = PAUSE_MS_BY_ATTEMPT[attempt];
-    const trial = pauseMs ? { ...given, scenario: { ...given.scenario, pauseMs } } : given;
+    const ownPauseMs = PAUSE_MS_BY_ATTEMPT[attempt];
+    const trial = ownPauseMs ? { ...given, scenario: { ...given.scenario, ownPauseMs } } : given;
     const outcome = await compare(trial, await trial.recorder.pier(trial.subject, trial.scenario), attempt);
     if (outcome.unexplained.length === 0 || attempt === mostAttempts) return outcome;
   }

@@ -32,7 +32,9 @@ export function startModel(scenario?: Scenario) {
     requests.push({ url, headers, ...(wire ? JSON.parse(body) : { method, body }) });
     if (!wire) return response.writeHead(200, { "content-type": "text/html" }).end(PAGE);
     if (requests.length > MOST_REQUESTS) return runaway.abort();
-    if (scenario?.pauseMs) await setTimeout(scenario.pauseMs);
+    const isOwn = scenario?.launches.flat().some((prompt) => body.includes(JSON.stringify(prompt)));
+    const pauseMs = (isOwn && scenario?.ownPauseMs) || scenario?.pauseMs;
+    if (pauseMs) await setTimeout(pauseMs);
     return response.writeHead(200, { "content-type": "text/event-stream" }).end(wire(reply(body)));
   });
   const { hostname, port } = new URL(MODEL_URL);

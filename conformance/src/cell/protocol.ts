@@ -23,6 +23,8 @@ export interface Scenario {
   answers?: string[];
   /** How long the model takes over a reply. */
   pauseMs?: number;
+  /** The same for the scenario's own conversation alone, so that a subagent's ends first. */
+  ownPauseMs?: number;
   /** Instead of `scripted/main`. */
   model?: string;
   /** Joins `models.json`. */
