@@ -142,6 +142,10 @@ impl Reader<'_> {
             }
             Markdown::Emphasis => (Tag::Italic, None),
             Markdown::Strong => (Tag::Bold, None),
+            Markdown::Strikethrough if self.has_single_tildes(&range) => {
+                self.keep_tilde(range.start);
+                return Ending::default();
+            }
             Markdown::Strikethrough => (Tag::Strike, None),
             Markdown::Link { link_type: LinkType::Email, .. } => {
                 self.document.push_text(&self.source[range.clone()]);
@@ -173,6 +177,7 @@ impl Reader<'_> {
     fn end(&mut self, tag: TagEnd, range: Range<usize>) {
         let Ending { closes, url } = self.endings.pop().unwrap_or_default();
         match tag {
+            TagEnd::Strikethrough if self.has_single_tildes(&range) => self.keep_tilde(range.end - 1),
             TagEnd::Emphasis | TagEnd::Strong | TagEnd::Strikethrough => {}
             TagEnd::Link | TagEnd::Image => match url {
                 Some(url) if !closes => self.document.push_text(&format!(" ({url})")),
@@ -196,6 +201,17 @@ impl Reader<'_> {
         }
         if closes {
             self.document.close();
+        }
+    }
+
+    /// Those are far more often paths, as in `cp ~/a --target-directory=~/b`, than text that is struck out.
+    fn has_single_tildes(&self, strikethrough: &Range<usize>) -> bool {
+        !self.source[strikethrough.start..].starts_with("~~")
+    }
+
+    fn keep_tilde(&mut self, at: usize) {
+        if at >= self.read_to {
+            self.document.push_text("~");
         }
     }
 

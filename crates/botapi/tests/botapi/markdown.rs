@@ -53,6 +53,8 @@ async fn what_markdown_would_hide_is_shown() {
         ("Fact[^a]\n\n[^a]: Source", "[a] Source"),
         ("|a|\n|-|\n|x|y|", "x | y"),
         ("**$5**-**$10**, $HOME/$USER", "$5-$10, $HOME/$USER"),
+        ("PI_WORKDIR=~/agent PI_PLUGINS=skills,~/mine.mjs", "PI_WORKDIR=~/agent PI_PLUGINS=skills,~/mine.mjs"),
+        ("Copy ~/a to host:~/b", "Copy ~/a to host:~/b"),
         ("one<br>two", "one\ntwo"),
         ("<https://example.com/a?b&c>", "https://example.com/a?b&c"),
     ];
