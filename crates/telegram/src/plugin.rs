@@ -10,6 +10,7 @@ use pier_service::{ServiceError, WeakService};
 use serde_json::{Value, json};
 
 use crate::places::place_of;
+use crate::send_file::Reach;
 use crate::settings::{Access, Options};
 use crate::{CHANNEL, send_file};
 
@@ -67,8 +68,12 @@ impl Chat {
         Ok(match self.place.topic.filter(|_| call.name == RENAME_TOPIC) {
             Some(topic) => self.rename(&bot, topic, &call.arguments).await,
             None => {
-                let is_confined = !access.workspace.is_default();
-                send_file::run(&bot, self.place, &service.config.paths, &thread.cwd, is_confined, call).await
+                let reach = match service.plugins.settings(&access.workspace)?.value.core_tools {
+                    _ if !access.workspace.is_default() => Reach::TenantsFolder,
+                    Some(false) => Reach::OwnersFolder,
+                    _ => Reach::Host,
+                };
+                send_file::run(&bot, self.place, &service.config.paths, &thread.cwd, reach, call).await
             }
         })
     }

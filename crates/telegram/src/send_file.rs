@@ -17,6 +17,16 @@ use serde_json::json;
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 const MOST_WAITS: usize = 3;
 
+/// Which files may be sent. Pier's private ones never are.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reach {
+    /// Any, since the owner's `read` and `bash` reach them too.
+    Host,
+    /// Those in the working folder of an owner who has turned those tools off.
+    OwnersFolder,
+    TenantsFolder,
+}
+
 pub fn spec() -> Arc<ToolSpec> {
     let properties = json!({
         "path": { "type": "string", "description": "The file, absolute or relative to the working folder" },
@@ -30,18 +40,17 @@ pub fn spec() -> Arc<ToolSpec> {
     Arc::new(ToolSpec { prompt_snippet: Some("Send a file to the chat".into()), ..ToolSpec::new(tool) })
 }
 
-/// `confined` keeps a tenant to the files within `cwd`. The owner may send any file but Pier's private ones.
 pub async fn run(
     bot: &Bot,
     place: Place,
     paths: &Paths,
     cwd: &Path,
-    confined: bool,
+    reach: Reach,
     call: &ToolInvocation,
 ) -> ToolOutput {
     let typed = call.arguments["path"].as_str().unwrap_or_default().to_owned();
     let paths = Paths { workdir: cwd.to_owned(), ..paths.clone() };
-    let opened = tokio::task::spawn_blocking(move || Outgoing::open(&paths, &typed, confined)).await;
+    let opened = tokio::task::spawn_blocking(move || Outgoing::open(&paths, &typed, reach)).await;
     let outgoing = match opened.unwrap_or_else(|error| Err(error.to_string())) {
         Ok(outgoing) => outgoing,
         Err(reason) => return ToolOutput::error(reason),
@@ -65,11 +74,11 @@ struct Outgoing {
 }
 
 impl Outgoing {
-    fn open(paths: &Paths, typed: &str, confined: bool) -> Result<Self, String> {
-        let path = paths.resolve(typed);
+    fn open(paths: &Paths, typed: &str, reach: Reach) -> Result<Self, String> {
+        let (path, confined) = (paths.resolve(typed), reach != Reach::Host);
         let failed = |error: io::Error| format!("Cannot read {typed}: {error}");
         // A tenant's folder lies within the data folder, so its rule is the folder and not the private paths.
-        let private = if confined { Vec::new() } else { paths.private() };
+        let private = if reach == Reach::TenantsFolder { Vec::new() } else { paths.private() };
         let real = pier_sandbox::admit(&path, &private).map_err(|refusal| refusal.to_string())?;
         let root = if confined { paths.workdir.canonicalize().map_err(failed)? } else { "/".into() };
         let Ok(within) = real.strip_prefix(&root) else {

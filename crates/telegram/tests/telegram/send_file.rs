@@ -7,7 +7,7 @@ use image::RgbImage;
 use pier_botapi::{Bot, Place};
 use pier_config::{Env, Paths};
 use pier_core::ToolInvocation;
-use pier_telegram::send_file;
+use pier_telegram::send_file::{self, Reach};
 use pier_testkit::{BotApi, Fault};
 use serde_json::json;
 use tempfile::TempDir;
@@ -19,26 +19,26 @@ struct Tool {
     bot: Bot,
     paths: Paths,
     cwd: PathBuf,
-    confined: bool,
+    reach: Reach,
     home: TempDir,
 }
 
 impl Tool {
     /// A tenant works within the data folder.
-    async fn new(confined: bool) -> Self {
+    async fn new(reach: Reach) -> Self {
         let (api, home) = (BotApi::start(), tempfile::tempdir().unwrap());
         let text = |name: &str| home.path().join(name).to_str().unwrap().to_owned();
         let env =
             Env::from_iter([("HOME", text("")), ("PI_DATA_DIR", text("data")), ("PI_AUTH_FILE", text("auth.json"))]);
         let paths = Paths { env_file: Some(home.path().join("env")), ..Paths::from_env(&env).unwrap() };
-        let cwd = home.path().join(if confined { "data/tenant/work" } else { "work" });
+        let cwd = home.path().join(if reach == Reach::TenantsFolder { "data/tenant/work" } else { "work" });
         for folder in [&cwd, &paths.data] {
             fs::create_dir_all(folder).unwrap();
         }
         for file in ["data/pier.sqlite", "auth.json", "env", "notes.txt"] {
             fs::write(home.path().join(file), "contents").unwrap();
         }
-        Self { bot: Bot::new(&env, &api.url(), BotApi::TOKEN).await.unwrap(), api, paths, cwd, confined, home }
+        Self { bot: Bot::new(&env, &api.url(), BotApi::TOKEN).await.unwrap(), api, paths, cwd, reach, home }
     }
 
     async fn send(&self, path: &str) -> Result<String, String> {
@@ -50,7 +50,7 @@ impl Tool {
             cancel: Default::default(),
             progress: Arc::new(|_| {}),
         };
-        let output = send_file::run(&self.bot, PLACE, &self.paths, &self.cwd, self.confined, &call).await;
+        let output = send_file::run(&self.bot, PLACE, &self.paths, &self.cwd, self.reach, &call).await;
         let text = json!(output.content)[0]["text"].as_str().unwrap().to_owned();
         if output.is_error { Err(text) } else { Ok(text) }
     }
@@ -62,7 +62,7 @@ impl Tool {
 
 #[tokio::test]
 async fn a_file_arrives_whole_in_its_topic_with_its_caption_cut() {
-    let tool = Tool::new(false).await;
+    let tool = Tool::new(Reach::Host).await;
     let bytes: Vec<u8> = (0..=255).cycle().take(100_000).collect();
     fs::write(tool.cwd.join("отчёт \"1\".bin"), &bytes).unwrap();
     assert_eq!(tool.send("отчёт \"1\".bin").await.unwrap(), "Sent отчёт \"1\".bin as a document.");
@@ -74,7 +74,7 @@ async fn a_file_arrives_whole_in_its_topic_with_its_caption_cut() {
 
 #[tokio::test]
 async fn an_image_is_a_photo_where_telegram_takes_it_as_one() {
-    let tool = Tool::new(false).await;
+    let tool = Tool::new(Reach::Host).await;
     for (name, width, form) in [("a.png", 40, "photo"), ("wide.png", 400, "document"), ("a.gif", 40, "document")] {
         tool.draw(name, width, 10);
         assert_eq!(tool.send(name).await.unwrap(), format!("Sent {name} as a {form}."));
@@ -88,7 +88,7 @@ async fn an_image_is_a_photo_where_telegram_takes_it_as_one() {
 
 #[tokio::test]
 async fn an_unknown_outcome_is_not_repeated() {
-    let tool = Tool::new(false).await;
+    let tool = Tool::new(Reach::Host).await;
     tool.draw("a.png", 10, 10);
     tool.api.fail("sendPhoto", 1, Fault::DropAfter);
     let error = tool.send("a.png").await.unwrap_err();
@@ -98,7 +98,7 @@ async fn an_unknown_outcome_is_not_repeated() {
 
 #[tokio::test]
 async fn what_cannot_or_may_not_be_sent_is_refused_with_the_reason() {
-    let tool = Tool::new(false).await;
+    let tool = Tool::new(Reach::Host).await;
     symlink(tool.home.path().join("env"), tool.cwd.join("link")).unwrap();
     fs::hard_link(tool.home.path().join("auth.json"), tool.cwd.join("twin")).unwrap();
     fs::File::create(tool.cwd.join("empty")).unwrap();
@@ -114,7 +114,7 @@ async fn what_cannot_or_may_not_be_sent_is_refused_with_the_reason() {
 
 #[tokio::test]
 async fn a_tenant_sends_only_from_its_folder() {
-    let tool = Tool::new(true).await;
+    let tool = Tool::new(Reach::TenantsFolder).await;
     fs::create_dir(tool.cwd.join("out")).unwrap();
     fs::write(tool.cwd.join("out/report.txt"), "report").unwrap();
     symlink("out/report.txt", tool.cwd.join("latest")).unwrap();

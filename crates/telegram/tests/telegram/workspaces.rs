@@ -91,6 +91,24 @@ async fn a_teams_bot_sends_no_file_from_outside_its_folder() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn without_the_core_tools_the_owners_bot_keeps_to_the_working_folder() {
+    let (rig, elsewhere) = (Rig::start().await, tempfile::tempdir().unwrap());
+    let (inside, outside) = (rig.home.path().join("report.txt"), elsewhere.path().join("diary.txt"));
+    for path in [&inside, &outside] {
+        std::fs::write(path, "contents").unwrap();
+    }
+    let owner = rig.owner().await;
+    let mut settings = rig.service.plugins.settings(&owner.workspace).unwrap();
+    settings.value.core_tools = Some(false);
+    rig.service.save_plugins(&owner, settings).await.unwrap();
+    let send = |path| rig.ask(ANN, &format!("call telegram_send_file {}", json!({ "path": path })));
+
+    assert!(send(outside).text.contains("Access denied"));
+    assert!(send(rig.service.config.paths.data.join("pier.sqlite")).text.contains("Access denied"));
+    assert_eq!(send(inside).file.unwrap().1, b"contents");
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn a_group_is_answered_when_a_member_mentions_the_bot_or_replies_to_it() {
     let team = Team::start().await;
 
