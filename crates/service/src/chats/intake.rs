@@ -30,15 +30,20 @@ impl Turn<'_> {
 impl Chats<'_> {
     /// Answers a question that waits for text, or else steers the member's run, or else starts one.
     pub async fn say(self, turn: &Turn<'_>, text: String) -> Result<(), ServiceError> {
+        self.say_with_context(turn, text.clone(), text).await
+    }
+
+    /// A question gets only the person's own `words`. The model gets `text`, which also has who spoke and to what.
+    pub async fn say_with_context(self, turn: &Turn<'_>, words: String, text: String) -> Result<(), ServiceError> {
         let Some(run) = self.steerable(turn).await? else { return self.start(turn, text, false).await };
         let open = self.0.runs().open_questions(turn.by, &run).await?;
         let takes_text = |open: &&OpenQuestion| match &open.question {
             Question::Input { .. } | Question::Editor { .. } => true,
-            Question::Select { options, .. } => options.contains(&text),
+            Question::Select { options, .. } => options.contains(&words),
             Question::Confirm { .. } => false,
         };
         match open.iter().find(takes_text) {
-            Some(open) => self.0.runs().answer(turn.by, &run, &open.id, Some(Answer::Text(text))).await,
+            Some(open) => self.0.runs().answer(turn.by, &run, &open.id, Some(Answer::Text(words))).await,
             None => self.steer(turn, run, text).await,
         }
     }

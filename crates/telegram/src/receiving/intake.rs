@@ -102,9 +102,20 @@ impl Intake {
     fn command(&self, message: &Message) -> Option<String> {
         let text = message.text.as_ref().filter(|text| text.starts_with('/') && message.forward_origin.is_none())?;
         let (word, arguments) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
-        let is_me = |name: &str| self.me.username.as_ref().is_some_and(|me| me.eq_ignore_ascii_case(name));
-        let word = word.split_once('@').filter(|(_, bot)| is_me(bot)).map_or(word, |(word, _)| word);
+        let word = word.split_once('@').filter(|(_, bot)| self.is_me(bot)).map_or(word, |(word, _)| word);
         Some(format!("{word} {arguments}").trim_end().to_owned())
+    }
+
+    fn is_me(&self, name: &str) -> bool {
+        self.me.username.as_ref().is_some_and(|me| me.eq_ignore_ascii_case(name))
+    }
+
+    /// Without the bot's name before or after it, by which a group addresses the bot.
+    fn without_mention<'a>(&self, text: &'a str) -> &'a str {
+        let is_mention = |word: &str| word.strip_prefix('@').is_some_and(|name| self.is_me(name));
+        let after = text.split_once(char::is_whitespace).filter(|(word, _)| is_mention(word)).map(|(_, rest)| rest);
+        let before = text.rsplit_once(char::is_whitespace).filter(|(_, word)| is_mention(word)).map(|(rest, _)| rest);
+        after.or(before).unwrap_or(text)
     }
 
     async fn pass_on(&self, turn: &Turn<'_>, messages: Vec<Message>) -> Result<(), ServiceError> {
@@ -115,6 +126,11 @@ impl Intake {
         let reader = reader.following_links(workspace.is_default());
         let Some(Incoming { mut text, transcripts }) = reader.read(&messages).await else { return Ok(()) };
 
+        let words = match &messages[0].text {
+            Some(typed) => self.without_mention(typed).to_owned(),
+            None if transcripts.is_empty() => text.clone(),
+            None => transcripts.join("\n\n"),
+        };
         if !transcripts.is_empty() {
             let heard = Note::Text(format!("Heard: {}", transcripts.join("\n\n")));
             let letter = heard.letter(format!("transcript:{}", turn.id()), turn.thread, None);
@@ -126,6 +142,6 @@ impl Intake {
         if self.unnamed.lock().remove(&place) && line.options.names_topics {
             text = format!("{text}\n\n{}", UNNAMED_TOPIC.trim());
         }
-        line.service.chats().say(turn, text).await
+        line.service.chats().say_with_context(turn, words, text).await
     }
 }

@@ -1,3 +1,6 @@
+use pier_testkit::BotApi;
+use serde_json::json;
+
 use super::{ANN, Host, obedient_model};
 use crate::home::repository;
 
@@ -57,6 +60,21 @@ fn an_extensions_commands_and_dialogs_work_in_the_chat() {
 
     host.expect(&["true Ann red"]);
     assert_eq!(host.home.model.requests().len(), 0);
+}
+
+#[test]
+fn a_question_gets_the_persons_words_without_the_quote_or_the_mention() {
+    let host = with_plugins(&repository("crates/cli/tests/pier/fixtures/chatting.ts"));
+    let (api, _process) = (&host.api, host.serve(&[]));
+
+    api.say(ANN, "/survey");
+    api.tap(ANN, &api.wait_for_text(ANN, "It takes a minute."), "Yes");
+    let question = api.wait_for_text(ANN, "Your name?");
+    api.post(ANN, ANN, json!({ "text": "Ann Lee", "reply_to_message": question.json }));
+    api.wait_for_text(ANN, "too long for any button");
+    api.say(ANN, &format!("@{} red", BotApi::USERNAME));
+
+    host.expect(&["true Ann Lee red"]);
 }
 
 #[test]
