@@ -1,5 +1,6 @@
 //! The Telegram bot in real processes. `pier-telegram`'s tests cover the chat in depth.
 
+mod builtins;
 mod extensions;
 mod kills;
 mod workers;
