@@ -52,6 +52,21 @@ fn dollars_are_formulas(source: &str, options: Options) -> bool {
     source.contains('$') && Parser::new_ext(source, options | Options::ENABLE_MATH).into_offset_iter().all(stands_apart)
 }
 
+/// The mark around a span that is hardly meant as formatting, as in `cp ~/a host:~/b`, `2*3*4` and `__init__.py`.
+fn unmeant_mark(source: &str, span: &Range<usize>) -> Option<&'static str> {
+    let (before, marked, after) = (&source[..span.start], &source[span.clone()], &source[span.end..]);
+    let in_word = |character: char| character.is_ascii_alphanumeric();
+    let is_single = |mark: char| marked.strip_prefix(mark).is_some_and(|rest| !rest.starts_with(mark));
+    let name = marked.strip_prefix("__").and_then(|rest| rest.strip_suffix("__"));
+    if is_single('~') {
+        Some("~")
+    } else if is_single('*') && before.ends_with(in_word) && after.starts_with(in_word) {
+        Some("*")
+    } else {
+        name.filter(|name| name.bytes().all(|byte| byte.is_ascii_lowercase())).map(|_| "__")
+    }
+}
+
 struct Reader<'a> {
     document: &'a mut Document,
     source: &'a str,
@@ -140,12 +155,11 @@ impl Reader<'_> {
                 self.table.column += 1;
                 (Tag::Cell { header: self.table.in_head, align }, (self.table.column > 1).then(|| " | ".to_owned()))
             }
-            Markdown::Emphasis => (Tag::Italic, None),
-            Markdown::Strong => (Tag::Bold, None),
-            Markdown::Strikethrough if self.has_single_tildes(&range) => {
-                self.keep_tilde(range.start);
+            Markdown::Emphasis | Markdown::Strong | Markdown::Strikethrough if self.keep_mark(&range, range.start) => {
                 return Ending::default();
             }
+            Markdown::Emphasis => (Tag::Italic, None),
+            Markdown::Strong => (Tag::Bold, None),
             Markdown::Strikethrough => (Tag::Strike, None),
             Markdown::Link { link_type: LinkType::Email, .. } => {
                 self.document.push_text(&self.source[range.clone()]);
@@ -177,8 +191,7 @@ impl Reader<'_> {
     fn end(&mut self, tag: TagEnd, range: Range<usize>) {
         let Ending { closes, url } = self.endings.pop().unwrap_or_default();
         match tag {
-            TagEnd::Strikethrough if self.has_single_tildes(&range) => self.keep_tilde(range.end - 1),
-            TagEnd::Emphasis | TagEnd::Strong | TagEnd::Strikethrough => {}
+            TagEnd::Emphasis | TagEnd::Strong | TagEnd::Strikethrough => _ = self.keep_mark(&range, range.end - 1),
             TagEnd::Link | TagEnd::Image => match url {
                 Some(url) if !closes => self.document.push_text(&format!(" ({url})")),
                 Some(url) if self.document.has_just_opened() => self.document.push_text(&url),
@@ -204,15 +217,13 @@ impl Reader<'_> {
         }
     }
 
-    /// Those are far more often paths, as in `cp ~/a --target-directory=~/b`, than text that is struck out.
-    fn has_single_tildes(&self, strikethrough: &Range<usize>) -> bool {
-        !self.source[strikethrough.start..].starts_with("~~")
-    }
-
-    fn keep_tilde(&mut self, at: usize) {
+    /// Writes the span's mark, which stands `at`, if it is text. Returns whether it is.
+    fn keep_mark(&mut self, span: &Range<usize>, at: usize) -> bool {
+        let Some(mark) = unmeant_mark(self.source, span) else { return false };
         if at >= self.read_to {
-            self.document.push_text("~");
+            self.document.push_text(mark);
         }
+        true
     }
 
     /// Elements are read from the source, since the parser hands over their tags one by one.

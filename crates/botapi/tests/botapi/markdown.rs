@@ -19,6 +19,11 @@ fn an_address_stays_visible_and_a_link_survives_every_format() {
 }
 
 #[test]
+fn marks_that_are_meant_still_format() {
+    assert_eq!(part("*a* un**b**ed __c d__ ~~e~~", Format::Html).text, "<i>a</i> un<b>b</b>ed <b>c d</b> <s>e</s>");
+}
+
+#[test]
 fn blocks_keep_their_shape() {
     let markdown = "## Plan\r\n\r\n3. one\r\n   - [x] two\r\n4. three\r\n\r\n> a\r\n> b\r\n\r\n|k|v|\r\n|-|-:|\r\n||2|\r\n\r\n```rust\r\n  a < b\r\nc\r\n```";
     assert_eq!(
@@ -55,6 +60,8 @@ async fn what_markdown_would_hide_is_shown() {
         ("**$5**-**$10**, $HOME/$USER", "$5-$10, $HOME/$USER"),
         ("PI_WORKDIR=~/agent PI_PLUGINS=skills,~/mine.mjs", "PI_WORKDIR=~/agent PI_PLUGINS=skills,~/mine.mjs"),
         ("Copy ~/a to host:~/b", "Copy ~/a to host:~/b"),
+        ("2*3*4 is *24*", "2*3*4 is 24"),
+        ("See src/__init__.py and __name__", "See src/__init__.py and __name__"),
         ("one<br>two", "one\ntwo"),
         ("<https://example.com/a?b&c>", "https://example.com/a?b&c"),
     ];
