@@ -1,0 +1,48 @@
+//! Lays a release binary out so that a start touches little of it.
+//!
+//! The kernel maps code in large blocks, so functions that are scattered over the file cost the memory and the page
+//! faults of all of it. `hot-code` lists those that a usual start executes, and `scripts/update-hot-code` rewrites it.
+//! A list that is out of date only saves less.
+
+use std::error::Error;
+use std::fmt::Write;
+use std::path::Path;
+use std::process::Command;
+use std::{env, fs};
+
+/// The host executes what the first two list, and the service what all three do.
+const LISTS: [&str; 3] = ["guest", "run", "serve"];
+
+fn main() -> Result<(), Box<dyn Error>> {
+    println!("cargo::rerun-if-changed=hot-code");
+    let target = env::var("TARGET")?;
+    // There Rust links with LLD, which matches thousands of patterns in seconds.
+    if env::var("PROFILE")? != "release" || target != "x86_64-unknown-linux-gnu" {
+        return Ok(());
+    }
+    let script = Path::new(&env::var("OUT_DIR")?).join("hot-code.ld");
+    fs::write(&script, linker_script()?)?;
+    println!("cargo::rustc-link-arg-bins=-T{}", script.display());
+    if target == env::var("HOST")? && glibc_version() >= Some((2, 36)) {
+        println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
+    }
+    Ok(())
+}
+
+fn linker_script() -> Result<String, Box<dyn Error>> {
+    let mut script = String::from("SECTIONS { .text.hot : {\n");
+    for list in LISTS {
+        script += "*(\n";
+        for name in fs::read_to_string(format!("hot-code/{list}.txt"))?.lines() {
+            writeln!(script, ".text.{name} .text.unlikely.{name}")?;
+        }
+        script += ")\n";
+    }
+    Ok(script + "} } INSERT BEFORE .text;\n")
+}
+
+fn glibc_version() -> Option<(u32, u32)> {
+    let output = Command::new("getconf").arg("GNU_LIBC_VERSION").output().ok()?;
+    let (major, minor) = str::from_utf8(&output.stdout).ok()?.trim().strip_prefix("glibc ")?.split_once('.')?;
+    Some((major.parse().ok()?, minor.parse().ok()?))
+}
