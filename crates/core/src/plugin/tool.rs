@@ -19,6 +19,8 @@ pub struct ToolSpec {
     pub exposure: Exposure,
     /// Whether it is offered without a plugin having to turn it on.
     pub default_active: bool,
+    /// It has a validator of its own, so its arguments are neither coerced nor checked against its schema.
+    pub checks_own_input: bool,
 }
 
 impl ToolSpec {
@@ -32,6 +34,7 @@ impl ToolSpec {
             replay: Replay::Unsafe,
             exposure: Exposure::Direct,
             default_active: true,
+            checks_own_input: false,
         }
     }
 }
@@ -92,7 +95,7 @@ pub struct ToolInvocation {
     /// `None` for a call that another tool makes.
     pub key: Option<CallKey>,
     pub name: String,
-    /// Coerced and validated, then edited by hooks.
+    /// Coerced and validated unless the tool checks its own input, then edited by hooks.
     pub arguments: Value,
     /// Fires when the run is stopped. The tool then has a short time to return before its future is dropped.
     pub cancel: CancellationToken,

@@ -38,6 +38,9 @@ impl OfferedTool {
 impl ThreadState {
     /// Coerces and checks a call's arguments. The error is for the model.
     pub fn validate(&self, tool: &OfferedTool, arguments: Value) -> Result<Value, String> {
+        if tool.spec.checks_own_input {
+            return Ok(arguments);
+        }
         self.validator(&tool.spec.tool)?.parse(tool.name(), arguments).map_err(|error| error.to_string())
     }
 

@@ -76,6 +76,7 @@ impl Registry {
             replay,
             exposure,
             default_active,
+            checks_own_input: false,
         });
         let place = known.map_or(self.tools.len()..self.tools.len(), |index| index..index + 1);
         self.tools.splice(place, [RegisteredTool { extension, spec, prepares_arguments, minds_loadout }]);
