@@ -76,6 +76,11 @@ impl<'a> Keys<'a> {
         })
     }
 
+    /// Whether the key is that of one of the catalog's variables.
+    pub fn are_ambient(&self) -> bool {
+        !self.is_logged_in() && matches!(self.source(), Some(Source::Variable(_) | Source::BearerVariable(_)))
+    }
+
     /// The stored, configured or ambient key.
     pub async fn key(&self) -> Result<Option<String>, RegistryError> {
         match self.source() {

@@ -40,7 +40,7 @@ impl Registry {
     }
 
     pub fn model(&self, provider: &str, id: &str) -> Option<Model> {
-        self.provider(provider).model(id)
+        self.provider(provider).model(id).or_else(|| self.assumed_model(&format!("{provider}/{id}")))
     }
 
     /// Those on an API that Pier has.
@@ -68,6 +68,11 @@ impl Registry {
     /// The value of the variable that the catalog names for the provider's key.
     pub fn key_from_environment(&self, provider: &str) -> Option<&str> {
         Provider::of_catalog(provider).catalog?.key_variables.iter().find_map(|name| self.base.env.get(name))
+    }
+
+    /// Whether the provider's key comes from a variable that the catalog names, and from no file or plugin.
+    pub fn has_ambient_key(&self, provider: &str) -> bool {
+        self.keys(self.provider(provider)).are_ambient()
     }
 
     /// Reads a model object of a plugin's. One that the registry has keeps its prices there, and if it is still

@@ -42,6 +42,8 @@ pub struct Registry {
     base: Arc<Base>,
     plugins: Arc<[Arc<Registered>]>,
     virtuals: Arc<[Model]>,
+    /// A `PROVIDER/ID` that is found even if the provider does not list it.
+    assumed: Option<Arc<str>>,
 }
 
 struct Base {
@@ -107,7 +109,7 @@ impl Registry {
             secrets,
             http,
         };
-        let registry = Self { base: Arc::new(base), plugins: Arc::default(), virtuals: Arc::default() };
+        let registry = Self { base: Arc::new(base), plugins: Arc::default(), virtuals: Arc::default(), assumed: None };
 
         let base = &registry.base;
         for (name, config) in &base.file.providers {
@@ -129,6 +131,18 @@ impl Registry {
     /// This registry with these virtual models and no others. One hides a physical model of the same name.
     pub fn with_virtual_models(&self, models: Vec<Model>) -> Self {
         Self { virtuals: models.into(), ..self.clone() }
+    }
+
+    /// This registry, in which `name` is found even if it is an id that its provider does not list. As in Pi, it is
+    /// then the provider's default model under another id.
+    pub fn assuming(&self, name: &str) -> Self {
+        Self { assumed: Some(name.into()), ..self.clone() }
+    }
+
+    fn assumed_model(&self, name: &str) -> Option<Model> {
+        let (provider, id) = self.assumed.as_deref().filter(|assumed| *assumed == name)?.split_once('/')?;
+        let default = self.provider(provider).default_model().filter(|model| !model.is_virtual() && !id.is_empty())?;
+        Some(Model { id: id.to_owned(), name: id.to_owned(), ..default })
     }
 
     fn with(&self, registration: ProviderRegistration) -> Result<Self, RegistryError> {
@@ -174,7 +188,7 @@ impl Registry {
             let candidates = found.iter().map(|model| format!("{}/{name}", model.provider)).collect();
             return Err(RegistryError::AmbiguousModel { name: name.to_owned(), candidates });
         }
-        self.supported(found.pop().ok_or_else(|| self.unknown_model(name))?)
+        self.supported(found.pop().or_else(|| self.assumed_model(name)).ok_or_else(|| self.unknown_model(name))?)
     }
 
     /// That provider's default model. With `None`: a plugin's first model, else the default of the first
