@@ -38,7 +38,8 @@ pub(crate) struct Setup {
 impl Agent {
     /// Starts on an agent for a model: `provider/id`, an id that only one provider has, or a display name.
     ///
-    /// The model is looked up as each run starts, since an extension may provide it.
+    /// The model is looked up as each run starts, since an extension may provide it. An id that its provider does
+    /// not list gets the settings and the prices of that provider's default model.
     pub fn builder(model: impl Into<String>) -> AgentBuilder {
         AgentBuilder::new(model.into())
     }

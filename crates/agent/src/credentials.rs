@@ -17,6 +17,7 @@ const KEY_ENDINGS: [&str; 2] = ["_API_KEY", "_TOKEN"];
 /// Where an agent finds the providers' keys.
 ///
 /// Pi's `models.json` and `settings.json` are read in every case. An extension's provider may bring its own key.
+/// A variable such as `OPENAI_BASE_URL` moves its provider if the key is from the environment too.
 ///
 /// ```
 /// use pier_agent::{Agent, Credentials};
@@ -33,7 +34,7 @@ pub enum Credentials {
     Local,
     /// As `Local`, with this folder in place of `~/.pi/agent`.
     AgentDir(PathBuf),
-    /// The variables without `auth.json`. One such as `OPENAI_BASE_URL` moves its provider to another address.
+    /// The variables without `auth.json`.
     Environment,
     /// These keys, by provider. The environment's keys are not used.
     ApiKeys(BTreeMap<String, String>),
@@ -75,9 +76,7 @@ enum Logins {
 
 impl Models {
     pub fn load(owner: &OwnerSetup, credentials: Credentials, given: Vec<(String, Value)>) -> Result<Self, Error> {
-        let moved = if matches!(credentials, Credentials::Environment) { moved_providers(&owner.env) } else { vec![] };
-        let register = |(name, config)| ProviderRegistration { name, config, ..ProviderRegistration::default() };
-        let providers = moved.into_iter().chain(given).map(register).collect();
+        let providers = given.into_iter().map(registration).collect();
         let source = Source { owner: owner.clone(), credentials, providers };
         let logins = source.logins_at_hand()?;
         let registry = source.registry(&logins)?;
@@ -103,6 +102,26 @@ impl Models {
             current.0 = logins;
         }
         Ok(())
+    }
+
+    /// Refuses to guess whether a key from Pi's files is meant for the model's address or for the environment's.
+    pub fn check_address(&self, model: &str) -> Result<(), Error> {
+        let (Source { owner, credentials, providers }, registry) = (&self.source, self.registry().assuming(model));
+        let Ok(model) = registry.find(model) else { return Ok(()) };
+        let (provider, variable) = (&model.provider, address_variable(&model.provider));
+        let Some(address) = owner.env.get(&variable) else { return Ok(()) };
+        let is_settled = matches!(credentials, Credentials::ApiKeys(_) | Credentials::Shared(_))
+            || !Registry::built_in_providers().contains(&provider.as_str())
+            || address.trim_end_matches('/') == model.base_url.trim_end_matches('/')
+            || providers.iter().any(|given| given.name == *provider && given.config["baseUrl"].is_string())
+            || registry.status(provider).is_none_or(|status| status.uses_oauth || status.source.is_none());
+        if is_settled {
+            return Ok(());
+        }
+        Err(Error::credentials(format!(
+            "{variable} is set, but the key for {provider} is not the environment's and may be meant for \
+             another address: unset the variable, or make it the provider's baseUrl in models.json"
+        )))
     }
 
     /// The text of `auth.json`, where that is the source of the logins.
@@ -140,14 +159,26 @@ impl Source {
         };
         let given = if let Logins::Given(given) = logins { Some(given.clone()) } else { None };
         let registry = Registry::load_with(paths, env, secrets.clone(), given, store).map_err(Error::credentials)?;
-        registry.with_providers(self.providers.clone()).map_err(Error::invalid)
+        let unmoved = registry.with_providers(self.providers.clone()).map_err(Error::invalid)?;
+        let moved = Registry::built_in_providers().into_iter().filter_map(|name| self.moved(&unmoved, name));
+        registry.with_providers(moved.chain(self.providers.iter().cloned()).collect()).map_err(Error::invalid)
+    }
+
+    /// The environment's address goes with the environment's key, and takes no other key along.
+    fn moved(&self, registry: &Registry, provider: &str) -> Option<ProviderRegistration> {
+        let address = self.owner.env.get(&address_variable(provider))?;
+        let applies = match registry.status(provider)?.source {
+            Some(_) => registry.has_ambient_key(provider),
+            None => matches!(self.credentials, Credentials::Environment),
+        };
+        applies.then(|| registration((provider.to_owned(), json!({ "baseUrl": address }))))
     }
 }
 
-fn moved_providers(env: &Env) -> Vec<(String, Value)> {
-    let moved = |name: &str| {
-        let address = env.get(&format!("{}_BASE_URL", name.to_ascii_uppercase().replace('-', "_")))?;
-        Some((name.to_owned(), json!({ "baseUrl": address })))
-    };
-    Registry::built_in_providers().into_iter().filter_map(moved).collect()
+fn address_variable(provider: &str) -> String {
+    format!("{}_BASE_URL", provider.to_ascii_uppercase().replace('-', "_"))
+}
+
+fn registration((name, config): (String, Value)) -> ProviderRegistration {
+    ProviderRegistration { name, config, ..ProviderRegistration::default() }
 }

@@ -15,7 +15,7 @@ use serde::Serialize;
 /// use pier_agent::{Agent, ErrorKind};
 ///
 /// # #[tokio::main] async fn main() -> Result<(), pier_agent::Error> {
-/// let agent = Agent::builder("anthropic/claude-sonet-4-6").build()?;
+/// let agent = Agent::builder("antropic/claude-sonnet-4-6").build()?;
 /// let error = agent.run("Hello").await.unwrap_err();
 /// assert_eq!((error.kind(), error.code()), (ErrorKind::InvalidOption, "model_unknown"));
 /// assert!(error.to_string().contains("did you mean anthropic/claude-sonnet-4-6"));
@@ -131,6 +131,13 @@ impl From<Fault> for Error {
             Cancelled | Suspended | Superseded => ErrorKind::Cancelled,
             StorageFailed | CrashLoop => ErrorKind::Storage,
             _ => ErrorKind::Extension,
+        };
+        // The engine names its limits by their variables, and a program sets them by options.
+        let message = match kind {
+            ErrorKind::Budget => {
+                message.replace("(PIER_RUN_REQUESTS)", "(max_requests)").replace("(PIER_RUN_BUDGET_USD)", "(budget)")
+            }
+            _ => message,
         };
         Self::new(kind, code.name(), message)
     }

@@ -39,11 +39,13 @@ impl Packing {
         (Self::InField, packed)
     }
 
-    pub fn unpack(self, mut arguments: Value) -> Value {
+    pub fn unpack(self, mut arguments: Value) -> Result<Value, String> {
         match self {
-            Self::Whole => arguments,
-            Self::InField => arguments.get_mut(FIELD).map(Value::take).unwrap_or_default(),
-            Self::Nothing => Value::Null,
+            Self::Whole => Ok(arguments),
+            Self::InField => {
+                arguments.get_mut(FIELD).map(Value::take).ok_or_else(|| format!("missing field `{FIELD}`"))
+            }
+            Self::Nothing => Ok(Value::Null),
         }
     }
 }

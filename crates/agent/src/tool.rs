@@ -61,7 +61,7 @@ impl Tool {
             let started = schema::parse(call.arguments).map(&run);
             async move {
                 match started {
-                    Err(misfit) => ToolOutput::error(format!("Invalid arguments: {misfit}")),
+                    Err(misfit) => refusal(&misfit),
                     Ok(running) => match running.await.and_then(|output| Ok(serde_json::to_value(output)?)) {
                         Ok(value) => Self::output_of(value),
                         Err(error) => ToolOutput::error(error.to_string()),
@@ -69,10 +69,12 @@ impl Tool {
                 }
             }
         })
+        .checks_own_input()
     }
 
     /// A tool with a JSON Schema of its own. It sees the call's id and its cancellation, and may report progress and
-    /// give images. Its arguments have been checked against `schema`.
+    /// give images. Its arguments are coerced and checked against `schema` as in Pi, unless it
+    /// [checks its own](Self::checks_own_input).
     ///
     /// ```
     /// use pier_agent::Tool;
@@ -92,8 +94,9 @@ impl Tool {
     {
         let (packing, parameters) = Packing::of(schema);
         let spec = ToolSpec::new(pier_model::Tool { name: name.into(), description: description.into(), parameters });
-        let run = move |call: ToolInvocation| {
-            run(ToolInvocation { arguments: packing.unpack(call.arguments), ..call }).boxed()
+        let run = move |call: ToolInvocation| match packing.unpack(call.arguments) {
+            Ok(arguments) => run(ToolInvocation { arguments, ..call }).boxed(),
+            Err(misfit) => std::future::ready(refusal(&misfit)).boxed(),
         };
         Self { spec: Arc::new(spec), run: Arc::new(run) }
     }
@@ -102,6 +105,13 @@ impl Tool {
     pub fn output_of(value: Value) -> ToolOutput {
         let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
         ToolOutput { structured_content: Some(value), ..ToolOutput::text(text) }
+    }
+
+    /// Gives a [`Tool::raw`] its arguments as the model sent them. Its schema is then only shown to the model.
+    #[must_use]
+    pub fn checks_own_input(mut self) -> Self {
+        Arc::make_mut(&mut self.spec).checks_own_input = true;
+        self
     }
 
     /// Has a [durable](crate::AgentBuilder::durable) agent repeat a call that a crash cut off. Otherwise the model is
@@ -145,6 +155,10 @@ impl Tool {
         }
         Ok(())
     }
+}
+
+fn refusal(misfit: &str) -> ToolOutput {
+    ToolOutput::error(format!("Invalid arguments: {misfit}"))
 }
 
 impl fmt::Debug for Tool {

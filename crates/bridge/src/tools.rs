@@ -25,7 +25,7 @@ enum Returned {
 impl Declaration {
     /// The call goes to the run, so that the function sees the asynchronous context in which that was started.
     pub fn into_tool(self, run: Target) -> Tool {
-        Tool::raw(self.name, self.description, self.schema, move |call| run_tool(run.clone(), call))
+        Tool::raw(self.name, self.description, self.schema, move |call| run_tool(run.clone(), call)).checks_own_input()
     }
 }
 

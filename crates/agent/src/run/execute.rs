@@ -124,7 +124,8 @@ impl Execution {
     async fn open(&self, record: &Record, workspace: &Workspace, steward: &Steward) -> Result<Session, Error> {
         let (Plan { thinking, listeners, limits, .. }, agent) = (&self.plan, &self.plan.agent.0);
         agent.models.refresh().await?;
-        let mut engine = Engine { models: agent.models.registry(), ..agent.engine.clone() };
+        agent.models.check_address(&agent.model)?;
+        let mut engine = Engine { models: agent.models.registry().assuming(&agent.model), ..agent.engine.clone() };
         limits.apply(&mut engine.policy)?;
 
         let mut plugins: Vec<Arc<dyn Plugin>> = agent.core_tools.iter().map(|tools| workspace.tools(tools)).collect();

@@ -125,8 +125,8 @@ impl Run {
         Run { plan: self.json_output(schema::of_type::<T>(), check).plan, data: PhantomData }
     }
 
-    /// As [`Run::checked_output`], for a JSON Schema that is known only as the program runs. `check` sees the values
-    /// that fit it, one at a time.
+    /// As [`Run::checked_output`], for a JSON Schema that is known only as the program runs. The schema is only
+    /// shown to the model: `check` alone judges, and sees each value as it was sent, one at a time.
     pub fn json_output<F, R>(mut self, schema: Value, check: F) -> Run<Value>
     where
         F: Fn(Value) -> R + Send + Sync + 'static,

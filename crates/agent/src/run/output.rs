@@ -52,6 +52,7 @@ impl Submission {
         let spec = Arc::new(ToolSpec {
             prompt_guidelines: vec![format!("Finish by calling {SUBMIT}")],
             sequential: true,
+            checks_own_input: true,
             replay: Replay::Safe,
             ..ToolSpec::new(Tool { name: SUBMIT.into(), description: DESCRIPTION.trim().into(), parameters })
         });
@@ -127,10 +128,14 @@ impl Instance for Attached {
         if progress.lock().accepted.is_some() {
             return ToolOutput { terminate: true, ..ToolOutput::text("An earlier result stands.") };
         }
-        let value = packing.unpack(call.arguments);
-        if let Err(misfit) = (output.check)(value.clone()).await {
-            return ToolOutput::error(format!("The result is invalid:\n{misfit}"));
-        }
+        let checked = match packing.unpack(call.arguments) {
+            Ok(value) => (output.check)(value.clone()).await.map(|()| value),
+            Err(misfit) => Err(misfit),
+        };
+        let value = match checked {
+            Ok(value) => value,
+            Err(misfit) => return ToolOutput::error(format!("The result is invalid:\n{misfit}")),
+        };
         let details = Some(json!({ "accepted": value }));
         progress.lock().accepted = Some(value);
         ToolOutput { details, terminate: true, ..ToolOutput::text("The result is accepted.") }

@@ -46,3 +46,45 @@ async fn a_missing_key_names_its_variable() {
     let error = Rig::new([]).agent_of(MODEL, &[]).build().unwrap().run("Go").await.unwrap_err();
     assert!(error.kind() == ErrorKind::Credentials && error.to_string().contains("ANTHROPIC_API_KEY"), "{error}");
 }
+
+/// A rig whose model answers "vendor", and is at the address of `anthropic`.
+fn vendor() -> Rig {
+    let rig = Rig::with(ScriptedModel::start(|_| Answer::text("vendor")));
+    let models = json!({ "providers": { "anthropic": { "baseUrl": rig.model.url() } } });
+    rig.file(".pi/agent/models.json", &models.to_string());
+    rig
+}
+
+#[tokio::test]
+async fn the_environments_address_goes_with_its_key_and_with_no_other() {
+    let (rig, gateway) = (vendor(), ScriptedModel::start(|_| Answer::text("gateway")));
+    let url = gateway.url();
+    let variables = [("ANTHROPIC_API_KEY", "env---0123456789"), ("ANTHROPIC_BASE_URL", url.as_str())];
+    let run = |credentials| rig.agent_of(MODEL, &variables).credentials(credentials).build().unwrap().run("Go");
+    let folder = Credentials::AgentDir(rig.home.path().join(".pi/agent"));
+    for credentials in [Credentials::Local, folder, Credentials::Environment] {
+        assert_eq!(run(credentials).await.unwrap().text, "gateway");
+    }
+
+    rig.file(".pi/agent/auth.json", &login("local-0123456789"));
+    let error = run(Credentials::Local).await.unwrap_err();
+    assert!(error.kind() == ErrorKind::Credentials && error.to_string().contains("ANTHROPIC_BASE_URL"), "{error}");
+    assert_eq!((rig.model.requests().len(), gateway.requests().len()), (0, 3));
+
+    let given = Credentials::ApiKeys([("anthropic".into(), "given-0123456789".into())].into());
+    assert_eq!(run(given).await.unwrap().text, "vendor");
+}
+
+#[tokio::test]
+async fn an_unlisted_id_of_a_known_provider_runs_and_is_priced() {
+    let rig = vendor();
+    let run = |model| rig.agent_of(model, &[("ANTHROPIC_API_KEY", "env---0123456789")]).build().unwrap().run("Go");
+    let answer = run("anthropic/claude-unlisted").await.unwrap();
+    assert!(answer.text == "vendor" && answer.usage.cost.total > 0.0);
+    assert_eq!(answer.messages.last().unwrap().as_assistant().unwrap().model, "claude-unlisted");
+    assert_eq!(run("anthropic/claude-unlisted").budget(0.0).await.unwrap_err().kind(), ErrorKind::Budget);
+
+    let error = run("antropic/claude-sonnet-4-6").await.unwrap_err();
+    assert_eq!((error.kind(), error.code()), (ErrorKind::InvalidOption, "model_unknown"));
+    assert!(error.to_string().contains("did you mean anthropic/claude-sonnet-4-6"), "{error}");
+}

@@ -60,3 +60,18 @@ async fn a_recursive_type_that_is_no_object_travels_in_one() {
     let answer = rig.agent().build().unwrap().run("Grow it").output::<Tree>().await.unwrap();
     assert_eq!(answer.data, Tree::Fork(vec![Tree::Leaf, Tree::Fork(vec![Tree::Leaf])]));
 }
+
+#[tokio::test]
+async fn serde_judges_what_the_model_sent() {
+    let sent = [json!({ "value": { "points": null } }), json!({ "value": { "points": "1" } }), json!({})];
+    let rig = Rig::new(sent.into_iter().chain([json!({ "value": { "points": 2 } })]).map(submit));
+    let answer = rig.agent().build().unwrap().run("Score it").output::<Option<Score>>().await.unwrap();
+    assert_eq!(answer.data, Some(Score { points: 2 }));
+}
+
+#[tokio::test]
+async fn a_limit_is_named_by_its_option() {
+    let rig = Rig::new([submit(json!({}))]);
+    let error = rig.agent().max_requests(1).build().unwrap().run("Go").output::<Score>().await.unwrap_err();
+    assert!(error.to_string().ends_with("(max_requests)"), "{error}");
+}

@@ -22,8 +22,12 @@ fn divide() -> Tool {
 
 #[tokio::test]
 async fn a_tool_gives_values_and_its_failures_reach_the_model() {
-    let inputs =
-        [json!({ "a": 6, "b": "3" }), json!({ "a": 1, "b": 0 }), json!({ "a": -1, "b": 1 }), json!({ "a": 1 })];
+    let inputs = [
+        json!({ "a": 6, "b": 3 }),
+        json!({ "a": 1, "b": 0 }),
+        json!({ "a": -1, "b": 1 }),
+        json!({ "a": null, "b": 1 }),
+    ];
     let calls = inputs.into_iter().fold(Answer::text("First. "), |calls, input| calls.and_call("divide", input));
     let rig = Rig::new([calls.and_call("now", json!({})), Answer::text("Second.")]);
     let now = Tool::new("now", "The time.", |()| async { Ok("noon") });
@@ -32,7 +36,7 @@ async fn a_tool_gives_values_and_its_failures_reach_the_model() {
 
     let results = rig.results();
     assert_eq!(results[..3], [r#"{"quotient":2}"#, "b is zero", "Tool divide panicked"]);
-    assert!(results[3].contains("Validation failed"), "{}", results[3]);
+    assert!(results[3].starts_with("Invalid arguments: a: invalid type: null"), "{}", results[3]);
     assert_eq!(results[4], "noon");
     assert_eq!((answer.text.as_str(), answer.prose().as_str()), ("Second.", "First. Second."));
     let request = &rig.model.requests()[0];
