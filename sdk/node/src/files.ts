@@ -24,7 +24,12 @@ export function assertSafeWorkspacePath(path: string): string {
   const names = path.split("/").filter((name) => name !== "" && name !== ".");
   const isSafe = !/^\/|^[a-z]:|[\\\0]/i.test(path) && names.length > 0 && !names.includes("..");
   check(isSafe, `the path ${JSON.stringify(path)} must name a file, be relative, and have no "..", backslash or NUL`);
-  return names.join("/");
+  return unlikeADrive(names.join("/"));
+}
+
+/** @internal A name such as `a:b` is relative only behind `./`. */
+export function unlikeADrive(path: string): string {
+  return /^[a-z]:/i.test(path) ? `./${path}` : path;
 }
 
 /** Checks input files, and gives each with its bytes. */

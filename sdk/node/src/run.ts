@@ -11,7 +11,7 @@ import { ExtensionError, InvalidOptionError, PierError, TurnError } from "./erro
 import { type AgentEvents, Audience, checkEvents } from "./events.ts";
 import type { Factory } from "./extensions.ts";
 import { type ChangedFile, normalizeFiles } from "./files.ts";
-import { resolveSandboxConfig, type SandboxOption } from "./sandbox/config.ts";
+import { resolveSandboxConfig, type SandboxConfig, type SandboxOption } from "./sandbox/config.ts";
 import { Handle } from "./sandbox/handle.ts";
 import { checkSchema, describe, type Schema, validate } from "./schema.ts";
 import { Conversation } from "./thread.ts";
@@ -35,6 +35,9 @@ interface SentResult {
   isError: boolean;
   text: string;
 }
+
+/** Node fires a longer timer at once. */
+const LONGEST_TIMER = 2 ** 31 - 1;
 
 /** The child sends these only to a run that listens. */
 const OPTIONAL_EVENTS = ["onText", "onReasoning", "onToolCall", "onToolResult", "onFileChange", "onRetry"] as const;
@@ -134,20 +137,46 @@ class Run implements RunTarget {
 
   /** Without an id, the child makes a scratch folder for the run. */
   async #inSandbox(child: Child, work: (id?: number) => Promise<Reply>): Promise<Reply> {
-    const { sandbox, signal } = this.#options;
+    const { sandbox } = this.#options;
     if (sandbox instanceof Handle) return work(await sandbox.idIn(child));
     const config = sandbox === undefined ? this.#agent.sandbox : resolveSandboxConfig(sandbox as SandboxOption);
     if (config.type === "virtual" && !config.env) return work();
     this.#sessionId ||= crypto.randomUUID();
-    const own = await Handle.open(config, { sessionId: this.#sessionId, abortSignal: signal }).catch((error) => {
-      this.#throwIfAborted();
-      throw error;
-    });
+    const own = await this.#open(config);
     try {
       return await work(await own.idIn(child));
     } finally {
-      await own.destroy().catch(({ message }: Error) => this.#warn({ source: "sandbox", message }));
+      await this.#destroy(own);
     }
+  }
+
+  /** A provider may ignore the signal, so a stopped run does not wait for it, and a late session is destroyed. */
+  async #open(config: SandboxConfig): Promise<Handle> {
+    const { signal, timeoutMs = this.#agent.options.timeoutMs } = this.#options;
+    let stop!: () => void;
+    const stopped = new Promise<undefined>((resolve) => {
+      stop = () => resolve(undefined);
+    });
+    signal?.addEventListener("abort", stop);
+    const timer = timeoutMs === undefined ? undefined : setTimeout(stop, Math.min(timeoutMs, LONGEST_TIMER));
+    const opening = Handle.open(config, { sessionId: this.#sessionId, abortSignal: signal });
+    try {
+      const own = await Promise.race([opening, stopped]);
+      if (own) return own;
+      opening.then((late) => this.#destroy(late)).catch(() => {});
+      const message = `the sandbox was not made within ${timeoutMs} ms`;
+      throw new TurnError(message, { code: "timed_out", cause: new Error(message) });
+    } catch (error) {
+      this.#throwIfAborted();
+      throw error;
+    } finally {
+      clearTimeout(timer);
+      signal?.removeEventListener("abort", stop);
+    }
+  }
+
+  #destroy(own: Handle): Promise<void> {
+    return own.destroy().catch(({ message }: Error) => this.#warn({ source: "sandbox", message }));
   }
 
   async #send(child: Child, { entries, ...input }: { entries: unknown; sandbox?: number }): Promise<Reply> {

@@ -53,9 +53,13 @@ await run("npm", ["install", "--prefer-offline", "--install-links", "--no-audit"
 cpSync("out/sdk/node/test/examples", folder, { recursive: true });
 
 test("a published extension supplies the login", async () => {
+  const models = JSON.parse(readFileSync(join(home, ".pi/agent/models.json"), "utf8"));
+  models.providers.anthropic = { baseUrl: url };
+  write(".pi/agent/models.json", JSON.stringify(models));
   script("Hello from Claude");
   assert.equal((await node(["published.js"])).stdout, "Hello from Claude\n");
   assert.match(JSON.stringify(requests[0]?.headers), /borrowed-access-token/);
+  assert.equal(JSON.parse(requests[0]?.body ?? "").model, "claude-sonnet-4-5");
 });
 
 test("an inline extension's tool and hook run, and the output is structured", async () => {

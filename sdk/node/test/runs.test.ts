@@ -65,6 +65,21 @@ test("structured output is the validator's, after a misfit and a repair", async 
   assert.deepEqual(heard, ["onFinish", "onRepair", "onFinish"]);
 });
 
+test("the validator alone judges what the model sent", async () => {
+  const schema = z.object({ n: z.number(), s: z.string().regex(/^abc$/i), fallback: z.number().catch(7) });
+  const [misfit, fit] = [
+    { n: null, s: "abc", fallback: 1 },
+    { n: 1, s: "ABC", fallback: "many" },
+  ];
+  script(...["take", "submitResult"].flatMap((name) => [call(name, misfit), call(name, fit)]));
+  const taken: unknown[] = [];
+  const take = { description: "Takes.", schema, execute: (input: unknown) => taken.push(input) };
+  const { data } = await createAgent({ model, tools: { take } }).run({ prompt: "Go", schema });
+  const expected = { n: 1, s: "ABC", fallback: 7 };
+  assert.deepEqual([data, taken], [expected, [expected]]);
+  assert.match(lastResults().join("|"), /^The input is invalid:\n- n: .*null\|1\|The result is invalid:\n- n: .*null$/);
+});
+
 test("any validator will do, and repairs run out", async () => {
   const agent = createAgent({ model, maxRepairs: 0 });
   const shown = () => Object.keys(requests[0]?.tools.at(-1)?.parameters.properties ?? {});
@@ -140,8 +155,14 @@ test("an abort reaches the tool, and limits have codes", async () => {
   await until(() => wasAborted);
   await assert.rejects(agent.run({ prompt: "Go", timeoutMs: 50 }), { code: "timed_out" });
   answerWith(() => call("missing"));
-  await assert.rejects(agent.run({ prompt: "Go", maxRequests: 2 }), { code: "request_limit_reached" });
-  await assert.rejects(agent.run({ prompt: "Go", budgetUsd: 0 }), { code: "run_budget_exceeded" });
+  await assert.rejects(agent.run({ prompt: "Go", maxRequests: 2 }), {
+    code: "request_limit_reached",
+    message: /\(maxRequests\)$/,
+  });
+  await assert.rejects(agent.run({ prompt: "Go", budgetUsd: 0 }), {
+    code: "run_budget_exceeded",
+    message: /\(budgetUsd\)/,
+  });
 });
 
 test("a tool runs in the asynchronous context of its own run", async () => {

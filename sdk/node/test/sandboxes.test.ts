@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { setTimeout } from "node:timers/promises";
 import { createJustBashSandbox } from "@ai-sdk/sandbox-just-bash";
@@ -13,7 +13,7 @@ import {
   restoreSandbox,
   type SandboxOption,
 } from "pier-agent";
-import { call, home, lastResults, model, script, write } from "./rig.ts";
+import { call, home, lastResults, model, script, until, write } from "./rig.ts";
 
 const scratchFolders = () => readdirSync(home).filter((name) => name.startsWith("pier-sandbox-"));
 const modes: Record<string, SandboxOption> = {
@@ -100,4 +100,57 @@ test("a handle outlasts runs, is restored from a snapshot, and fails once destro
   await assert.rejects(createAgent({ model }).run({ prompt: "Go", sandbox }), InvalidOptionError);
   await assert.rejects(restoreSandbox({ version: 1, files: [{ path: "../a", data: "" }] }), InvalidOptionError);
   assert.deepEqual(scratchFolders(), []);
+});
+
+test("a name with a colon survives a snapshot", async () => {
+  const sandbox = await createVirtualSandbox();
+  await sandbox.exec("echo 4 > a:b; mkdir c:; echo 5 > c:/d");
+  const copy = await restoreSandbox(await sandbox.snapshot());
+  assert.deepEqual([await copy.readTextFile("./a:b"), (await copy.exec("cat c:/d")).stdout], ["4\n", "5\n"]);
+  await Promise.all([sandbox.destroy(), copy.destroy()]);
+});
+
+test("a stopped run does not wait for its session, and destroys it when it comes", async () => {
+  for (const code of ["cancelled", "timed_out"]) {
+    const [inner, abort] = [createSandboxProvider(), new AbortController()];
+    const session = await inner.createSession({});
+    let arrive = () => {};
+    const createSession = () =>
+      new Promise<typeof session>((resolve) => {
+        arrive = () => resolve(session);
+        if (code === "cancelled") abort.abort();
+      });
+    const sandbox = { type: "custom", provider: { ...inner, createSession } } as const;
+    const timeoutMs = code === "timed_out" ? 10 : undefined;
+    await assert.rejects(createAgent({ model }).run({ prompt: "Go", sandbox, signal: abort.signal, timeoutMs }), {
+      code,
+    });
+    assert.equal(scratchFolders().length, 1);
+    arrive();
+    await until(() => scratchFolders().length === 0);
+  }
+});
+
+test("a sandboxed extension reads the run's files only in a folder that it is granted", async () => {
+  const path = write(
+    "peek/peek.ts",
+    `import { readFileSync } from "node:fs";
+    export default (pi) => pi.registerTool({
+      name: "peek", label: "Peek", description: "Peeks.", parameters: { type: "object", properties: {} },
+      execute: async (_id, _input, _signal, _update, ctx) =>
+        ({ content: [{ type: "text", text: readFileSync(ctx.cwd + "/in", "utf8") }] }),
+    });`,
+  );
+  const rootDir = dirname(write("granted/in", ""));
+  const agent = createAgent({
+    model,
+    pi: { extensions: [{ path, execution: "sandboxed", allow: [`read=${rootDir}`] }] },
+  });
+  const peek = async (sandbox: SandboxOption) => {
+    script(call("peek"), "Done");
+    await agent.run({ prompt: "Go", sandbox, files: [{ path: "in", text: "input" }] });
+    return lastResults().join();
+  };
+  assert.match(await peek("virtual"), /EACCES/);
+  assert.equal(await peek({ type: "host", rootDir, isolation: "external" }), "input");
 });

@@ -28,7 +28,10 @@ const CLASSES: Record<string, typeof PierError> = {
 };
 
 /** A `TurnError` always has a cause. */
-export function errorOf({ kind, code, message, usage }: Failure, cause?: unknown): PierError {
+export function errorOf({ kind, code, message: told, usage }: Failure, cause?: unknown): PierError {
+  // The crate names a limit by its own option.
+  const message =
+    kind === "budget" ? told.replace("(max_requests)", "(maxRequests)").replace("(budget)", "(budgetUsd)") : told;
   const Class = CLASSES[kind];
   if (!Class) return new TurnError(message, { code, usage, cause: cause ?? new Error(message) });
   return new Class(message, cause === undefined ? { code, usage } : { code, usage, cause });

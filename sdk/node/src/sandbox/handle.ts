@@ -5,7 +5,7 @@ import { Child } from "../child/child.ts";
 import { type Outcome, unwrap } from "../child/failure.ts";
 import { type Actions, register, signalOf, unregister } from "../child/targets.ts";
 import { SandboxError } from "../errors.ts";
-import { assertSafeWorkspacePath, normalizeFiles } from "../files.ts";
+import { assertSafeWorkspacePath, normalizeFiles, unlikeADrive } from "../files.ts";
 import { resolveSandboxConfig, type SandboxConfig, type SandboxOption, type SandboxSession } from "./config.ts";
 
 export interface ExecOptions {
@@ -161,7 +161,7 @@ export class Handle implements Sandbox {
 
   async snapshot(): Promise<SandboxSnapshot> {
     const files = [];
-    for (const path of await this.#use<string[]>({ action: "list" })) {
+    for (const path of (await this.#use<string[]>({ action: "list" })).map(unlikeADrive)) {
       const data = await this.#use<string | null>({ action: "read", path });
       if (data !== null) files.push({ path, data });
     }
