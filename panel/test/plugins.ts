@@ -37,6 +37,8 @@ test("Check names a file that is missing, and keeps a factory from writing", asy
 
 test("an extension is checked, registered with what the check found, and answers in a chat", async () => {
   await operator.fill({ Path: join(folder, "words.ts") });
+  await operator.field("Grants").fill("env=OWN");
+  await page.keyboard.press("Enter");
   await operator.press("Check");
   await operator.press("Fill in the tools and grants");
   await operator.sees("See the value of Pier's variable WORDS_UNIT");
@@ -45,7 +47,10 @@ test("an extension is checked, registered with what the check found, and answers
   await operator.press("Register");
   await operator.sees("Files verified");
   const { id, tools, execution, grants } = (await registry()).value.plugins[0] ?? {};
-  assert.deepEqual([id, tools, execution, grants], ["words", ["word_count"], "read-only", ["env=WORDS_UNIT"]]);
+  assert.deepEqual(
+    [id, tools, execution, grants],
+    ["words", ["word_count"], "read-only", ["env=OWN", "env=WORDS_UNIT"]],
+  );
 
   await operator.follow("Chat");
   await countWords();

@@ -53,7 +53,7 @@ impl Plugins {
             command.arg("--env-file").arg(file);
         }
         let failed = |cause: &str| {
-            let cause = secrets.redact(cause.trim().trim_start_matches("error: "));
+            let cause = secrets.redact(cause.trim().trim_start_matches("pier: "));
             ServiceError::new(ErrorKind::Invalid, FaultCode::ExtensionLoadFailed.name(), format!("{cause:.2000}"))
         };
         let output = tokio::time::timeout(PATIENCE, command.stdin(Stdio::null()).kill_on_drop(true).output()).await;

@@ -48,15 +48,16 @@ function Fields({ declaration, saved }: { declaration: Declaration; saved: Saved
   const own = saved.value[name];
   const flat: Record<string, string> = { ...own?.settings, [ENABLED]: own?.enabled ? "on" : "" };
   const draft = useDraft({ revision: saved.revision, value: flat }, async ({ revision, value }) => {
-    const plain: Record<string, string> = {};
-    // The secrets come first, since the settings may be invalid without them.
-    for (const { variable, kind } of settings) {
-      const typed = value[variable];
-      if (typed && kind === "secret") await secrets.save(variable, typed);
-      else if (typed) plain[variable] = typed;
-    }
+    const typed = (isSecret: boolean) =>
+      settings.flatMap(({ variable, kind }): [string, string][] => {
+        const text = value[variable];
+        return text && (kind === "secret") === isSecret ? [[variable, text]] : [];
+      });
+    const plain = Object.fromEntries(typed(false));
     const body = { revision, value: { ...saved.value, [name]: { enabled: !!value[ENABLED], settings: plain } } };
     await api.PUT("/api/admin/workspaces/{workspace}/builtins", { ...here, body });
+    // Last, so that a refused save replaces no secret.
+    for (const [variable, secret] of typed(true)) await secrets.save(variable, secret);
   });
   const fallback = (variable: string) => {
     if (secrets.names.data?.includes(variable)) return "Saved. Type to replace it.";

@@ -54,7 +54,13 @@ function Report({ report, draft }: Props & { report: Schemas["PluginCheck"] }) {
     "Seems to need": [trust.execution, ...trust.grants].join(", "),
     Because: trust.reasons.join("\n"),
   };
-  const suggested = { tools, execution: trust.execution, grants: trust.grants.filter((grant) => !lacksPath(grant)) };
+  // The operator's own grants stay, with the execution that they may need.
+  const own = draft.value.grants ?? [];
+  const suggested = {
+    tools,
+    execution: own.length > 0 && draft.value.execution === "sandboxed" ? "sandboxed" : trust.execution,
+    grants: [...new Set([...own, ...trust.grants.filter((grant) => !lacksPath(grant))])],
+  };
   const isFilled = Object.entries(suggested).every(
     ([name, value]) => String(draft.value[name as keyof typeof suggested]) === String(value),
   );
