@@ -1,0 +1,1 @@
+//! Reads from Cloudflare, and approved changes to it.

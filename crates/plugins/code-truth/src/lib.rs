@@ -1,0 +1,1 @@
+//! Read-only tools over an index of a workspace's repositories.

@@ -1,0 +1,1 @@
+//! Coding tasks that end in a pull request.

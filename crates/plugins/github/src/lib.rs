@@ -1,0 +1,1 @@
+//! The GitHub App connection, and issue drafts.

@@ -1,0 +1,1 @@
+//! Runs Codex and checks on a repository, in isolated phases.
