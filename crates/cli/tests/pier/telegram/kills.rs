@@ -72,7 +72,7 @@ fn a_rate_limit_outlasts_a_restart() {
     let _process = host.serve(&[]);
 
     host.expect(&["re: hello"]);
-    assert_eq!(host.api.calls("sendRichMessage").len(), 2);
+    host.until("the second try", || host.api.calls("sendRichMessage").len() == 2);
 }
 
 #[test]

@@ -52,7 +52,8 @@ fn serve(mut stream: &TcpStream, requests: &Mutex<Vec<String>>) -> io::Result<()
     let (method, path) = (words.next().unwrap_or_default(), words.next().unwrap_or_default());
 
     let mut reply = |head: &str, body: &[u8]| {
-        write!(stream, "HTTP/1.1 {head}\r\nconnection: close\r\n\r\n")?;
+        // In one piece, since Node loses a status text that arrives in several.
+        stream.write_all(format!("HTTP/1.1 {head}\r\nconnection: close\r\n\r\n").as_bytes())?;
         stream.write_all(body)
     };
     match path.split_once('?').unwrap_or((path, "")) {
