@@ -28,6 +28,8 @@ pub struct AsFirstOperator(pub Operator);
 pub struct SameOrigin {
     pub is_https: bool,
 }
+/// Not a caller, but where their browser finds the service, for the addresses of callbacks. It has no trailing slash.
+pub struct PublicOrigin(pub String);
 
 enum Caller {
     Member(Actor),
@@ -137,6 +139,13 @@ extractor!(LoggedIn, |parts, service| match caller(parts, service).await? {
 extractor!(AsFirstOperator, |parts, service| {
     let LoggedIn(login) = LoggedIn::from_request_parts(parts, service).await?;
     only_if(service.accounts.is_first(&login.operator).await?, "the first operator", Self(login.operator))
+});
+
+extractor!(PublicOrigin, |parts, service| {
+    let set = service.config.env.get("PIER_PUBLIC_URL").map(|url| url.trim().trim_end_matches('/'));
+    let own = header(parts, ORIGIN).filter(|origin| check_origin(parts, service, origin).is_ok());
+    let origin = set.or(own).map(Into::into).or_else(|| Some(format!("http://{}", header(parts, HOST)?)));
+    Ok(Self(origin.ok_or_else(|| ServiceError::invalid("send a Host header, or set PIER_PUBLIC_URL"))?))
 });
 
 extractor!(SameOrigin, |parts, service| {

@@ -5,6 +5,7 @@ mod body;
 mod error;
 mod openapi;
 mod routes;
+mod teams;
 
 use axum::Router;
 use axum::extract::Request;
@@ -15,14 +16,23 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use pier_service::{Service, ServiceError};
 
-pub use routes::health_app;
+pub use auth::{AsAdmin, AsMember, AsOperator, AsWorkspaceMember, LoggedIn, PublicOrigin};
+pub use body::{Body, RawBody};
+pub use error::{ApiError, ApiResult};
+pub use routes::{Listed, Paging, health_app};
+pub use teams::{TeamBuiltin, Teams};
 
-use error::ApiError;
-
+/// The API without any built-in for teams. [`Teams`] makes one with them.
 pub fn app(service: Service) -> Router {
+    app_with(service, Vec::new())
+}
+
+fn app_with(service: Service, more: Vec<teams::Routes>) -> Router {
+    let all = move || more.iter().fold(routes::all(), |all, routes| all.merge(routes()));
+    let router = Router::from(all());
     // Made when asked for, since it takes megabytes to hold.
-    let document = async || axum::Json(openapi::complete(routes::all().into_openapi()));
-    Router::from(routes::all()).route("/api/openapi.json", get(document)).layer(from_fn(frame)).with_state(service)
+    let document = move || std::future::ready(axum::Json(openapi::complete(all().into_openapi())));
+    router.route("/api/openapi.json", get(document)).layer(from_fn(frame)).with_state(service)
 }
 
 /// What holds for every request and response.

@@ -1,11 +1,16 @@
-//! The plugins that act with the service's own authority: skills with the tools that they grant, and actions.
+//! The plugins that act with the service's own authority: skills, actions and the built-ins for teams.
 
+use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 
-use pier_core::{BuiltinTool, Fault, Host, Plugin, TOOL_FAILED, ToolFault};
+use jiff::Timestamp;
+use pier_core::{BuiltinTool, Control, EntryBody, Fault, Host, Plugin, TOOL_FAILED, ToolFault};
+use pier_model::{Content, CustomMessage};
+use serde_json::Value;
 
 use crate::actions::ActionsPlugin;
 use crate::skills::{self, SkillsPlugin};
+use crate::team::TeamsPlugin;
 use crate::usage::CostTool;
 use crate::{Actor, ErrorKind, Parts, Service, ServiceError, Workspace, Workspaces};
 
@@ -25,14 +30,10 @@ impl Builtins {
         let has_skills = service.store.count_skills(&workspace.id, "enabled").await? > 0;
         let mut plugins: Vec<Arc<dyn Plugin>> = vec![Arc::new(SkillsPlugin::new(service, has_skills))];
 
-        let mut kinds = service.actions().kinds();
-        let has_actions = !kinds.is_empty();
-        kinds.retain(|kind| kind.destination(workspace).is_some());
-        let names: Vec<_> = kinds.iter().map(|kind| kind.tool().name).collect();
-        // A thread hears the outcome of an action even if its kind is no longer offered.
-        if has_actions {
-            plugins.push(Arc::new(ActionsPlugin { service: WeakService::of(service), kinds }));
-        }
+        let actions = ActionsPlugin::of(service, workspace);
+        let names: Vec<_> = actions.iter().flat_map(|it| &it.tools).map(|(spec, _)| spec.tool.name.clone()).collect();
+        plugins.extend(actions.map(|plugin| Arc::new(plugin) as _));
+        plugins.extend(TeamsPlugin::of(service, workspace).map(|plugin| Arc::new(plugin) as _));
         Ok(Self { key: format!("{has_skills} {}", names.join(" ")), plugins })
     }
 }
@@ -46,7 +47,9 @@ pub(crate) fn granted_tools(service: &Service) -> Vec<Arc<dyn BuiltinTool>> {
 pub(crate) fn tool_names(service: &Service) -> Vec<String> {
     let granted = granted_tools(service).into_iter().map(|tool| tool.spec().tool.name.clone());
     let proposing = service.actions().kinds().into_iter().map(|kind| kind.tool().name);
-    granted.chain(proposing).chain([skills::LOAD_SKILL.into()]).collect()
+    let declared =
+        service.team().all().into_iter().flat_map(|plugin| plugin.declaration().tools).map(|&tool| tool.into());
+    granted.chain(proposing).chain(declared).chain([skills::LOAD_SKILL.into()]).collect()
 }
 
 pub(crate) fn run_id(host: &dyn Host) -> Option<String> {
@@ -59,6 +62,40 @@ pub(crate) async fn caller(service: &WeakService, host: &dyn Host) -> Result<(Se
     let member = host.control().and_then(|control| control.current_run()?.member).unwrap_or_default();
     let actor = service.workspaces.member_now(&host.thread().workspace, &member).await?;
     Ok((service, actor))
+}
+
+/// A message for each of `news` that the thread has not been told, of those that have happened since it began.
+///
+/// The thread itself is the record of what it has been told, so a crash can neither lose a message nor repeat one.
+pub(crate) fn untold(
+    control: &Control,
+    kind: &str,
+    note: &str,
+    mut news: Vec<(Timestamp, Value)>,
+) -> Vec<CustomMessage> {
+    let Some(Ok(tree)) = (!news.is_empty()).then(|| control.tree("", 0)) else { return Vec::new() };
+    let mut told = HashMap::new();
+    for entry in &tree.entries {
+        match &entry.body {
+            EntryBody::CustomMessage { custom_type, details: Some(details), .. } if custom_type == kind => {
+                told.insert(&entry.id, details);
+            }
+            // It was set aside with a prompt that no model read.
+            EntryBody::ContextEdit { target_id, replacement: None } => _ = told.remove(target_id),
+            _ => {}
+        }
+    }
+    news.retain(|(at, item)| {
+        at.as_millisecond() >= tree.began.as_millisecond() && !told.values().any(|it| *it == item)
+    });
+    let message = |(_, item): (Timestamp, Value)| CustomMessage {
+        custom_type: kind.into(),
+        content: Content::Text(format!("{note}{item}")),
+        display: true,
+        details: Some(item),
+        timestamp: 0,
+    };
+    news.into_iter().map(message).collect()
 }
 
 impl Workspaces {

@@ -9,6 +9,7 @@ pub mod models;
 mod plugins;
 mod runs;
 pub mod skills;
+pub mod team;
 mod telemetry;
 pub mod usage;
 mod worker;
@@ -63,6 +64,7 @@ pub struct Parts {
     worker: Worker,
     feeds: Feeds,
     action_kinds: actions::Kinds,
+    team_plugins: team::TeamPlugins,
     channels: chats::Channels,
     metrics: Metrics,
     closed: CancellationToken,
@@ -87,6 +89,7 @@ impl Service {
             worker: Worker::new(WorkerOptions::from_env(env)?),
             feeds: Feeds::default(),
             action_kinds: actions::Kinds::default(),
+            team_plugins: team::TeamPlugins::default(),
             channels: chats::Channels::default(),
             metrics: Metrics::default(),
             closed: CancellationToken::new(),

@@ -2,7 +2,7 @@
 
 use crate::queue::admission::LOCK_ADMISSIONS;
 use crate::workspaces::{WORKSPACE, audit, lock_workspace};
-use crate::{Audit, Durability, Page, Row, Store, StoreError, Tx, new_id, now_ms};
+use crate::{Audit, Durability, Page, Row, Store, StoreError, Topic, Tx, new_id, now_ms};
 
 /// How often an action in doubt is looked for without anyone asking.
 const LOOKS: u32 = 6;
@@ -36,6 +36,7 @@ crate::statements! {
     SETTLE = "UPDATE actions SET state = $3, outcome = $4, look_at = NULL
         WHERE workspace_id = $1 AND id = $2 AND state IN ('sending', 'unknown')";
     DOUBT = "UPDATE actions SET state = 'unknown' WHERE workspace_id = $1 AND id = $2 AND state = 'sending'";
+    NEXT_DOUBTS = "SELECT kind, MIN(look_at) FROM actions WHERE look_at IS NOT NULL GROUP BY kind";
     TAKE_DOUBTFUL = with_columns!("UPDATE actions SET state = 'unknown', looks = looks + 1,
         look_at = CASE WHEN looks + 1 < $4 THEN (looks + 1) * (looks + 1) * $3 + $2 END
         WHERE kind = $1 AND look_at <= $2 RETURNING", "");
@@ -139,6 +140,9 @@ impl Store {
             if tx.execute(DECIDE, &[&workspace, &id, state, &look_at, &now])? == 0 {
                 return Ok(false);
             }
+            if look_at.is_some() {
+                tx.announce(Topic::Actions);
+            }
             audit(tx, &workspace, entry).map(|()| true)
         };
         self.database.transact(Durability::Synced, decide).await
@@ -160,6 +164,11 @@ impl Store {
     pub async fn doubt_action(&self, action: &ActionRecord) -> Result<(), StoreError> {
         let (workspace, id) = (action.workspace.clone(), action.id.clone());
         self.database.transact(Durability::Written, move |tx| tx.execute(DOUBT, &[&workspace, &id]).map(drop)).await
+    }
+
+    /// For each kind, when [`Self::take_doubtful_actions`] will next have any. [`Topic::Actions`] tells of more.
+    pub async fn next_doubts(&self) -> Result<Vec<(String, i64)>, StoreError> {
+        self.database.read(|tx| tx.all(NEXT_DOUBTS, &[], |row| Ok((row.get(0)?, row.get(1)?)))).await
     }
 
     /// Those of all workspaces whose effect is due to be looked for. They are now `unknown`, and come again after

@@ -5,6 +5,7 @@
 
 mod accounts;
 mod actions;
+mod charges;
 mod chats;
 mod database;
 mod error;
@@ -13,6 +14,7 @@ mod logs;
 mod owners;
 mod questions;
 mod queue;
+mod records;
 mod retention;
 mod schema;
 mod skills;
@@ -29,6 +31,7 @@ use std::time::Duration;
 
 pub use accounts::{LoginAttempt, OperatorRecord};
 pub use actions::{ActionRecord, Decision, NewAction};
+pub use charges::Charge;
 pub use chats::ChatName;
 pub use chats::inbox::Arrival;
 pub use chats::outbox::{Letter, Mail, NewLetter, Unsent};
@@ -43,6 +46,8 @@ pub use queue::admission::{Admission, NewRun, Submission};
 pub use queue::children::NewChild;
 pub use queue::claims::{Claim, ClaimedRun, DueRun, RecordedCall};
 pub use queue::orders::{Cancel, Cancelled, Steer};
+pub use records::jobs::{FreeJob, JobKey, JobSurvey};
+pub use records::{RecordBatch, StoredRecord};
 pub use skills::{Publication, SkillRecord, SkillVersionRecord};
 pub use spending::{Budget, Grant, Micros, Reservation};
 pub use timers::{DueTimer, Fired, Timer, TimerScope};
@@ -50,6 +55,7 @@ pub use usage::{Certainty, CostGroup, RequestRecord};
 pub use views::Page;
 pub use views::openings::Opened;
 pub use views::runs::{QueueDepth, RunFilter, RunPhase, RunRecord, RunView, StateFilter};
+pub use views::sayings::Saying;
 pub use views::threads::{StoredEntry, ThreadView};
 pub use wakes::{Subscription, Topic};
 pub use workspaces::{

@@ -117,5 +117,6 @@ pub(crate) fn purge_workspace(tx: &Tx, workspace: &str) -> Result<(), StoreError
         tx.execute(&format!("DELETE FROM {table} WHERE workspace_id = $1"), &[&workspace])?;
     }
     tx.announce(Topic::Workspace(workspace.to_owned()));
+    tx.announce(Topic::Jobs);
     tx.execute(DELETE_WORKSPACE, &[&workspace]).map(drop)
 }

@@ -11,6 +11,7 @@ pub(crate) const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/006_chats.sql"),
     include_str!("../migrations/007_timers_and_children.sql"),
     include_str!("../migrations/008_daily_costs.sql"),
+    include_str!("../migrations/009_records.sql"),
 ];
 
 /// Declares a module's statements. `$1` is the workspace, where there is one.
@@ -31,6 +32,7 @@ const SUBJECTS: &[&[(&str, &str)]] = &[
     crate::database::postgres::STATEMENTS,
     crate::accounts::STATEMENTS,
     crate::actions::STATEMENTS,
+    crate::charges::STATEMENTS,
     crate::chats::STATEMENTS,
     crate::chats::inbox::STATEMENTS,
     crate::chats::outbox::STATEMENTS,
@@ -46,6 +48,8 @@ const SUBJECTS: &[&[(&str, &str)]] = &[
     crate::queue::turns::STATEMENTS,
     crate::queue::orders::STATEMENTS,
     crate::queue::recovery::STATEMENTS,
+    crate::records::STATEMENTS,
+    crate::records::jobs::STATEMENTS,
     crate::retention::STATEMENTS,
     crate::skills::STATEMENTS,
     crate::spending::STATEMENTS,
@@ -53,6 +57,7 @@ const SUBJECTS: &[&[(&str, &str)]] = &[
     crate::usage::STATEMENTS,
     crate::views::openings::STATEMENTS,
     crate::views::runs::STATEMENTS,
+    crate::views::sayings::STATEMENTS,
     crate::views::threads::STATEMENTS,
     crate::workspaces::STATEMENTS,
     crate::workspaces::members::STATEMENTS,

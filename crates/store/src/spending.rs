@@ -107,7 +107,7 @@ pub(crate) fn month_of(time: jiff::Timestamp) -> String {
 }
 
 /// What the month has committed. No other transaction can change that until this one ends.
-fn lock_month(tx: &Tx, workspace: &str, month: &str) -> Result<Micros, StoreError> {
+pub(crate) fn lock_month(tx: &Tx, workspace: &str, month: &str) -> Result<Micros, StoreError> {
     loop {
         if let Some(committed) = tx.one(LOCK_MONTH, &[&workspace, &month], |row| row.get(0))? {
             return Ok(committed);
@@ -116,7 +116,7 @@ fn lock_month(tx: &Tx, workspace: &str, month: &str) -> Result<Micros, StoreErro
     }
 }
 
-fn add_to_month(tx: &Tx, workspace: &str, month: &str, amount: Micros) -> Result<(), StoreError> {
+pub(crate) fn add_to_month(tx: &Tx, workspace: &str, month: &str, amount: Micros) -> Result<(), StoreError> {
     if amount != 0 {
         tx.execute(ADD_TO_MONTH, &[&workspace, &month, &amount])?;
     }

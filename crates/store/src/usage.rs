@@ -2,7 +2,7 @@
 
 use crate::{Micros, Row, Store, StoreError, Tx, spending};
 
-const DAY_MS: i64 = 86_400_000;
+pub(crate) const DAY_MS: i64 = 86_400_000;
 
 /// A request's [`Certainty`], by its number. One that a live process saw cut off was settled at its reservation.
 macro_rules! certainty {
@@ -45,10 +45,10 @@ pub struct CostGroup {
 #[derive(Clone, Copy)]
 pub enum Certainty {
     /// In flight, and counted at its reservation.
-    Reserved,
+    Reserved = 0,
     /// Cut off, and counted at its reservation.
-    Unknown,
-    Settled,
+    Unknown = 1,
+    Settled = 2,
 }
 
 pub struct RequestRecord {

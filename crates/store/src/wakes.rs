@@ -21,6 +21,10 @@ pub enum Topic {
     Channels,
     /// A timer was set.
     Timers,
+    /// A record that is due or held has changed.
+    Jobs,
+    /// An action is being sent, and so may come to be in doubt.
+    Actions,
 }
 
 #[derive(Default)]

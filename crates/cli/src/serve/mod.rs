@@ -3,6 +3,7 @@
 mod listener;
 mod logging;
 mod signals;
+mod teams;
 
 use std::io::Write;
 use std::time::Duration;
@@ -64,6 +65,7 @@ async fn serve(context: &Context, Arguments { listen, role }: &Arguments) -> Res
     };
     let service = Service::open(Config { env, paths, secrets, store: store.clone(), guest_command }).await?;
 
+    let teams = teams::register(&service);
     let telegram = Telegram::open(&service).await?;
 
     let stop = signals::listen()?;
@@ -83,7 +85,7 @@ async fn serve(context: &Context, Arguments { listen, role }: &Arguments) -> Res
         pier_server::health_app(service.clone())
     } else {
         // In this order, the API answers for addresses that neither has.
-        pier_panel::app().merge(pier_server::app(service.clone()))
+        pier_panel::app().merge(teams.into_app())
     };
     let last_request = CancellationToken::new();
     let server = tokio::spawn(listener::serve(listener, app, last_request.clone()));

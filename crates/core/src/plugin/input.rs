@@ -21,6 +21,9 @@ pub struct Input {
     pub source: Option<Source>,
     /// Whether a leading `/name` means a command, a skill or a template.
     pub expands: bool,
+    /// The person's own words, where a front end keeps them apart from what it and the plugins make of them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub words: Option<String>,
 }
 
 impl Input {
@@ -35,7 +38,7 @@ impl Input {
         }
         let parts = std::iter::once(Part::text(secrets.redact(text))).chain(images.into_iter().map(Part::Image));
         let message = Message::User(UserMessage { content: Content::Parts(parts.collect()), timestamp: now_ms() });
-        Ok(Self { message: Arc::new(message), delivery, source: Some(Source::Interactive), expands: true })
+        Ok(Self { message: Arc::new(message), delivery, source: Some(Source::Interactive), expands: true, words: None })
     }
 }
 

@@ -153,7 +153,8 @@ async fn set_deployment(
 
 fn with_cookie(login: Login, origin: &SameOrigin) -> Response {
     let (seconds, secure) = (Login::LASTS.as_secs(), if origin.is_https { "; Secure" } else { "" });
-    let cookie = format!("{COOKIE_NAME}={}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Strict{secure}", login.token);
+    // Lax, so that it comes back with an OAuth redirect. Changes need the CSRF token besides.
+    let cookie = format!("{COOKIE_NAME}={}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}", login.token);
     ([(SET_COOKIE, cookie)], Json(LoginState { csrf_token: login.csrf_token(), operator: login.operator }))
         .into_response()
 }

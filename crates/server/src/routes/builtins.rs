@@ -3,6 +3,7 @@
 use axum::Json;
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
+use pier_service::team::TeamPluginView;
 use pier_service::{BuiltinSettings, BuiltinView, Revised, Service};
 use serde::Deserialize;
 use utoipa::ToSchema;
@@ -17,6 +18,7 @@ pub fn routes() -> OpenApiRouter<Service> {
     OpenApiRouter::new()
         .routes(routes!(list_builtin_declarations))
         .routes(routes!(get_builtins, save_builtins))
+        .routes(routes!(list_team_plugins))
         .routes(routes!(list_secrets))
         .routes(routes!(set_secret, remove_secret))
 }
@@ -49,6 +51,12 @@ async fn save_builtins(
     Body(document): Body<Revised<BuiltinSettings>>,
 ) -> ApiResult<Json<Revised<BuiltinSettings>>> {
     Ok(Json(service.save_builtins(&by, document).await?))
+}
+
+/// List the built-ins for teams, which each have routes of their own
+#[utoipa::path(get, path = "/api/admin/workspaces/{workspace}/builtins/teams", responses((status = OK, body = Vec<TeamPluginView>)))]
+async fn list_team_plugins(State(service): State<Service>, AsOperator(by): AsOperator) -> Json<Vec<TeamPluginView>> {
+    Json(service.team().views(&by.workspace))
 }
 
 /// List the names of the secrets

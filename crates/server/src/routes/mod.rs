@@ -19,6 +19,7 @@ use pier_service::Service;
 use utoipa_axum::router::OpenApiRouter;
 
 pub use health::health_app;
+pub use paging::{Listed, Paging};
 
 pub fn all() -> OpenApiRouter<Service> {
     OpenApiRouter::new()

@@ -85,7 +85,7 @@ async fn start_run(
 ) -> ApiResult<Json<Run>> {
     let RunRequest { prompt: text, thread, request_id, wait, questions, images, files } = request;
     let (wait, takes_questions) = (wait.unwrap_or(false), questions.unwrap_or(false));
-    let run = NewRun { prompt: Prompt { text, images, files }, thread, request_id, takes_questions, wait };
+    let run = NewRun { prompt: Prompt { text, images, files, words: None }, thread, request_id, takes_questions, wait };
     Ok(Json(service.runs().submit(&actor, run).await?))
 }
 
@@ -170,5 +170,5 @@ async fn steer_run(
     Path(id): Path<String>,
     Body(SteerRequest { prompt: text, images, files }): PromptBody<SteerRequest>,
 ) -> ApiResult<Json<Run>> {
-    Ok(Json(service.runs().steer(&actor, &id, Prompt { text, images, files }).await?))
+    Ok(Json(service.runs().steer(&actor, &id, Prompt { text, images, files, words: None }).await?))
 }

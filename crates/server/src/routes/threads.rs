@@ -2,6 +2,7 @@
 
 use axum::Json;
 use axum::extract::{Path, Query, State};
+use pier_service::team::Notice;
 use pier_service::{History, Service, Thread};
 use serde::Deserialize;
 use utoipa::IntoParams;
@@ -13,7 +14,11 @@ use crate::auth::AsMember;
 use crate::error::ApiResult;
 
 pub fn routes() -> OpenApiRouter<Service> {
-    OpenApiRouter::new().routes(routes!(list_threads)).routes(routes!(get_thread)).routes(routes!(get_history))
+    OpenApiRouter::new()
+        .routes(routes!(list_threads))
+        .routes(routes!(get_thread))
+        .routes(routes!(get_history))
+        .routes(routes!(list_notices))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -65,4 +70,15 @@ async fn get_history(
     Query(HistoryPage { from, limit }): Query<HistoryPage>,
 ) -> ApiResult<Json<History>> {
     Ok(Json(service.runs().history(&actor, &name, from.unwrap_or(0), checked_limit(limit)?).await?))
+}
+
+/// List what background work has told a thread in the last 30 days, oldest first
+#[utoipa::path(get, path = "/api/v1/threads/{name}/notices", responses((status = OK, body = Vec<Notice>)))]
+async fn list_notices(
+    State(service): State<Service>,
+    AsMember(actor): AsMember,
+    Path(name): Path<String>,
+) -> ApiResult<Json<Vec<Notice>>> {
+    let thread = service.runs().thread(&actor, &name).await?;
+    Ok(Json(service.team().notices(&actor.workspace.id, &thread.name).await?))
 }

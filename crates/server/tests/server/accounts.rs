@@ -42,7 +42,7 @@ async fn behind_https_the_cookie_is_secure_and_only_the_public_origin_counts() {
     pier.first_operator().await;
 
     let login = pier.log_in("First", PASSWORD).await;
-    assert!(login.header("set-cookie").ends_with("HttpOnly; SameSite=Strict; Secure"), "{login:?}");
+    assert!(login.header("set-cookie").ends_with("HttpOnly; SameSite=Lax; Secure"), "{login:?}");
     let page = pier.logged_in(login);
 
     assert_eq!(page.delete("/api/admin/login").await.refusal(), (403, "origin_invalid"));

@@ -10,12 +10,18 @@ use pier_model::Tool;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Actor, Workspace};
+use crate::team::{Caller, Origin};
+use crate::{Actor, Service, Workspace};
 
 #[async_trait]
 pub trait ActionKind: Send + Sync {
     /// The tool with which a model proposes it. Its name is the kind's.
     fn tool(&self) -> Tool;
+
+    /// The same tool as one workspace is offered it, which may name that workspace's targets.
+    fn tool_in(&self, _workspace: &Workspace) -> Tool {
+        self.tool()
+    }
 
     /// Names the settings that decide where it goes, without any secret. A proposal is void once this changes.
     /// `None` where the kind is not offered.
@@ -28,13 +34,18 @@ pub trait ActionKind: Send + Sync {
 
     /// Turns a call's arguments into exactly what will be sent. It may read, but must write nothing.
     /// The model reads a fault's code.
-    async fn draft(&self, by: &Actor, arguments: Value) -> Result<Draft, ToolFault>;
+    async fn draft(&self, caller: &Caller, arguments: Value) -> Result<Draft, ToolFault>;
 
-    /// Makes one request, and never retries it. Leave `id` in the effect, where `find` can see it.
-    async fn send(&self, workspace: &Workspace, id: &str, payload: &Value) -> Sent;
+    /// The codes of `draft` whose details the model reads too, so that it can mend its arguments.
+    fn explained_faults(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// Makes one request, and never retries it. Leave the action's id in the effect, where `find` can see it.
+    async fn send(&self, action: &Approved) -> Sent;
 
     /// Looks for the effect, and returns what `send` would have. `None` proves nothing, since it may yet arrive.
-    async fn find(&self, workspace: &Workspace, id: &str, payload: &Value) -> Option<Value>;
+    async fn find(&self, action: &Approved) -> Option<Value>;
 
     fn timing(&self) -> Timing {
         Timing { approval: Duration::from_secs(15 * 60), request: Duration::from_secs(30) }
@@ -47,6 +58,14 @@ pub struct Draft {
     pub payload: Value,
     /// All that the payload does, in plain text.
     pub preview: String,
+}
+
+pub struct Approved {
+    pub service: Service,
+    pub workspace: Arc<Workspace>,
+    pub id: String,
+    pub payload: Value,
+    pub origin: Origin,
 }
 
 pub enum Sent {

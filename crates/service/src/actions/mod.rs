@@ -7,15 +7,15 @@ mod view;
 
 use std::sync::Arc;
 
-use pier_store::{ActionRecord, Decision, Page};
+use pier_store::{ActionRecord, Decision, Page, Topic};
 
 pub(crate) use kind::Kinds;
-pub use kind::{ActionKind, Draft, Sent, Timing};
+pub use kind::{ActionKind, Approved, Draft, Sent, Timing};
 pub(crate) use plugin::{ActionsPlugin, OUTCOME_TYPE};
 pub use view::{Action, ActionState};
 
 use crate::builtins::WeakService;
-use crate::{Actor, ErrorKind, Service, ServiceError};
+use crate::{Actor, ErrorKind, Service, ServiceError, Workspace};
 
 #[derive(Clone, Copy)]
 pub struct Actions<'a>(&'a Service);
@@ -29,8 +29,18 @@ impl Service {
 impl Actions<'_> {
     /// Offers a kind, and looks after its actions that are in doubt. Every process must do so before it serves.
     pub fn register(self, kind: Arc<dyn ActionKind>) {
-        self.0.action_kinds.0.write().push(kind.clone());
-        tokio::spawn(sending::tend(WeakService::of(self.0), kind));
+        let mut kinds = self.0.action_kinds.0.write();
+        if kinds.is_empty() {
+            tokio::spawn(sending::tend(WeakService::of(self.0), self.0.store.subscribe(Topic::Actions)));
+        } else {
+            self.0.store.announce(Topic::Actions);
+        }
+        kinds.push(kind);
+    }
+
+    /// Whether it is worth looking for the workspace's actions. One may outlast the offer of its kind.
+    pub(crate) fn are_possible_in(self, workspace: &Workspace) -> bool {
+        !workspace.team.is_empty() || self.kinds().iter().any(|kind| kind.destination(workspace).is_some())
     }
 
     pub(crate) fn kinds(self) -> Vec<Arc<dyn ActionKind>> {
@@ -54,7 +64,7 @@ impl Actions<'_> {
         // A caller who leaves must not stop it between the reservation and the request.
         let work = tokio::spawn(async move {
             let (kind, actor, record) = service.actions().reserve(&actor, &action, &hash).await?;
-            sending::send(&*kind, &actor.workspace, &record).await
+            sending::send(&service, &*kind, &actor.workspace, &record).await
         });
         work.await.map_err(ServiceError::internal)??;
         self.get(by, id).await
@@ -69,11 +79,11 @@ impl Actions<'_> {
         }
     }
 
-    /// Looks once more for the effect of an action whose outcome is unknown. Any other is returned as it is.
+    /// Looks once more for the effect of an action that has no outcome yet. Any other is returned as it is.
     pub async fn reconcile(self, by: &Actor, id: &str) -> Result<Action, ServiceError> {
         let record = self.find(by, id).await?;
-        if Action::of(&record, &by.workspace)?.state == ActionState::Unknown {
-            sending::look_for(&*self.kind(&record)?, &by.workspace, &record).await?;
+        if matches!(Action::of(&record, &by.workspace)?.state, ActionState::Sending | ActionState::Unknown) {
+            sending::look_for(self.0, &*self.kind(&record.kind)?, &by.workspace, &record).await?;
         }
         self.get(by, id).await
     }
@@ -91,7 +101,7 @@ impl Actions<'_> {
                 return Err(conflict("approval_changed", "that is not this action's hash: read the action again"));
             }
             crate::worker::check_pauses(&by.workspace)?;
-            let kind = self.kind(&record)?;
+            let kind = self.kind(&record.kind)?;
             if !kind.permits(&by) {
                 return Err(ServiceError::forbidden("you may no longer do what this action does"));
             }
@@ -138,9 +148,9 @@ impl Actions<'_> {
         record.filter(|it| by.is_admin() || it.member == by.member).ok_or_else(|| ServiceError::not_found("action"))
     }
 
-    fn kind(self, record: &ActionRecord) -> Result<Arc<dyn ActionKind>, ServiceError> {
-        self.kinds().into_iter().find(|kind| kind.tool().name == record.kind).ok_or_else(|| {
-            let cause = format!("this process has no action called {}", record.kind);
+    fn kind(self, name: &str) -> Result<Arc<dyn ActionKind>, ServiceError> {
+        self.kinds().into_iter().find(|kind| kind.tool().name == name).ok_or_else(|| {
+            let cause = format!("this process has no action called {name}");
             ServiceError::new(ErrorKind::Unavailable, "action_unavailable", cause)
         })
     }

@@ -1,21 +1,22 @@
 //! The model's side: the tools that propose, and the messages that tell the thread what came of it.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use jiff::Timestamp;
 use parking_lot::Mutex;
 use pier_core::{
-    CallKey, CallRef, Control, EntryBody, Exposure, Fault, FaultCode, Host, Instance, Plugin, PluginError, Prompt,
-    Replay, TOOL_FAILED, ToolFault, ToolInvocation, ToolOutput, ToolSpec, Veto,
+    CallKey, CallRef, Exposure, Fault, FaultCode, Host, Instance, Plugin, PluginError, Prompt, Replay, TOOL_FAILED,
+    ToolFault, ToolInvocation, ToolOutput, ToolSpec, Veto,
 };
-use pier_model::{Content, CustomMessage, Message};
+use pier_model::{CustomMessage, Message};
 use pier_store::{NewAction, Page};
 use serde_json::{Value, json};
 
 use super::{Action, ActionKind, ActionState};
-use crate::ServiceError;
-use crate::builtins::{WeakService, caller, run_id};
+use crate::builtins::{WeakService, run_id, untold};
+use crate::team::Caller;
+use crate::{Service, ServiceError, Workspace};
 
 pub(crate) const OUTCOME_TYPE: &str = "action_outcome";
 const OUTCOME_NOTE: &str = include_str!("../../prompts/action_outcome.md");
@@ -25,9 +26,9 @@ const LARGEST_DRAFT: usize = 64 << 10;
 const REMEMBERED: u32 = 50;
 
 pub(crate) struct ActionsPlugin {
-    pub service: WeakService,
+    service: WeakService,
     /// Those that the workspace offers.
-    pub kinds: Vec<Arc<dyn ActionKind>>,
+    pub tools: Vec<(Arc<ToolSpec>, Arc<dyn ActionKind>)>,
 }
 
 struct ThreadActions {
@@ -38,6 +39,18 @@ struct ThreadActions {
     proposer: Mutex<Option<String>>,
 }
 
+impl ActionsPlugin {
+    pub fn of(service: &Service, workspace: &Workspace) -> Option<Self> {
+        let offer = |kind: Arc<dyn ActionKind>| {
+            let (replay, exposure) = (Replay::Safe, Exposure::ModelOnly);
+            (Arc::new(ToolSpec { sequential: true, replay, exposure, ..ToolSpec::new(kind.tool_in(workspace)) }), kind)
+        };
+        let offered = service.actions().kinds().into_iter().filter(|kind| kind.destination(workspace).is_some());
+        let plugin = Self { service: WeakService::of(service), tools: offered.map(offer).collect() };
+        service.actions().are_possible_in(workspace).then_some(plugin)
+    }
+}
+
 #[async_trait]
 impl Plugin for ActionsPlugin {
     async fn attach(&self, host: Arc<dyn Host>) -> Result<Arc<dyn Instance>, PluginError> {
@@ -45,12 +58,8 @@ impl Plugin for ActionsPlugin {
         if host.control().is_some_and(|control| control.is_child()) {
             return pier_core::BuiltinTools(Vec::new()).attach(host).await;
         }
-        let offer = |kind: &Arc<dyn ActionKind>| {
-            let (replay, exposure) = (Replay::Safe, Exposure::ModelOnly);
-            (Arc::new(ToolSpec { sequential: true, replay, exposure, ..ToolSpec::new(kind.tool()) }), kind.clone())
-        };
-        let tools = self.kinds.iter().map(offer).collect();
-        Ok(Arc::new(ThreadActions { service: self.service.clone(), host, tools, proposer: Mutex::default() }))
+        let (service, tools) = (self.service.clone(), self.tools.clone());
+        Ok(Arc::new(ThreadActions { service, host, tools, proposer: Mutex::default() }))
     }
 }
 
@@ -67,7 +76,7 @@ impl Instance for ThreadActions {
             Vec::new()
         });
         *self.proposer.lock() = actions.first().map(|latest| latest.run.clone());
-        if actions.is_empty() { Vec::new() } else { untold(&control, &actions) }
+        untold(&control, OUTCOME_TYPE, OUTCOME_NOTE, outcomes(&actions))
     }
 
     /// After a proposal, nothing else is done in the member's name until they have spoken again.
@@ -87,6 +96,7 @@ impl Instance for ThreadActions {
                 let status = json!({ "status": "awaiting_approval", "approvalId": id });
                 ToolOutput { terminate: true, details: Some(status.clone()), ..ToolOutput::text(status.to_string()) }
             }
+            Err(fault) if kind.explained_faults().contains(&fault.code) => ToolOutput::error(fault.to_string()),
             Err(fault) => ToolOutput::error(fault.code),
         }
     }
@@ -98,10 +108,11 @@ impl ThreadActions {
     }
 
     async fn propose(&self, kind: &dyn ActionKind, key: CallKey, arguments: Value) -> Result<String, ToolFault> {
-        let (service, by) = caller(&self.service, &*self.host).await?;
-        let destination = kind.destination(&by.workspace).filter(|_| kind.permits(&by));
+        let caller = Caller::of(&self.service, &*self.host, Some(&key)).await?;
+        let (service, by) = (&caller.service, &caller.actor);
+        let destination = kind.destination(&by.workspace).filter(|_| kind.permits(by));
         let destination = destination.ok_or_else(|| ToolFault::new("access_denied", "not offered to this member"))?;
-        let draft = json!(kind.draft(&by, arguments).await?).to_string();
+        let draft = json!(kind.draft(&caller, arguments).await?).to_string();
         if draft.len() > LARGEST_DRAFT {
             return Err(ToolFault::new("action_too_large", draft.len()));
         }
@@ -112,7 +123,7 @@ impl ThreadActions {
             step,
             position,
             thread: self.host.thread().name.clone(),
-            member: by.member,
+            member: by.member.clone(),
             kind: kind.tool().name,
             destination,
             draft,
@@ -135,32 +146,9 @@ impl ThreadActions {
     }
 }
 
-/// The thread itself is the record of what it has been told, so a crash can neither lose a message nor repeat one.
-fn untold(control: &Control, actions: &[Action]) -> Vec<CustomMessage> {
-    let Ok(tree) = control.tree("", 0) else { return Vec::new() };
-    let mut told = HashMap::new();
-    for entry in &tree.entries {
-        match &entry.body {
-            EntryBody::CustomMessage { custom_type, details: Some(details), .. } if custom_type == OUTCOME_TYPE => {
-                told.insert(&entry.id, details);
-            }
-            // It was set aside with a prompt that no model read.
-            EntryBody::ContextEdit { target_id, replacement: None } => _ = told.remove(target_id),
-            _ => {}
-        }
-    }
-    let is_news = |action: &&Action| {
-        action.state != ActionState::Pending && action.created_at.as_millisecond() >= tree.began.as_millisecond()
+fn outcomes(actions: &[Action]) -> Vec<(Timestamp, Value)> {
+    let outcome = |Action { id, kind, state, result, error, created_at, .. }: &Action| {
+        (*created_at, json!({ "approvalId": id, "kind": kind, "state": state, "result": result, "error": error }))
     };
-    let outcomes = actions.iter().rev().filter(is_news).map(|Action { id, kind, state, result, error, .. }| {
-        json!({ "approvalId": id, "kind": kind, "state": state, "result": result, "error": error })
-    });
-    let message = |outcome: Value| CustomMessage {
-        custom_type: OUTCOME_TYPE.into(),
-        content: Content::Text(format!("{OUTCOME_NOTE}{outcome}")),
-        display: true,
-        details: Some(outcome),
-        timestamp: 0,
-    };
-    outcomes.filter(|outcome| !told.values().any(|known| *known == outcome)).map(message).collect()
+    actions.iter().rev().filter(|action| action.state != ActionState::Pending).map(outcome).collect()
 }

@@ -2,16 +2,18 @@
 
 use std::sync::Arc;
 
-use pier_store::ActionRecord;
+use pier_store::{ActionRecord, Subscription};
 use serde_json::Value;
 use tokio::time::timeout;
 
-use super::{Action, ActionKind, Sent};
+use super::{Action, ActionKind, ActionState, Approved, Sent};
 use crate::builtins::WeakService;
+use crate::chats::Note;
+use crate::team::Origin;
+use crate::worker::sleep_until;
 use crate::{Service, ServiceError, Workspace};
 
-/// How often, in the time that one request may take, a process asks for actions in doubt.
-const ROUNDS_PER_REQUEST: u32 = 6;
+const PAUSE_AFTER_FAILURE_MS: i64 = 1_000;
 
 /// After this long without an outcome, the sender is taken for dead.
 pub(super) fn patience_ms(kind: &dyn ActionKind) -> i64 {
@@ -24,55 +26,83 @@ pub(super) fn is_current(kind: &dyn ActionKind, workspace: &Workspace, record: &
 
 /// Only for whoever has just moved the action to `sending`.
 pub(super) async fn send(
+    service: &Service,
     kind: &dyn ActionKind,
-    workspace: &Workspace,
+    workspace: &Arc<Workspace>,
     record: &ActionRecord,
 ) -> Result<(), ServiceError> {
-    let (store, payload) = (&workspace.engine.store, Action::of(record, workspace)?.payload);
-    match timeout(kind.timing().request, kind.send(workspace, &record.id, &payload)).await {
+    match timeout(kind.timing().request, kind.send(&approved(service, workspace, record)?)).await {
         Ok(Sent::Done(result)) => succeed(workspace, record, result).await,
-        Ok(Sent::Refused(code)) => Ok(store.settle_action(record, "failed", code.into()).await?),
+        Ok(Sent::Refused(code)) => Ok(service.store.settle_action(record, "failed", code.into()).await?),
         Ok(Sent::Unknown) | Err(_) => {
-            store.doubt_action(record).await?;
-            look_for(kind, workspace, record).await
+            service.store.doubt_action(record).await?;
+            look_for(service, kind, workspace, record).await.map(drop)
         }
     }
 }
 
-/// Under other settings it would be looked for in the wrong place, so it stays unknown.
+/// Whether it was found. Under other settings it would be looked for in the wrong place, so it stays unknown.
 pub(super) async fn look_for(
+    service: &Service,
     kind: &dyn ActionKind,
-    workspace: &Workspace,
+    workspace: &Arc<Workspace>,
     record: &ActionRecord,
-) -> Result<(), ServiceError> {
-    let payload = Action::of(record, workspace)?.payload;
+) -> Result<bool, ServiceError> {
+    let action = approved(service, workspace, record)?;
     if is_current(kind, workspace, record)
-        && let Ok(Some(result)) = timeout(kind.timing().request, kind.find(workspace, &record.id, &payload)).await
+        && let Ok(Some(result)) = timeout(kind.timing().request, kind.find(&action)).await
     {
-        succeed(workspace, record, result).await?;
+        return succeed(workspace, record, result).await.map(|()| true);
     }
-    Ok(())
+    Ok(false)
 }
 
-/// Lasts as long as the service. Storage failures are in the log, and a later round makes up for them.
-pub(super) async fn tend(service: WeakService, kind: Arc<dyn ActionKind>) {
+/// Lasts as long as the service, and sleeps while no action is in doubt. Storage failures are in the log.
+pub(super) async fn tend(service: WeakService, mut changes: Subscription) {
     loop {
-        tokio::time::sleep(kind.timing().request / ROUNDS_PER_REQUEST).await;
         let Ok(service) = service.upgrade() else { return };
-        if service.closed.is_cancelled() {
-            return;
+        let next = look_for_doubtful(&service).await;
+        let (next, closed) =
+            (next.unwrap_or(Some(pier_model::now_ms() + PAUSE_AFTER_FAILURE_MS)), service.closed.clone());
+        drop(service);
+        tokio::select! {
+            () = sleep_until(next) => {}
+            () = changes.changed() => {}
+            () = closed.cancelled() => return,
         }
-        look_for_doubtful(&service, &*kind).await.ok();
     }
 }
 
-async fn look_for_doubtful(service: &Service, kind: &dyn ActionKind) -> Result<(), ServiceError> {
-    for record in service.store.take_doubtful_actions(kind.tool().name, patience_ms(kind)).await? {
-        if let Ok(workspace) = service.workspaces.snapshot(&record.workspace).await {
-            look_for(kind, &workspace, &record).await?;
+/// Returns when to look again.
+async fn look_for_doubtful(service: &Service) -> Result<Option<i64>, ServiceError> {
+    let mut times = Vec::new();
+    for (name, time) in service.store.next_doubts().await? {
+        let Ok(kind) = service.actions().kind(&name) else { continue };
+        times.push(time);
+        if time > pier_model::now_ms() {
+            continue;
+        }
+        for record in service.store.take_doubtful_actions(name, patience_ms(&*kind)).await? {
+            if let Ok(workspace) = service.workspaces.snapshot(&record.workspace).await
+                && look_for(service, &*kind, &workspace, &record).await?
+            {
+                let id = format!("action:{}:{:?}", record.id, ActionState::Succeeded);
+                service.store.post(&workspace.id, Note::Action(record.id).letter(id, &record.thread, None)).await?;
+            }
         }
     }
-    Ok(())
+    Ok(times.into_iter().min())
+}
+
+fn approved(service: &Service, workspace: &Arc<Workspace>, record: &ActionRecord) -> Result<Approved, ServiceError> {
+    let Action { id, payload, member, thread, .. } = Action::of(record, workspace)?;
+    Ok(Approved {
+        service: service.clone(),
+        workspace: workspace.clone(),
+        id,
+        payload,
+        origin: Origin { member, thread },
+    })
 }
 
 async fn succeed(workspace: &Workspace, record: &ActionRecord, mut result: Value) -> Result<(), ServiceError> {

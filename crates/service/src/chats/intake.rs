@@ -35,7 +35,7 @@ impl Chats<'_> {
 
     /// A question gets only the person's own `words`. The model gets `text`, which also has who spoke and to what.
     pub async fn say_with_context(self, turn: &Turn<'_>, words: String, text: String) -> Result<(), ServiceError> {
-        let Some(run) = self.steerable(turn).await? else { return self.start(turn, text, false).await };
+        let Some(run) = self.steerable(turn).await? else { return self.start(turn, text, Some(words), false).await };
         let open = self.0.runs().open_questions(turn.by, &run).await?;
         let takes_text = |open: &&OpenQuestion| match &open.question {
             Question::Input { .. } | Question::Editor { .. } => true,
@@ -44,7 +44,7 @@ impl Chats<'_> {
         };
         match open.iter().find(takes_text) {
             Some(open) => self.0.runs().answer(turn.by, &run, &open.id, Some(Answer::Text(words))).await,
-            None => self.steer(turn, run, text).await,
+            None => self.steer(turn, run, text, Some(words)).await,
         }
     }
 
@@ -60,12 +60,12 @@ impl Chats<'_> {
             ChatCommand::Stop => self.stop(turn, |_| true).await,
             ChatCommand::New => {
                 self.discard(turn).await?;
-                self.start(turn, input, true).await
+                self.start(turn, input, None, true).await
             }
-            ChatCommand::Compact => self.start(turn, input, true).await,
+            ChatCommand::Compact => self.start(turn, input, None, true).await,
             ChatCommand::Status | ChatCommand::Help => match self.steerable(turn).await? {
-                Some(run) => self.steer(turn, run, input).await,
-                None => self.start(turn, input, false).await,
+                Some(run) => self.steer(turn, run, input, None).await,
+                None => self.start(turn, input, None, false).await,
             },
         }
     }
@@ -84,9 +84,15 @@ impl Chats<'_> {
         Ok(self.unfinished(turn, u32::MAX).await?.pop())
     }
 
-    async fn start(self, turn: &Turn<'_>, text: String, is_solo: bool) -> Result<(), ServiceError> {
+    async fn start(
+        self,
+        turn: &Turn<'_>,
+        text: String,
+        words: Option<String>,
+        is_solo: bool,
+    ) -> Result<(), ServiceError> {
         let run = NewRun {
-            prompt: Prompt { text, ..Prompt::default() },
+            prompt: Prompt { text, words, ..Prompt::default() },
             thread: Some(turn.thread.to_owned()),
             request_id: Some(turn.id().to_owned()),
             ..NewRun::default()
@@ -94,13 +100,19 @@ impl Chats<'_> {
         self.0.runs().admit(turn.by, run, Door::Chat { is_solo }).await.map(drop)
     }
 
-    async fn steer(self, turn: &Turn<'_>, run: String, text: String) -> Result<(), ServiceError> {
-        let prompt = Prompt { text: text.clone(), ..Prompt::default() };
-        let input = prompt.into_input(Delivery::Steer, &turn.by.workspace.engine.secrets)?;
+    async fn steer(
+        self,
+        turn: &Turn<'_>,
+        run: String,
+        text: String,
+        words: Option<String>,
+    ) -> Result<(), ServiceError> {
+        let prompt = Prompt { text: text.clone(), words: words.clone(), ..Prompt::default() };
+        let input = prompt.into_input(Delivery::Steer, &turn.by.workspace)?;
         if turn.seat.settle_by_steering(turn.arrivals.to_vec(), run, input).await? {
             return Ok(());
         }
-        self.start(turn, text, false).await
+        self.start(turn, text, words, false).await
     }
 
     /// Only the thread's newest run, so that a message never overtakes one that waits.

@@ -166,7 +166,7 @@ impl Chats<'_> {
     }
 
     async fn proposals(self, workspace: &Workspace, run: &RunView) -> Result<Vec<Piece>, ServiceError> {
-        if self.0.actions().kinds().is_empty() {
+        if !self.0.actions().are_possible_in(workspace) {
             return Ok(Vec::new());
         }
         let page = Page { before: None, limit: ACTIONS_PER_RUN };

@@ -69,7 +69,8 @@ impl Plugins {
             return Ok(known.catalog.clone());
         }
         let guests = self.guests(workspace, known.map(|known| &known.guests))?;
-        let digest = format!("{}.{}", guests.digest, builtin::saved(workspace).map_err(unreadable)?.revision);
+        let saves = builtin::saved(workspace).map_err(unreadable)?.revision + workspace.team.revision();
+        let digest = format!("{}.{saves}", guests.digest);
         let is_same = |known: &&Known| {
             Arc::ptr_eq(&known.guests, &guests)
                 && known.catalog.digest == digest

@@ -52,6 +52,9 @@ pub(crate) struct Setup {
     /// Whether a chat's later messages wait for the run instead of steering it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_solo: bool,
+    /// Whether a timer started it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_timed: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -149,7 +152,7 @@ impl Runs<'_> {
     ///
     /// A run acts with its member's authority, so nobody else may put words in it.
     pub async fn steer(self, actor: &Actor, id: &str, prompt: Prompt) -> Result<Run, ServiceError> {
-        let input = prompt.into_input(Delivery::Steer, &actor.workspace.engine.secrets)?;
+        let input = prompt.into_input(Delivery::Steer, &actor.workspace)?;
         require_own(actor, &self.find_in_service(actor, id).await?)?;
         if !self.0.store.steer_run(&actor.workspace.id, id, input).await? {
             return Err(ServiceError::new(
@@ -186,12 +189,12 @@ impl Runs<'_> {
             )));
         }
         let workspace = &actor.workspace;
-        let input = prompt.into_input(Delivery::Start, &workspace.engine.secrets)?;
+        let input = prompt.into_input(Delivery::Start, workspace)?;
         crate::worker::check_pauses(workspace)?;
 
         let run = pier_store::NewRun {
             workspace: actor.workspace.id.clone(),
-            setup: to_json(&Setup { is_named: thread.is_some(), takes_questions, is_solo })?,
+            setup: to_json(&Setup { is_named: thread.is_some(), takes_questions, is_solo, is_timed: false })?,
             thread: thread.unwrap_or_else(|| uuid::Uuid::now_v7().to_string()),
             request_id,
             input,

@@ -2,13 +2,12 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use image::ImageFormat;
-use pier_config::Secrets;
-use pier_core::{Delivery, Fault, Input};
+use pier_core::{Delivery, Input};
 use pier_model::Image;
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-use crate::ServiceError;
+use crate::{ServiceError, Workspace};
 
 const MOST_ATTACHMENTS: usize = 32;
 const LONGEST_NAME: usize = 255;
@@ -20,6 +19,8 @@ pub struct Prompt {
     pub text: String,
     pub images: Vec<ImageInput>,
     pub files: Vec<FileInput>,
+    /// What the person said, where `text` also tells who spoke or to what.
+    pub words: Option<String>,
 }
 
 /// A PNG, JPEG, GIF or WebP image. Its type is read from its bytes, so Pi's `ImageContent` is accepted as it is.
@@ -40,8 +41,10 @@ pub struct FileInput {
 
 impl Prompt {
     /// The input as it is stored. Each file follows the words, in a tag with its name.
-    pub(crate) fn into_input(self, delivery: Delivery, secrets: &Secrets) -> Result<String, ServiceError> {
-        let Self { mut text, images, files } = self;
+    pub(crate) fn into_input(self, delivery: Delivery, workspace: &Workspace) -> Result<String, ServiceError> {
+        let (Self { mut text, images, files, words }, secrets) = (self, &workspace.engine.secrets);
+        // Only the built-ins for teams read them.
+        let words = (!workspace.team.is_empty()).then(|| secrets.redact(words.as_ref().unwrap_or(&text)).into_owned());
         if text.trim().is_empty() {
             return Err(ServiceError::invalid("the prompt is blank"));
         }
@@ -78,7 +81,7 @@ impl Prompt {
                 };
             text.push_str(&format!("\n\n<file name={name:?}>\n{content}\n</file>"));
         }
-        Ok(serde_json::to_string(&Input::of_person(&text, shown, delivery, secrets)?).map_err(Fault::corrupt)?)
+        super::to_json(&Input { words, ..Input::of_person(&text, shown, delivery, secrets)? })
     }
 }
 

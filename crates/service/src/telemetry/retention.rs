@@ -33,6 +33,7 @@ impl Service {
     async fn expire(&self, workspace: &str, now: Timestamp) -> Result<usize, ServiceError> {
         self.logs.trim(workspace, now).await?;
         self.chats().forget_traffic(workspace, now).await?;
+        self.store.forget_expired_records(workspace, now.as_millisecond()).await?;
         let Some(days) = self.workspaces.snapshot(workspace).await?.general.retention_days else { return Ok(0) };
         let before = now.checked_sub(SignedDuration::from_hours(24 * i64::from(days))).unwrap_or(Timestamp::MIN);
         let mut deleted = 0;

@@ -3,12 +3,12 @@
 use async_trait::async_trait;
 use pier_core::{BuiltinTool, Host, Replay, ToolFault, ToolInvocation, ToolOutput, ToolSpec};
 use pier_model::Tool;
-use pier_store::ChatName;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::UsageQuery;
-use crate::builtins::{WeakService, caller};
+use crate::builtins::WeakService;
+use crate::team::Caller;
 use crate::{Actor, Service, ServiceError};
 
 const NOT_PRIVATE: &str = "model_cost_requires_private_chat";
@@ -48,16 +48,8 @@ impl BuiltinTool for CostTool {
 }
 
 impl CostTool {
-    /// An admin may write in a member's thread, where that member would read the result.
     async fn private_caller(&self, host: &dyn Host) -> Result<(Service, Actor), ToolFault> {
-        let (service, by) = caller(&self.0, host).await?;
-        if ChatName::of(&host.thread().name).is_some_and(ChatName::is_group) {
-            return Err(ToolFault::new(NOT_PRIVATE, "the chat is a group"));
-        }
-        let thread = service.store.thread(&by.workspace.id, &host.thread().name).await.map_err(ServiceError::from)?;
-        if thread.and_then(|thread| thread.member).is_some_and(|starter| starter != by.member) {
-            return Err(ToolFault::new(NOT_PRIVATE, "another member started the thread"));
-        }
-        Ok((service, by))
+        let Caller { service, actor, is_private, .. } = Caller::of(&self.0, host, None).await?;
+        is_private.then_some((service, actor)).ok_or_else(|| ToolFault::new(NOT_PRIVATE, "others read the thread"))
     }
 }

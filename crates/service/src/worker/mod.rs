@@ -21,6 +21,7 @@ use tokio_util::task::TaskTracker;
 
 pub(crate) use guard::{RunGuard, check_pauses};
 pub(crate) use outfit::blank_session;
+pub(crate) use timers::sleep_until;
 
 use crate::Service;
 use sessions::{OpenSession, Sessions};
@@ -124,7 +125,7 @@ impl Slot {
 }
 
 impl Service {
-    /// Executes runs, fires timers and applies retention until `stop`. Then runs have `grace` to finish before they are suspended.
+    /// Executes runs, fires timers, does jobs and applies retention until `stop`. Then runs have `grace` to finish before they are suspended.
     pub async fn work(&self, stop: impl Future<Output = ()>, grace: Duration) {
         let worker = &self.worker;
         worker.is_working.store(true, Ordering::Relaxed);
@@ -138,6 +139,7 @@ impl Service {
                 () = stop => {}
                 never = self.keep_applying_retention() => match never {},
                 never = self.keep_firing_timers() => match never {},
+                never = self.keep_doing_jobs() => match never {},
             }
             worker.is_working.store(false, Ordering::Relaxed);
             worker.slots.close();

@@ -38,9 +38,8 @@ impl Service {
         let mut changes = self.store.subscribe(Topic::Timers);
         loop {
             match self.fire_timers(Timestamp::now()).await {
-                Ok(None) => changes.changed().await,
-                Ok(Some(next)) => tokio::select! {
-                    () = sleep_until(next.as_millisecond()) => {}
+                Ok(next) => tokio::select! {
+                    () = sleep_until(next.map(Timestamp::as_millisecond)) => {}
                     () = changes.changed() => {}
                 },
                 Err(error) => {
@@ -135,10 +134,13 @@ fn asker(workspace: &Workspace, due: &DueTimer) -> Option<String> {
 
 /// A timer's run is set up as the run that set the timer was.
 fn setup_of(due: &DueTimer) -> Result<String, ServiceError> {
-    if due.member.is_some() { Ok(due.setup.clone()) } else { to_json(&Setup::default()) }
+    let setup = if due.member.is_some() { Setup::of(&due.setup) } else { Setup::default() };
+    to_json(&Setup { is_timed: true, ..setup })
 }
 
-async fn sleep_until(time_ms: i64) {
+/// Without a time, for ever.
+pub(crate) async fn sleep_until(time_ms: Option<i64>) {
+    let Some(time_ms) = time_ms else { return std::future::pending().await };
     while let left @ 1.. = time_ms - now_ms() {
         tokio::time::sleep(Duration::from_millis(left.min(LONGEST_SLEEP_MS).unsigned_abs())).await;
     }

@@ -12,6 +12,7 @@ use super::secrets::SECRETS;
 use super::settings::{GENERAL, KEYS, MODEL};
 use super::{GeneralSettings, Member, ModelSettings, Revised, WorkspaceSecrets, Workspaces};
 use crate::ServiceError;
+use crate::team::Sections;
 
 /// A workspace at one revision.
 pub struct Workspace {
@@ -29,6 +30,7 @@ pub struct Workspace {
     /// All its files, which go when it is deleted. Neither folder need exist yet.
     pub data: PathBuf,
     pub(crate) secrets: WorkspaceSecrets,
+    pub(crate) team: Sections,
     pub(super) operator_id: Option<String>,
     sections: BTreeMap<String, Versioned>,
 }
@@ -57,6 +59,7 @@ impl Workspace {
         general.apply(&mut engine.policy.budget);
         let secrets = WorkspaceSecrets::unseal(&all.vault, id, read(&sections, SECRETS)?);
         secrets.values.values().for_each(|value| engine.secrets.add(value));
+        let team = Sections::read(all, id, &sections, &engine.secrets)?;
 
         let members = members.into_iter().map(Member::from).collect();
         Ok(Self {
@@ -71,6 +74,7 @@ impl Workspace {
             folder,
             data,
             secrets,
+            team,
             operator_id,
             sections,
         })
@@ -78,6 +82,15 @@ impl Workspace {
 
     pub fn is_default(&self) -> bool {
         self.id == DEFAULT_WORKSPACE
+    }
+
+    pub fn operator_id(&self) -> Option<&str> {
+        self.operator_id.as_deref()
+    }
+
+    /// Fails while it or the deployment is paused.
+    pub fn check_pauses(&self) -> Result<(), ServiceError> {
+        Ok(crate::worker::check_pauses(self)?)
     }
 
     pub fn member(&self, id: &str) -> Option<&Member> {

@@ -57,7 +57,8 @@ impl Store {
     }
 
     /// The ids of the workspaces that have saved this section of their settings.
-    pub async fn workspaces_with(&self, section: &'static str) -> Result<Vec<String>, StoreError> {
+    pub async fn workspaces_with(&self, section: &str) -> Result<Vec<String>, StoreError> {
+        let section = section.to_owned();
         self.database.read(move |tx| tx.all(WITH_SECTION, &[&section], |row| row.get(0))).await
     }
 

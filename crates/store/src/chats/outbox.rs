@@ -123,7 +123,11 @@ pub(crate) fn owe(tx: &Tx, workspace: &str, thread: &str, run: &str) -> Result<(
     put(tx, workspace, thread, run, "owed", Some(run), None)
 }
 
-fn post(tx: &Tx, workspace: &str, NewLetter { id, thread, run, body }: &NewLetter) -> Result<(), StoreError> {
+pub(crate) fn post(
+    tx: &Tx,
+    workspace: &str,
+    NewLetter { id, thread, run, body }: &NewLetter,
+) -> Result<(), StoreError> {
     put(tx, workspace, thread, id, "owed", run.as_deref(), Some(body))
 }
 

@@ -2,6 +2,7 @@
 
 pub(crate) mod openings;
 pub(crate) mod runs;
+pub(crate) mod sayings;
 pub(crate) mod threads;
 
 /// A part of a list that has the newest first.

@@ -98,26 +98,30 @@ impl Store {
         self.database.read(move |tx| section_of(tx, &workspace, section)).await
     }
 
-    /// Returns the section's new revision, which the audit entry also gets. `None` if it was not at `expected`.
+    /// Returns the section's new revision, which an audit entry without a version also gets.
+    /// `None` if it was not at `expected`.
     pub async fn save_settings(
         &self,
         workspace: &str,
-        section: &'static str,
+        section: &str,
         expected: i64,
         body: String,
-        entry: Audit,
+        entry: impl Into<Option<Audit>>,
     ) -> Result<Option<i64>, StoreError> {
-        let workspace = workspace.to_owned();
+        let (workspace, section, entry) = (workspace.to_owned(), section.to_owned(), entry.into());
         let save = move |tx: &Tx| {
             if !lock_workspace(tx, &workspace)?
-                || section_of(tx, &workspace, section)?.map_or(0, |saved| saved.revision) != expected
+                || section_of(tx, &workspace, &section)?.map_or(0, |saved| saved.revision) != expected
             {
                 return Ok(None);
             }
             let revision = expected + 1;
             tx.execute(SAVE_SECTION, &[&workspace, &section, &revision, &body])?;
             touch_workspace(tx, &workspace)?;
-            audit(tx, &workspace, &Audit { version: Some(revision), ..entry.clone() }).map(|()| Some(revision))
+            if let Some(entry) = entry.clone() {
+                audit(tx, &workspace, &Audit { version: entry.version.or(Some(revision)), ..entry })?;
+            }
+            Ok(Some(revision))
         };
         self.database.transact(Durability::Synced, save).await
     }

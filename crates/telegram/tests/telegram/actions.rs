@@ -7,8 +7,9 @@ use async_trait::async_trait;
 use parking_lot::Mutex;
 use pier_core::ToolFault;
 use pier_model::Tool;
-use pier_service::actions::{ActionKind, Draft, Sent};
-use pier_service::{Actor, Workspace};
+use pier_service::Workspace;
+use pier_service::actions::{ActionKind, Approved, Draft, Sent};
+use pier_service::team::Caller;
 use pier_testkit::{BotApi, ChatMessage};
 use serde_json::{Value, json};
 
@@ -31,16 +32,16 @@ impl ActionKind for Board {
         Some("the board".into())
     }
 
-    async fn draft(&self, _: &Actor, payload: Value) -> Result<Draft, ToolFault> {
+    async fn draft(&self, _: &Caller, payload: Value) -> Result<Draft, ToolFault> {
         Ok(Draft { payload, preview: "Post a note".into() })
     }
 
-    async fn send(&self, _: &Workspace, _: &str, payload: &Value) -> Sent {
+    async fn send(&self, Approved { payload, .. }: &Approved) -> Sent {
         self.notes.lock().push(payload.clone());
         if payload["note"] == "lost" { Sent::Unknown } else { Sent::Done(json!({ "number": 7 })) }
     }
 
-    async fn find(&self, _: &Workspace, _: &str, _: &Value) -> Option<Value> {
+    async fn find(&self, _: &Approved) -> Option<Value> {
         self.is_searchable.load(Ordering::SeqCst).then(|| json!({ "number": 8 }))
     }
 }

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use parking_lot::Mutex;
 use pier_core::ToolFault;
 use pier_model::Tool;
-use pier_service::actions::{ActionKind, Draft, Sent, Timing};
+use pier_service::actions::{ActionKind, Approved, Draft, Sent, Timing};
 use pier_service::{Actor, Workspace};
 use serde_json::{Value, json};
 
@@ -42,13 +42,13 @@ impl ActionKind for Board {
         member.is_admin() || !self.is_admins_only.load(Ordering::SeqCst)
     }
 
-    async fn draft(&self, _: &Actor, arguments: Value) -> Result<Draft, ToolFault> {
+    async fn draft(&self, _: &pier_service::team::Caller, arguments: Value) -> Result<Draft, ToolFault> {
         let text = arguments["text"].as_str().ok_or_else(|| ToolFault::new("note_blank", "a private detail"))?;
         Ok(Draft { payload: json!({ "note": text }), preview: format!("Post: {text}") })
     }
 
-    async fn send(&self, _: &Workspace, id: &str, payload: &Value) -> Sent {
-        self.requests.lock().push((id.into(), payload.clone()));
+    async fn send(&self, Approved { id, payload, .. }: &Approved) -> Sent {
+        self.requests.lock().push((id.clone(), payload.clone()));
         match payload["note"].as_str() {
             Some("refuse") => Sent::Refused("board_full"),
             Some("lose the reply") => Sent::Unknown,
@@ -57,7 +57,7 @@ impl ActionKind for Board {
         }
     }
 
-    async fn find(&self, _: &Workspace, id: &str, _: &Value) -> Option<Value> {
+    async fn find(&self, Approved { id, .. }: &Approved) -> Option<Value> {
         let has_arrived = self.requests.lock().iter().any(|(sent, _)| sent == id);
         (has_arrived && self.is_searchable.load(Ordering::SeqCst)).then(|| json!({ "number": 7 }))
     }

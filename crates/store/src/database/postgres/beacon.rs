@@ -162,6 +162,8 @@ fn encode(topic: &Topic) -> String {
     match topic {
         Topic::Work => "work ".into(),
         Topic::Timers => "timers ".into(),
+        Topic::Jobs => "jobs ".into(),
+        Topic::Actions => "actions ".into(),
         Topic::Run(id) => format!("run {id}"),
         Topic::Orders(id) => format!("orders {id}"),
         Topic::Workspace(id) => format!("workspace {id}"),
@@ -180,6 +182,8 @@ fn hear(wakes: &Wakes, me: &str, payload: &str) {
         match line.split_once(' ') {
             Some(("work", _)) => wakes.wake(&Topic::Work),
             Some(("timers", _)) => wakes.wake(&Topic::Timers),
+            Some(("jobs", _)) => wakes.wake(&Topic::Jobs),
+            Some(("actions", _)) => wakes.wake(&Topic::Actions),
             Some(("run", id)) => wakes.wake(&Topic::Run(id.into())),
             Some(("orders", id)) => wakes.wake(&Topic::Orders(id.into())),
             Some(("workspace", id)) => wakes.wake(&Topic::Workspace(id.into())),

@@ -1,0 +1,18 @@
+//! The built-ins for teams, in the order of their cards.
+
+use pier_server::Teams;
+use pier_service::Service;
+
+#[rustfmt::skip]
+pub fn register(service: &Service) -> Teams {
+    Teams::new(service)
+        // GitHub
+
+        // Code Truth
+
+        // Cloudflare
+
+        // Codex
+
+        // Review Bot
+}
