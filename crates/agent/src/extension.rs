@@ -60,7 +60,7 @@ impl Extension {
         Self { execution, ..self }
     }
 
-    /// Grants a confined extension `read=PATH`, `write=PATH`, `net=HOST`, `env=NAME`, `exec` or `providers`.
+    /// Grants a confined extension `read=PATH`, `write=PATH`, `net=HOST`, `env=NAME`, `exec`, `sockets` or `providers`.
     #[must_use]
     pub fn allow(mut self, grant: impl Into<String>) -> Self {
         self.grants.push(grant.into());

@@ -1,7 +1,10 @@
+use std::error::Error;
 use std::io::Write;
 use std::process::ExitCode;
 
-use pier_config::Secrets;
+use pier_config::{ConfigError, Secrets};
+use pier_service::ServiceError;
+use pier_store::StoreError;
 
 /// What ends the command: one message and an exit status.
 pub struct Failure {
@@ -14,7 +17,7 @@ impl Failure {
         Self { message: message.into(), status: 1 }
     }
 
-    /// The command line itself is at fault.
+    /// The command line, a variable or a settings file is at fault, so trying again is of no use.
     pub fn usage(message: impl Into<String>) -> Self {
         Self { message: message.into(), status: 2 }
     }
@@ -30,9 +33,13 @@ impl Failure {
     }
 }
 
-impl<E: std::error::Error> From<E> for Failure {
+impl<E: Error + 'static> From<E> for Failure {
     fn from(error: E) -> Self {
-        Self::new(error.to_string())
+        let cause: &dyn Error = &error;
+        let is_setting = cause.is::<ConfigError>()
+            || matches!(cause.downcast_ref(), Some(StoreError::BadUrl(_)))
+            || cause.downcast_ref().is_some_and(|error: &ServiceError| error.code == "configuration_invalid");
+        if is_setting { Self::usage(error.to_string()) } else { Self::new(error.to_string()) }
     }
 }
 

@@ -1,5 +1,8 @@
 //! The `pier` command.
 
+mod backup;
+mod completions;
+mod doctor;
 mod failure;
 mod login;
 mod plugins;
@@ -39,6 +42,12 @@ enum Command {
     /// Look into plugins
     #[command(subcommand)]
     Plugins(plugins::Command),
+    /// Check the keys, confinement, Node, the database and the plugins, and say how to fix each
+    Doctor,
+    /// Copy all that a restore needs into a new folder, even while the service runs
+    Backup(backup::Arguments),
+    /// Print a shell's completion script
+    Completions(completions::Arguments),
 }
 
 /// What every command starts from.
@@ -82,6 +91,9 @@ fn execute(cli: Cli) -> Result<(), Failure> {
         Command::Serve(arguments) => serve::main(&context, &arguments),
         Command::Login(arguments) => login::main(&context, &arguments),
         Command::Plugins(command) => plugins::main(&context, command),
+        Command::Doctor => doctor::main(&context),
+        Command::Backup(arguments) => backup::main(&context, &arguments),
+        Command::Completions(arguments) => completions::main(Cli::command(), &arguments),
     };
     done.map_err(|failure| failure.redacted(&context.secrets))
 }

@@ -17,7 +17,7 @@ pub struct TrustArguments {
     #[arg(long, default_value_t)]
     pub engine: JsEngine,
 
-    /// Grant read=PATH, write=PATH, net=HOST, env=NAME, exec or providers to confined extensions
+    /// Grant read=PATH, write=PATH, net=HOST, env=NAME, exec, sockets or providers to confined extensions
     #[arg(long, value_name = "KIND=VALUE")]
     pub allow: Vec<Grant>,
 }

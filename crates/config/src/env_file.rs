@@ -1,5 +1,7 @@
 //! The `NAME=value` files that systemd and Node read. Nothing in a value is expanded.
 
+use crate::text::{CURLY_QUOTES, USE_STRAIGHT_QUOTES, with_newlines};
+
 /// A line that cannot be read. It is named by its number alone, since it may hold a secret.
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error("line {line}: {problem}")]
@@ -9,24 +11,24 @@ pub(crate) struct SyntaxError {
 }
 
 pub(crate) fn parse(text: &str) -> Result<Vec<(String, String)>, SyntaxError> {
-    let mut variables = Vec::new();
+    let (text, mut variables) = (with_newlines(text), Vec::new());
     let mut lines = text.lines().zip(1..);
     while let Some((text, line)) = lines.next() {
-        let text = text.trim_start();
+        // Joining two files leaves the second's byte order mark in the middle.
+        let text = text.trim_start_matches('\u{feff}').trim_start();
         if text.is_empty() || text.starts_with('#') {
             continue;
         }
         let fail = |problem| SyntaxError { line, problem };
         let (name, value) = text.split_once('=').ok_or(fail("expected NAME=value"))?;
-        let name = name.strip_prefix("export ").unwrap_or(name).trim();
+        let name =
+            name.strip_prefix("export").filter(|rest| rest.starts_with(char::is_whitespace)).unwrap_or(name).trim();
         if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c)) {
             return Err(fail("a name may hold only letters, digits, `_`, `.` and `-`"));
         }
         let value = match value.trim_start().split_at_checked(1) {
             Some((quote @ ("\"" | "'"), rest)) => quoted(quote, rest, &mut lines.by_ref().map(|(text, _)| text)),
-            _ if value.trim_start().starts_with(['“', '”', '‘', '’']) => {
-                Err("use straight quotes, not curly ones")
-            }
+            _ if value.trim_start().starts_with(CURLY_QUOTES) => Err(USE_STRAIGHT_QUOTES),
             _ => Ok(without_comment(value).to_owned()),
         };
         let value = value.map_err(fail)?;

@@ -7,10 +7,12 @@ mod json_file;
 mod paths;
 mod secrets;
 mod settings;
+mod text;
 
 pub use env::Env;
 pub use error::ConfigError;
-pub use json_file::{decode_text, read_json, read_text};
+pub use json_file::{parse_json, read_json};
 pub use paths::Paths;
 pub use secrets::{MASK, Secrets};
 pub use settings::{CompactionSettings, PiSettings, RetrySettings};
+pub use text::{decode_text, read_text};

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use aho_corasick::{AhoCorasick, MatchKind};
 use parking_lot::RwLock;
+use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use crate::Env;
@@ -27,9 +28,21 @@ impl Secrets {
     /// Starts with the values of the variables that hold credentials.
     pub fn from_env(env: &Env) -> Self {
         let secrets = Self::default();
-        let secret = |(name, value)| if is_secret(name, value) { Some(value) } else { url_password(value) };
-        env.iter().filter_map(secret).for_each(|value| secrets.add(value));
+        for (name, value) in env.iter() {
+            if is_secret(name, value) { secrets.add(value) } else { secrets.add_from_url(value) }
+        }
         secrets
+    }
+
+    /// Adds the password of a URL and the credentials in its query, both as they are written and decoded.
+    pub fn add_from_url(&self, url: &str) {
+        let Some((_, rest)) = url.split_once("://") else { return };
+        let options = rest.split_once('?').unwrap_or_default().1.split('&').filter_map(|it| it.split_once('='));
+        let credentials = options.filter(|(name, value)| is_secret(name, value)).map(|(_, value)| value);
+        for written in password(rest).into_iter().chain(credentials) {
+            self.add(written);
+            self.add(&percent_decode_str(written).decode_utf8_lossy());
+        }
     }
 
     pub fn add(&self, value: &str) {
@@ -100,9 +113,9 @@ fn names_a_secret(name: &str) -> bool {
     !is_location && (ENDINGS.iter().any(|end| name.ends_with(end)) || MIDDLES.iter().any(|part| name.contains(part)))
 }
 
-/// The password in `scheme://user:password@host`.
-fn url_password(value: &str) -> Option<&str> {
-    let authority = value.split_once("://")?.1.split('/').next()?;
+/// The password in `user:password@host/path`.
+fn password(address: &str) -> Option<&str> {
+    let authority = address.split('/').next()?;
     Some(authority.rsplit_once('@')?.0.split_once(':')?.1)
 }
 
@@ -123,6 +136,7 @@ mod tests {
             ("COPY", "Bearer sk-ant-12345"),
             ("AWS_BEARER_TOKEN_BEDROCK", "bedrock-12345"),
             ("PIER_DATABASE_URL", "postgres://pier:hunter2hunter2@db/pier"),
+            ("REPLICA", "postgresql:///pier?host=replica&password=hunter%40hunter3"),
             ("PGPASSWORD", "postgres"),
             ("PATH", "/usr/lib/postgresql/bin"),
             ("SSH_KEY_PATH", "/home/someone/.ssh/id"),
@@ -143,6 +157,7 @@ mod tests {
     fn secrets_are_masked_and_ordinary_words_are_not() {
         let secrets = Secrets::from_env(&env());
         assert_eq!(secrets.redact("postgres sk-ant-12345 hunter2hunter2"), "postgres [redacted] [redacted]");
+        assert_eq!(secrets.redact("replica hunter@hunter3"), "replica [redacted]");
         secrets.add("sk-ant-12345-longer");
         assert_eq!(secrets.redact("sk-ant-12345-longer."), "[redacted].");
     }

@@ -23,6 +23,7 @@ use std::process::ExitCode;
 
 pub use graph::{Facts, File, Graph, Import, Need, Target, Use, is_unavailable};
 use node::Node;
+pub use node::OLDEST as OLDEST_NODE;
 use pier_sandbox::JsEngine;
 use pipe::Pipe;
 use serde_json::json;

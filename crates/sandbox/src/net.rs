@@ -73,12 +73,6 @@ impl Reach {
     }
 }
 
-impl NetGrant {
-    pub(crate) fn is_everything(&self) -> bool {
-        self.hosts == Hosts::Any && self.port.is_none()
-    }
-}
-
 impl FromStr for NetGrant {
     type Err = TrustError;
 

@@ -11,7 +11,7 @@ use crate::{NetGrant, ShellMode};
 
 #[derive(Debug, thiserror::Error)]
 pub enum TrustError {
-    #[error("expected read=PATH, write=PATH, net=HOST, env=NAME, exec or providers")]
+    #[error("expected read=PATH, write=PATH, net=HOST, env=NAME, exec, sockets or providers")]
     UnknownGrant,
     #[error("{0} takes no value but true")]
     NotASwitch(String),
@@ -73,6 +73,8 @@ pub enum Grant {
     Net(NetGrant),
     Env(String),
     Exec,
+    /// Raw TCP and UDP, to any address: the kernel cannot tell a public one from a private one.
+    Sockets,
     Providers,
 }
 
@@ -82,8 +84,9 @@ impl FromStr for Grant {
     fn from_str(text: &str) -> Result<Self, TrustError> {
         match text.split_once('=').unwrap_or((text, "")) {
             ("exec", "" | "true") => Ok(Self::Exec),
+            ("sockets", "" | "true") => Ok(Self::Sockets),
             ("providers", "" | "true") => Ok(Self::Providers),
-            (kind @ ("exec" | "providers"), _) => Err(TrustError::NotASwitch(kind.into())),
+            (kind @ ("exec" | "sockets" | "providers"), _) => Err(TrustError::NotASwitch(kind.into())),
             (_, "") => Err(TrustError::UnknownGrant),
             ("read", path) => Ok(Self::Read(path.into())),
             ("write", path) => Ok(Self::Write(path.into())),
@@ -106,6 +109,7 @@ impl fmt::Display for Grant {
             Self::Net(host) => write!(formatter, "net={host}"),
             Self::Env(name) => write!(formatter, "env={name}"),
             Self::Exec => formatter.write_str("exec"),
+            Self::Sockets => formatter.write_str("sockets"),
             Self::Providers => formatter.write_str("providers"),
         }
     }
@@ -115,7 +119,7 @@ impl Grant {
     pub fn least_execution(&self) -> Execution {
         match self {
             Self::Read(_) | Self::Net(_) | Self::Env(_) => Execution::ReadOnly,
-            Self::Write(_) | Self::Exec | Self::Providers => Execution::Sandboxed,
+            Self::Write(_) | Self::Exec | Self::Sockets | Self::Providers => Execution::Sandboxed,
         }
     }
 }
@@ -130,6 +134,7 @@ pub struct Grants {
     pub net: Vec<NetGrant>,
     pub env: Vec<String>,
     pub exec: bool,
+    pub sockets: bool,
     pub providers: bool,
 }
 
@@ -154,6 +159,7 @@ impl Trust {
                 Grant::Net(host) => grants.net.push(host),
                 Grant::Env(name) => grants.env.push(name),
                 Grant::Exec => grants.exec = true,
+                Grant::Sockets => grants.sockets = true,
                 Grant::Providers => grants.providers = true,
             }
         }
@@ -178,7 +184,7 @@ impl Trust {
     }
 
     pub fn may_open_sockets(&self) -> bool {
-        self.may(self.grants.net.iter().any(NetGrant::is_everything))
+        self.may(self.grants.sockets)
     }
 
     fn may(&self, granted: bool) -> bool {

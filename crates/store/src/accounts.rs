@@ -28,7 +28,7 @@ crate::statements! {
     END_LOGINS = "DELETE FROM logins WHERE operator_id = $1";
 }
 
-const FIRST_OPERATOR: &str = "first operator";
+pub(crate) const FIRST_OPERATOR: &str = "first operator";
 const PAUSED: &str = "paused";
 
 #[derive(Clone, Debug, PartialEq)]

@@ -37,6 +37,7 @@ const SUBJECTS: &[&[(&str, &str)]] = &[
     crate::chats::inbox::STATEMENTS,
     crate::chats::outbox::STATEMENTS,
     crate::chats::seats::STATEMENTS,
+    crate::inspection::STATEMENTS,
     crate::lease::STATEMENTS,
     crate::lease::change::STATEMENTS,
     crate::owners::STATEMENTS,

@@ -21,7 +21,7 @@ mod supervisor;
 use std::sync::Arc;
 
 use pier_botapi::Bot;
-use pier_config::ConfigError;
+use pier_config::{ConfigError, Env};
 use pier_service::{Service, ServiceError, WeakService};
 use pier_store::DEFAULT_WORKSPACE;
 use tokio_util::sync::CancellationToken;
@@ -61,6 +61,11 @@ impl Telegram {
         let (closing, start_id) = (CancellationToken::new(), uuid::Uuid::now_v7().to_string().into());
         let (service, deaf) = (service.clone(), closing.child_token());
         Ok(Self { service, options, start_id, deaf, closing, keepers: TaskTracker::new() })
+    }
+
+    /// Fails for a variable that [`Self::open`] would refuse to read.
+    pub fn check_variables(env: &Env) -> Result<(), ConfigError> {
+        Options::from_env(env).map(drop)
     }
 
     /// Serves every bot that no other process does, and follows changes to the settings.

@@ -8,7 +8,7 @@ export interface ExtensionFile {
   path: string | URL;
   /** The default is `trusted`, which has all of the user's access. */
   execution?: "trusted" | "sandboxed" | "read-only";
-  /** For a confined one: `read=PATH`, `write=PATH`, `net=HOST`, `env=NAME`, `exec` or `providers`. */
+  /** For a confined one: `read=PATH`, `write=PATH`, `net=HOST`, `env=NAME`, `exec`, `sockets` or `providers`. */
   allow?: readonly string[];
   engine?: "auto" | "embedded" | "node";
 }

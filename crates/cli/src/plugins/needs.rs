@@ -106,8 +106,7 @@ impl Signs {
             if module == "child_process" {
                 self.need("exec", sign);
             } else if lists(SOCKET_MODULES, module) {
-                self.sandboxed.get_or_insert(sign.clone());
-                self.need("net=*", sign);
+                self.need("sockets", sign);
             } else if !file.is_dependency && (module == "fs" || *target == Target::Supplied) {
                 for used in &import.members {
                     self.read_member(&used.name, format!("{}:{} uses {}", file.path, used.line, used.name));
@@ -157,7 +156,7 @@ impl Signs {
             let used = file.facts.globals.iter().find(|used| used.name == "fetch")?;
             Some(format!("{}:{} uses fetch", file.path, used.line))
         });
-        let Some(sign) = fetching.filter(|_| !self.grants.contains_key("net=*")) else { return };
+        let Some(sign) = fetching else { return };
         for file in own_files() {
             if file.facts.sends {
                 self.sandboxed.get_or_insert(format!("{} sends more than GET and HEAD", file.path));

@@ -170,7 +170,11 @@ impl Command<'_> {
         if session.is_err() {
             close(plugins).await;
         }
-        Ok(session?)
+        session.map_err(|fault| match fault.code {
+            // An option that no extension has turned out to define.
+            pier_core::FaultCode::InputInvalid => Failure::usage(fault.message),
+            _ => fault.into(),
+        })
     }
 
     /// Executes the run, steering it with whatever is typed meanwhile.

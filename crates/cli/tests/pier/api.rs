@@ -54,7 +54,7 @@ fn a_command_runs_with_its_flags_and_needs_no_key() {
 
     assert_eq!(logged(&keyless(&["/greet hi there"])), ["hi there nobody undefined"]);
     assert_eq!(logged(&keyless(&["--name", "you", "--loud", "/greet hi"])), ["hi you true"]);
-    assert!(keyless(&["--lod", "/greet"]).failure().contains("--lod"));
+    assert!(keyless(&["--lod", "/greet"]).refusal().contains("--lod"));
     assert!(keyless(&["--name", "/greet"]).failure().contains("--name needs a value"));
     assert!(keyless(&["not a command"]).failure().starts_with("no API key"));
     assert_eq!(
@@ -117,7 +117,7 @@ fn session_shutdown_comes_after_the_guest_has_died_and_never_without_a_start() {
     );
 
     assert_eq!(logged(&run(&home, &["call die"])).last(), Some(&"bye"));
-    assert!(!run(&home, &["--unknown", "--", "hi"]).failure().contains("bye"));
+    assert!(!run(&home, &["--unknown", "--", "hi"]).refusal().contains("bye"));
 }
 
 #[test]

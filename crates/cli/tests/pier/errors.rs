@@ -50,10 +50,10 @@ fn bad_settings_name_their_place() {
 
         let ran = home.run(&["--env-file", "../env", "go"]);
 
-        assert!(ran.failure().contains(file) && ran.failure().contains(place), "{ran:?}");
+        assert!(ran.refusal().contains(file) && ran.refusal().contains(place), "{ran:?}");
     }
     let ran = finish(Home::new([]).pier_run(&["go"]).env("PIER_RUN_BUDGET_USD", "$5"));
-    assert!(ran.failure().starts_with("PIER_RUN_BUDGET_USD: "));
+    assert!(ran.refusal().starts_with("PIER_RUN_BUDGET_USD: "));
 }
 
 /// The data folder is a real file system, in a namespace of its own, with `$2` KiB free.

@@ -98,7 +98,18 @@ impl Ran {
     /// The one message of a command that failed and printed nothing else.
     #[track_caller]
     pub fn failure(&self) -> &str {
-        assert!(self.status == Some(1) && self.stdout.is_empty() && self.stderr.lines().count() == 1, "{self:#?}");
+        self.only_message(1)
+    }
+
+    /// The same, for a bad command line, variable or settings file.
+    #[track_caller]
+    pub fn refusal(&self) -> &str {
+        self.only_message(2)
+    }
+
+    #[track_caller]
+    fn only_message(&self, status: i32) -> &str {
+        assert!(self.status == Some(status) && self.stdout.is_empty() && self.stderr.lines().count() == 1, "{self:#?}");
         self.stderr.strip_prefix("pier: ").unwrap().trim_end()
     }
 }

@@ -167,6 +167,6 @@ fn a_bad_address_or_setting_is_refused_at_the_start() {
 
     assert!(serve("no port", "PI_LOG_LEVEL", "warn").failure().starts_with("cannot listen on no port"));
     for name in ["PI_LOG_LEVEL", "PIER_WORKER_RUNS", "PIER_SHUTDOWN_SECONDS", "PIER_TOOL_TIMEOUT", "PI_THINKING"] {
-        assert!(serve("127.0.0.1:0", name, "-1").failure().contains(name));
+        assert!(serve("127.0.0.1:0", name, "-1").refusal().contains(name));
     }
 }

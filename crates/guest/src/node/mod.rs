@@ -23,7 +23,8 @@ use rustix::io::dup;
 use crate::setup::Setup;
 
 const BOOT: &str = include_str!(concat!(env!("OUT_DIR"), "/bundle/node/boot.js"));
-const OLDEST: u32 = 20;
+/// The major version.
+pub const OLDEST: u32 = 20;
 /// V8 starts with a young generation so small that loading a large package would spend a tenth of its time collecting.
 const HEAP: [&str; 2] = ["--max-old-space-size=1024", "--min-semi-space-size=16"];
 /// Node reads these only as it starts. The rest of the environment comes over the pipe.

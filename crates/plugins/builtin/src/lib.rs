@@ -17,6 +17,12 @@ pub trait Builtin: Send + Sync {
 
     /// Called once for a workspace, and again when its settings change. What it starts ends when the plugin is dropped.
     async fn start(&self, setup: Setup) -> Result<Arc<dyn Plugin>, PluginError>;
+
+    /// Finds what is wrong with its settings, and reports it as `start` would. One whose start runs a program, writes
+    /// or uses the network must do less here.
+    async fn examine(&self, setup: Setup) -> Result<(), PluginError> {
+        self.start(setup).await.map(drop)
+    }
 }
 
 #[derive(Debug)]

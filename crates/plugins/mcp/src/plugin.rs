@@ -51,28 +51,36 @@ impl Builtin for Mcp {
     }
 
     async fn start(&self, setup: Setup) -> Result<Arc<dyn Plugin>, PluginError> {
-        let failed = |error: ConfigError| PluginError::new(error.to_string());
-        let entries = entries(&setup).map_err(failed)?;
-        let Setup { is_tenant, env, host_env, paths, engine, problem, solved, .. } = setup;
-        let site = Arc::new(Site {
-            origin: if is_tenant { Origin::Operator } else { Origin::Owner },
-            shell: host_env.parse("PIER_SHELL").map_err(failed)?.unwrap_or_default(),
-            env,
-            secrets: engine.secrets,
-            private: paths.private(),
-            workdir: paths.workdir,
-            home: paths.home,
-        });
-        if let Err(error) = site.chosen_start_limit() {
-            problem(format!("{error}; {} seconds apply", site.start_limit().as_secs()));
-        }
-        let audience = Audience { problem, solved };
-        // Every entry is read before any server starts, so that none inherits another's secret.
-        let servers = entries.iter().filter_map(|(name, entry)| Server::new(name, entry, &site, &audience));
-        let toolbox = Toolbox::new(servers.collect(), Naming::Configured);
+        let toolbox = Toolbox::new(servers(setup)?, Naming::Configured);
         toolbox.start().await;
         Ok(Arc::new(Servers(Arc::new(toolbox))))
     }
+
+    async fn examine(&self, setup: Setup) -> Result<(), PluginError> {
+        servers(setup).map(drop)
+    }
+}
+
+/// None has started yet.
+fn servers(setup: Setup) -> Result<Vec<Arc<Server>>, PluginError> {
+    let failed = |error: ConfigError| PluginError::new(error.to_string());
+    let entries = entries(&setup).map_err(failed)?;
+    let Setup { is_tenant, env, host_env, paths, engine, problem, solved, .. } = setup;
+    let site = Arc::new(Site {
+        origin: if is_tenant { Origin::Operator } else { Origin::Owner },
+        shell: host_env.parse("PIER_SHELL").map_err(failed)?.unwrap_or_default(),
+        env,
+        secrets: engine.secrets,
+        private: paths.private(),
+        workdir: paths.workdir,
+        home: paths.home,
+    });
+    if let Err(error) = site.chosen_start_limit() {
+        problem(format!("{error}; {} seconds apply", site.start_limit().as_secs()));
+    }
+    let audience = Audience { problem, solved };
+    // Every entry is read before any server starts, so that none inherits another's secret.
+    Ok(entries.iter().filter_map(|(name, entry)| Server::new(name, entry, &site, &audience)).collect())
 }
 
 /// A tenant can write files, so its servers come from the setting alone.

@@ -107,6 +107,7 @@ impl Field<'_> {
                 None if !typed[1..].contains(quote) => Err(unclosed(quote)),
                 None => Ok(typed[1..].strip_suffix(quote).unwrap_or(&typed).into()),
             },
+            Some('“' | '‘') if let Some(text) = within_curly_quotes(&typed) => Ok(text.trim().into()),
             Some('[') if !typed.contains(']') => Err(unclosed('[')),
             Some('{') if !typed.contains('}') => Err(unclosed('{')),
             _ => {
@@ -128,6 +129,13 @@ fn quoted(typed: &str) -> Option<String> {
             _ => return None,
         }
     }
+}
+
+/// Word processors put these in place of straight ones. `“A” and “B”` is text.
+fn within_curly_quotes(typed: &str) -> Option<&str> {
+    let within =
+        |(open, close): (char, char)| typed.strip_prefix(open)?.strip_suffix(close).filter(|text| !text.contains(open));
+    [('“', '”'), ('‘', '’')].into_iter().find_map(within)
 }
 
 /// Unlike in YAML, `#12` and `#general` are text: a comment's `#` stands alone.

@@ -15,7 +15,8 @@ fn reaches(grants: &[&str], host: &str, port: u16, address: &str) -> bool {
 
 #[test]
 fn grants_print_as_they_are_typed_and_survive_json() {
-    let typed = ["read=/a=b", "write=/b", "net=*.example.com:8443", "net=[::1]:80", "env=A_1", "exec", "providers"];
+    let typed =
+        ["read=/a=b", "write=/b", "net=*.example.com:8443", "net=[::1]:80", "env=A_1", "exec", "sockets", "providers"];
     assert_eq!(typed.map(|grant| grant.parse::<Grant>().unwrap().to_string()), typed);
     let granted = trust(Execution::Sandboxed, &typed).unwrap();
     assert_eq!(serde_json::from_value::<Trust>(serde_json::json!(granted)).unwrap(), granted);
@@ -29,7 +30,7 @@ fn malformed_grants_and_those_beyond_the_execution_are_refused() {
     for grant in malformed {
         assert!(trust(Execution::Sandboxed, &[grant]).is_err(), "{grant}");
     }
-    for grant in ["write=/a", "exec", "providers"] {
+    for grant in ["write=/a", "exec", "sockets", "providers"] {
         assert!(trust(Execution::ReadOnly, &[grant]).unwrap_err().contains("needs the sandboxed execution"));
     }
     assert!(trust(Execution::Trusted, &["read=/a"]).unwrap_err().contains("would not limit a trusted plugin"));

@@ -65,7 +65,7 @@ fn the_widest_grants_leave_the_rest_of_the_kernel_closed() {
         ("a TCP socket", SYS_socket, [AF_INET.into(), SOCK_STREAM.into(), 0, 0], 0),
     ];
 
-    let said = confined(folder.path(), &["exec", "net=*", "read=/"], || {
+    let said = confined(folder.path(), &["exec", "sockets", "read=/"], || {
         let codes = cases.map(|(name, call, arguments, _)| (name, attempt(call, arguments)));
         let sees_environment = File::open(format!("/proc/{parent}/environ")).is_ok();
         let capabilities = rustix::thread::capabilities(None).map(|sets| sets.permitted.bits());

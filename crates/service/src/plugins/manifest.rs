@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use pier_config::{ConfigError, read_text};
+use pier_config::{ConfigError, parse_json, read_text};
 use serde_json::{Map, Value};
 
 use super::code::{Sources, temporary_folder};
@@ -40,6 +40,10 @@ impl Manifest {
         Ok(manifest)
     }
 
+    pub fn workspaces(&self) -> impl Iterator<Item = &String> {
+        self.0.keys()
+    }
+
     pub fn of(&self, workspace: &str) -> Vec<Pinned> {
         self.0.get(workspace).cloned().unwrap_or_default()
     }
@@ -54,7 +58,8 @@ fn parse(text: &str, folder: &Path) -> Result<Vec<PluginEntry>, String> {
         }
         Ok(entry)
     };
-    let entries = serde_json::from_str::<Vec<_>>(text).and_then(|all| all.into_iter().map(parse_entry).collect());
+    let document = parse_json(text)?.ok_or("it is empty: expected a list of entries")?;
+    let entries = serde_json::from_value::<Vec<_>>(document).and_then(|all| all.into_iter().map(parse_entry).collect());
     entries.map_err(|error| error.to_string())
 }
 

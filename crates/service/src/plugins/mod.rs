@@ -9,6 +9,7 @@ mod health;
 mod list;
 mod listed;
 mod manifest;
+mod pins;
 mod registry;
 mod settings;
 mod status;
@@ -19,11 +20,12 @@ use std::time::Duration;
 use pier_config::{ConfigError, PiSettings};
 use pier_core::Engine;
 
-pub use builtin::{BuiltinChoice, BuiltinSettings, BuiltinView, News, launch_builtin};
+pub use builtin::{BuiltinChoice, BuiltinSettings, BuiltinView, News, examine_builtin, launch_builtin};
 pub use catalog::Catalog;
 pub use check::PluginCheck;
 pub use health::{PluginHealth, PluginState};
 pub use list::{ListedExtension, PluginList};
+pub use pins::PinnedPlugin;
 pub use settings::{PluginEntry, PluginSettings};
 pub use status::{CodeStatus, Load, PluginSource, PluginStatus};
 

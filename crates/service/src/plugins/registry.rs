@@ -8,7 +8,7 @@ use super::{Plugins, blocking};
 use crate::builtins::tool_names;
 use crate::{Actor, Revised, Service, ServiceError, Workspace};
 
-const SECTION: &str = "plugins";
+pub(super) const SECTION: &str = "plugins";
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -21,6 +21,7 @@ pub use actor::{Actor, Role};
 pub use members::{ApiToken, Member, NewApiToken};
 pub(crate) use secrets::WorkspaceSecrets;
 pub use settings::{GeneralSettings, ModelSettings, Revised};
+pub use vault::VaultKey;
 pub use workspace::Workspace;
 
 use crate::accounts::token;

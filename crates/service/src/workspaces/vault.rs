@@ -6,7 +6,7 @@ use std::path::Path;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use pier_config::{ConfigError, Env, read_text};
-use pier_store::Store;
+use pier_store::{Inspection, Store};
 use ring::aead::{AES_256_GCM, Aad, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
 use ring::digest::{SHA256, digest};
 
@@ -14,25 +14,43 @@ use crate::ServiceError;
 use crate::accounts::token;
 
 const VARIABLE: &str = "PIER_SECRET_KEY";
+const FILE_NAME: &str = "secret.key";
+const FINGERPRINT: &str = "key fingerprint";
 const SHORTEST_KEY: usize = 32;
 
 pub struct Vault(LessSafeKey);
+
+/// Where the key to a database's secrets is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum VaultKey {
+    Variable,
+    File,
+    /// The service has never started. It makes a file when it does.
+    NotMade,
+}
+
+impl VaultKey {
+    /// Fails as a start of the service would, and makes no key.
+    pub fn find(env: &Env, data: &Path, database: &Inspection) -> Result<Self, ConfigError> {
+        let known = database.deployment.get(FINGERPRINT);
+        let (place, secret) = match (env.get(VARIABLE), known) {
+            (Some(secret), _) => (Self::Variable, secret.to_owned()),
+            (None, None) if !data.join(FILE_NAME).exists() => return Ok(Self::NotMade),
+            (None, _) => (Self::File, read_text(&data.join(FILE_NAME))?.ok_or_else(another_key)?),
+        };
+        let found = fingerprint(secret.trim())?;
+        if known.is_some_and(|known| *known != found) { Err(another_key()) } else { Ok(place) }
+    }
+}
 
 impl Vault {
     /// The key is `PIER_SECRET_KEY`, or else a file in the data folder. A database keeps to the key that it first met.
     pub async fn open(env: &Env, data: &Path, store: &Store) -> Result<Self, ServiceError> {
         let secret = env.get(VARIABLE).map_or_else(|| key_file(data), |secret| Ok(secret.to_owned()))?;
         let secret = secret.trim();
-        if secret.len() < SHORTEST_KEY {
-            return Err(
-                ConfigError::variable(VARIABLE, format!("needs at least {SHORTEST_KEY} random characters")).into()
-            );
-        }
-        let fingerprint = token::hash(&format!("fingerprint {secret}"));
-        if store.set_once("key fingerprint", fingerprint.clone()).await? != fingerprint {
-            let problem = "the database was set up with another key: give every process the same one, \
-                which is in the first process's data folder as secret.key unless it had this variable";
-            return Err(ConfigError::variable(VARIABLE, problem).into());
+        let fingerprint = fingerprint(secret)?;
+        if store.set_once(FINGERPRINT, fingerprint.clone()).await? != fingerprint {
+            return Err(another_key().into());
         }
         let key = UnboundKey::new(&AES_256_GCM, digest(&SHA256, secret.as_bytes()).as_ref());
         Ok(Self(LessSafeKey::new(key.map_err(ServiceError::internal)?)))
@@ -54,9 +72,22 @@ impl Vault {
     }
 }
 
+fn fingerprint(secret: &str) -> Result<String, ConfigError> {
+    if secret.len() < SHORTEST_KEY {
+        return Err(ConfigError::variable(VARIABLE, format!("needs at least {SHORTEST_KEY} random characters")));
+    }
+    Ok(token::hash(&format!("fingerprint {secret}")))
+}
+
+fn another_key() -> ConfigError {
+    let problem = "the database was set up with another key: give every process the same one, \
+        which is in the first process's data folder as secret.key unless it had this variable";
+    ConfigError::variable(VARIABLE, problem)
+}
+
 /// Processes that start together agree on one file, since it appears whole or not at all.
 fn key_file(data: &Path) -> Result<String, ServiceError> {
-    let path = data.join("secret.key");
+    let path = data.join(FILE_NAME);
     if !path.exists() {
         let key = token::generate("pier_key")?;
         let write = || -> std::io::Result<()> {

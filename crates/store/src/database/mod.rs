@@ -2,7 +2,7 @@
 
 mod job;
 pub(crate) mod postgres;
-mod sqlite;
+pub(crate) mod sqlite;
 mod tx;
 mod value;
 

@@ -34,7 +34,7 @@ export function TrustFields({ draft: { value, set } }: { draft: Draft<Schemas["P
         <>
           <TagsInput
             label="Grants"
-            description="net=HOST, read=/PATH or env=NAME. If it is sandboxed, also write=/PATH, exec or providers."
+            description="net=HOST, read=/PATH or env=NAME. If it is sandboxed, also write=/PATH, exec, sockets or providers."
             placeholder="Type one, then Enter"
             splitChars={[]}
             value={grants}

@@ -22,6 +22,7 @@ export const EXECUTIONS = [
 /** `undefined` if it is no grant. The server has the last word. */
 export function explain(grant: string, execution: string): string | undefined {
   if (grant === "exec") return "Start programs, which are confined as it is";
+  if (grant === "sockets") return "Connect to any address, private ones too";
   if (grant === "providers") return "Add model providers, call models and see their keys";
   const [, kind, value] = /^(read|write|net|env)=(.+)$/.exec(grant) ?? [];
   const reach = execution === "read-only" ? "Fetch from" : "Send anything to";
@@ -33,7 +34,6 @@ export function explain(grant: string, execution: string): string | undefined {
     case "env":
       return `See the value of Pier's variable ${value}`;
     case "net":
-      if (value !== "*") return `${reach} ${value}`;
-      return execution === "read-only" ? "Fetch from any public host" : "Connect to any address, private ones too";
+      return `${reach} ${value === "*" ? "any public host" : value}`;
   }
 }

@@ -77,7 +77,7 @@ fn a_factory_that_lacks_a_grant_has_no_effect_and_still_gets_a_report() {
 
     assert!(ran.status == Some(1) && ran.stderr.contains("EACCES") && !home.path("work/made").exists(), "{ran:?}");
     assert!(ran.stdout.contains("eager.ts:1 imports node:dgram"), "{ran:?}");
-    assert!(ran.stdout.contains("--execution sandboxed --allow 'net=*' --allow write=."), "{ran:?}");
+    assert!(ran.stdout.contains("--execution sandboxed --allow sockets --allow write=."), "{ran:?}");
     check(&home, &["eager.ts", "--allow", "write=."]).answer();
     assert!(check(&home, &["missing.ts"]).failure().contains("missing.ts"));
 }

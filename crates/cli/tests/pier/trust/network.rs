@@ -72,14 +72,15 @@ fn requests_past_the_number_that_may_be_open_wait_their_turn() {
 }
 
 #[test]
-fn raw_sockets_need_every_host_and_are_never_unix_sockets() {
+fn raw_sockets_need_a_grant_of_their_own_and_are_never_unix_sockets() {
     let (home, server) = (probing_home(), Server::start());
     let _listener = std::os::unix::net::UnixListener::bind(home.path("work/socket")).unwrap();
     home.write("plugin/sockets.ts", include_str!("../fixtures/sockets.ts"));
     for (flags, expected) in [
         ("--execution read-only --allow net=*", "EPERM EPERM"),
         ("--execution sandboxed --allow net=127.0.0.1", "EPERM EPERM"),
-        ("--execution sandboxed --allow net=* --allow write=.", "connected EPERM"),
+        ("--execution sandboxed --allow net=*", "EPERM EPERM"),
+        ("--execution sandboxed --allow sockets --allow write=.", "connected EPERM"),
         ("", "connected connected"),
     ] {
         home.write("plugin/port.json", &server.port.to_string());

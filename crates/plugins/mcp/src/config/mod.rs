@@ -14,7 +14,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 pub use exposure::Exposure;
-use variables::{expand, expand_named};
+use variables::{expand, expand_named, expand_url};
 
 use crate::Site;
 
@@ -88,8 +88,7 @@ impl TryFrom<Value> for Text {
 
 /// The entries of a whole document, by server.
 pub fn entries(text: &str) -> Result<Map<String, Value>, String> {
-    let document: Option<Value> =
-        jsonc_parser::parse_to_serde_value(text, &Default::default()).map_err(|error| error.to_string())?;
+    let document = pier_config::parse_json(text)?;
     let is_entry = |value: &Value| value.get("command").or(value.get("url")).is_some();
     let servers = match document {
         Some(Value::Object(mut fields)) => match fields.remove("mcpServers").or_else(|| fields.remove("servers")) {
@@ -137,6 +136,9 @@ impl Entry {
         if !trust.may_exec() {
             return Err("starting a program needs the grant exec".into());
         }
+        if self.allow.is_some() && !trust.grants.net.is_empty() {
+            return Err("allow: a program cannot be held to hosts; the grant sockets opens every address to it".into());
+        }
         let arguments = self.args.iter().flatten().map(|Text(text)| expand(&site.expand_home(text), site));
         let env =
             self.env.iter().flatten().map(|(name, Text(text))| Ok((name.clone(), expand_named(name, text, site)?)));
@@ -151,7 +153,7 @@ impl Entry {
 
     /// No error quotes the URL or a header's value.
     fn remote(&self, url: &str, site: &Site) -> Result<Remote, String> {
-        let url = Url::parse(&expand(url, site)?).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url = Url::parse(&expand_url(url, site)?).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let url = url.ok_or("url: expected an http:// or https:// URL")?;
         let (host, port) = (url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default());
         let reach = site.trust(self.allow.as_deref(), "net=*")?.reach(host, port);

@@ -24,16 +24,33 @@ pub fn expand_named(name: &str, text: &str, site: &Site) -> Result<String, Strin
         return Err(format!("{name}: a value that runs a command is not supported"));
     }
     let value = expand(text, site)?;
-    // Known secrets are masked in every workspace, so a confined extension must not choose them.
-    if site.has_owner_access() || !site.is_for_extensions() {
+    if may_name_secrets(site) {
+        site.secrets.add_from_url(&value);
         let alone = Env::from_iter([(name.replace('-', "_"), value.as_str())]);
-        if name.eq_ignore_ascii_case("authorization") {
+        if name.to_ascii_lowercase().ends_with("authorization") {
             site.secrets.add(value.split_whitespace().last().unwrap_or_default());
+        } else if name.eq_ignore_ascii_case("cookie") {
+            let cookies = value.split(';').filter_map(|cookie| cookie.split_once('='));
+            cookies.for_each(|(_, value)| site.secrets.add(value));
         } else if Secrets::default().scrub(&alone).next().is_none() {
             site.secrets.add(&value);
         }
     }
     Ok(value)
+}
+
+/// For a server's address, which may hold a password or a key.
+pub fn expand_url(text: &str, site: &Site) -> Result<String, String> {
+    let url = expand(text, site)?;
+    if may_name_secrets(site) {
+        site.secrets.add_from_url(&url);
+    }
+    Ok(url)
+}
+
+/// Known secrets are masked in every workspace, so a confined extension must not choose them.
+fn may_name_secrets(site: &Site) -> bool {
+    site.has_owner_access() || !site.is_for_extensions()
 }
 
 fn value_of(reference: &str, site: &Site) -> Result<String, String> {

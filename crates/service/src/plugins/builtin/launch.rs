@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use jiff::Timestamp;
-use pier_builtin::Setup;
+use pier_builtin::{Builtin, Setup};
 use pier_core::{Host, Instance, Plugin, PluginError, Timer, Wakeup};
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
@@ -60,8 +60,17 @@ pub fn launch_builtin(name: &str, setup: Setup, hear: Hear) -> Arc<dyn Plugin> {
     Arc::new(Launched { started, hear })
 }
 
+/// What is wrong with a built-in's settings. It runs no program, and uses no network.
+pub async fn examine_builtin(name: &str, setup: Setup) -> Result<(), PluginError> {
+    find(name)?.examine(setup).await
+}
+
+fn find(name: &str) -> Result<&'static dyn Builtin, PluginError> {
+    super::find(name).ok_or_else(|| PluginError::new("there is no such built-in"))
+}
+
 async fn start(name: &str, setup: Setup) -> Result<Arc<dyn Plugin>, PluginError> {
-    let builtin = super::find(name).ok_or_else(|| PluginError::new("there is no such built-in"))?;
+    let builtin = find(name)?;
     if setup.is_tenant {
         let made = tokio::fs::create_dir_all(&setup.paths.workdir).await;
         made.map_err(|error| PluginError::new(format!("cannot make the workspace's folder: {error}")))?;

@@ -7,7 +7,7 @@ mod view;
 
 use pier_builtin::Builtin;
 
-pub use launch::{News, launch_builtin};
+pub use launch::{News, examine_builtin, launch_builtin};
 pub(super) use launches::{Launch, Launches};
 pub(super) use settings::saved;
 pub use settings::{BuiltinChoice, BuiltinSettings};

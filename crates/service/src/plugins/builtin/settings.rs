@@ -82,9 +82,7 @@ fn check(declaration: &Declaration, variable: &str, value: &str) -> Result<(), S
         SettingKind::Choice { options } if !options.contains(&value) => {
             Err(format!("must be one of {}", options.join(", ")))
         }
-        SettingKind::Json => jsonc_parser::parse_to_value(value, &Default::default())
-            .map(drop)
-            .map_err(|error| format!("is not JSON: {error}")),
+        SettingKind::Json => pier_config::parse_json(value).map(drop).map_err(|error| format!("is not JSON: {error}")),
         _ => Ok(()),
     }
 }

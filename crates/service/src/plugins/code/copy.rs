@@ -103,6 +103,6 @@ fn stamp(file: &Path) -> Option<(u64, SystemTime)> {
     file.metadata().and_then(|status| Ok((status.len(), status.modified()?))).ok()
 }
 
-fn make_parent(file: &Path) -> io::Result<()> {
+pub(super) fn make_parent(file: &Path) -> io::Result<()> {
     file.parent().map_or(Ok(()), fs::create_dir_all)
 }

@@ -1,6 +1,7 @@
 //! A plugin's code: which files it is, their digest, and the private copy that a guest runs.
 
 mod copy;
+mod export;
 mod parts;
 mod sources;
 

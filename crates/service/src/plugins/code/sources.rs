@@ -127,7 +127,7 @@ impl Sources {
         Ok(())
     }
 
-    fn follow(&mut self, folder: &Path, route: &Path) {
+    pub(super) fn follow(&mut self, folder: &Path, route: &Path) {
         let mut here = folder.to_owned();
         for step in route.components() {
             match step {

@@ -3,6 +3,8 @@
 mod beacon;
 mod driver;
 mod failure;
+mod inspect;
+mod libpq;
 mod migrate;
 mod pool;
 mod server;
@@ -12,6 +14,8 @@ use std::time::Duration;
 
 #[cfg(test)]
 pub(crate) use beacon::STATEMENTS;
+pub(crate) use inspect::inspect;
+pub(crate) use libpq::variables;
 use tokio::runtime::Runtime;
 
 use crate::StoreError;

@@ -63,7 +63,7 @@ impl Server {
 }
 
 /// Also gives the path of the root certificates. The driver knows neither that option nor the `verify` modes.
-fn parse(url: &str) -> Result<(Config, Option<String>), StoreError> {
+pub(super) fn parse(url: &str) -> Result<(Config, Option<String>), StoreError> {
     let malformed = || unusable("it must read postgres://USER:PASSWORD@HOST/DATABASE, with signs percent-encoded");
     if !["postgres://", "postgresql://"].iter().any(|scheme| url.starts_with(scheme)) {
         return Err(malformed());

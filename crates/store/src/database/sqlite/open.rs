@@ -10,7 +10,7 @@ use rusqlite::config::DbConfig;
 use crate::StoreError;
 use crate::schema::MIGRATIONS;
 
-const FILE_NAME: &str = "pier.sqlite";
+pub(crate) const FILE_NAME: &str = "pier.sqlite";
 
 /// A short command must not pay for a checkpoint on exit, so the log stays. The next process reads
 /// all of it on opening, so it is kept short.
@@ -38,6 +38,8 @@ pub(super) fn open(folder: &Path) -> Result<Connection, StoreError> {
     if found > known {
         return Err(StoreError::TooNew { place: folder.display().to_string(), found, known });
     }
+    // A new database has no write-ahead log, and neither has a backup's copy.
+    connection.pragma_update(None, "journal_mode", "WAL").map_err(sqlite_error)?;
     if found < known {
         migrate(&mut connection, found).map_err(sqlite_error)?;
     }
@@ -70,7 +72,6 @@ fn configure(connection: Connection) -> rusqlite::Result<Connection> {
 }
 
 fn migrate(connection: &mut Connection, from: i64) -> rusqlite::Result<()> {
-    connection.pragma_update(None, "journal_mode", "WAL")?;
     let transaction = connection.transaction_with_behavior(rusqlite::TransactionBehavior::Immediate)?;
     MIGRATIONS.iter().skip(from as usize).try_for_each(|migration| transaction.execute_batch(migration))?;
     transaction.pragma_update(None, "user_version", MIGRATIONS.len() as i64)?;
