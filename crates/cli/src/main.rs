@@ -59,6 +59,7 @@ fn main() -> ExitCode {
         Some(pier_guest::ARGUMENT) => pier_guest::main(),
         Some(pier_bridge::ARGUMENT) => pier_bridge::main(words)
             .map_or_else(|cause| Failure::new(cause.to_string()).report(), |()| ExitCode::SUCCESS),
+        Some(pier_runner::INIT_ARGUMENT) => pier_runner::init(words),
         Some(pier_sandbox::COVER_ARGUMENT) => Failure::from(pier_sandbox::exec_covered(words)).report(),
         _ => execute(parse()).map_or_else(Failure::report, |()| ExitCode::SUCCESS),
     }
