@@ -11,6 +11,7 @@ pub fn register(service: &Service) -> Teams {
         // Code Truth
 
         // Cloudflare
+        .with::<pier_cloudflare::Cloudflare>()
 
         // Codex
 

@@ -1,0 +1,71 @@
+//! One request and its whole reply, with no redirect and no retry.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use pier_config::Env;
+use pier_model::{http_client, is_loopback};
+use reqwest::{Client, Method, RequestBuilder, StatusCode};
+use tokio::sync::OnceCell;
+use url::Url;
+
+use crate::fault::{Fault, RESPONSE_TOO_LARGE, UNREACHABLE};
+
+const PATIENCE: Duration = Duration::from_secs(15);
+const LARGEST_REPLY: usize = 1 << 20;
+
+pub struct Http {
+    env: Arc<Env>,
+    /// By whether the URL is `https`, then by whether it is on loopback. Each is built on first use.
+    clients: [[OnceCell<Client>; 2]; 2],
+}
+
+/// A request that was not done.
+pub enum Failure {
+    /// It never left, or Cloudflare said no.
+    Refused(Fault),
+    /// Cloudflare may have acted on it.
+    Unknown(Fault),
+}
+
+impl From<Failure> for Fault {
+    fn from(failure: Failure) -> Self {
+        match failure {
+            Failure::Refused(fault) | Failure::Unknown(fault) => fault,
+        }
+    }
+}
+
+impl Http {
+    pub fn new(env: Arc<Env>) -> Self {
+        Self { env, clients: Default::default() }
+    }
+
+    pub async fn exchange(
+        &self,
+        method: Method,
+        url: &str,
+        complete: impl FnOnce(RequestBuilder) -> RequestBuilder,
+    ) -> Result<(StatusCode, Vec<u8>), Failure> {
+        let unreachable = || Failure::Refused(Fault::new(UNREACHABLE, "Cloudflare cannot be reached"));
+        let lost = |_| Failure::Unknown(Fault::new(UNREACHABLE, "Cloudflare's reply did not arrive"));
+        let url = Url::parse(url).map_err(|_| unreachable())?;
+        let shared = &self.clients[usize::from(url.scheme() == "https")][usize::from(is_loopback(&url))];
+        // Shorter than the whole, so that a connection that never opens is known to have carried nothing.
+        let build = || http_client(&self.env, &url, |builder| builder.connect_timeout(PATIENCE / 2));
+        let client = shared.get_or_try_init(build).await.map_err(|_| unreachable())?;
+
+        let mut reply = match complete(client.request(method, url).timeout(PATIENCE)).send().await {
+            Err(error) if error.is_connect() || error.is_builder() => return Err(unreachable()),
+            sent => sent.map_err(lost)?,
+        };
+        let mut body = Vec::new();
+        while let Some(chunk) = reply.chunk().await.map_err(lost)? {
+            if body.len() + chunk.len() > LARGEST_REPLY {
+                return Err(Failure::Unknown(Fault::new(RESPONSE_TOO_LARGE, "Cloudflare's reply is over 1 MiB")));
+            }
+            body.extend_from_slice(&chunk);
+        }
+        Ok((reply.status(), body))
+    }
+}
