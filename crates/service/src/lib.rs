@@ -26,7 +26,7 @@ use pier_core::Engine;
 use pier_store::Store;
 use tokio_util::sync::CancellationToken;
 
-pub use accounts::{Accounts, Login, Operator};
+pub use accounts::{Accounts, Login, Operator, token};
 pub use builtins::WeakService;
 pub use error::{ErrorKind, ServiceError};
 pub use pier_owner::OwnerSetup;

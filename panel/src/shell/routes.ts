@@ -32,6 +32,7 @@ import { Runs } from "../pages/runs/Runs";
 import { Settings } from "../pages/settings/Settings";
 import { NewSkill, SkillPage } from "../pages/skills/SkillPage";
 import { Skills } from "../pages/skills/Skills";
+import { TEAM_PAGES } from "../pages/teams/pages";
 import { Usage } from "../pages/usage/Usage";
 import type { Rank } from "../session/session";
 
@@ -63,6 +64,7 @@ export const GROUPS: Record<string, Place[]> = {
         "/builtin/:name": BuiltinPage,
         "/core-tools": CoreToolsPage,
         "/listed": ListedPage,
+        ...TEAM_PAGES,
       },
     },
     { label: "Markets", icon: Store, path: "/markets", rank: "operator", pages: { "": Markets, "/*": MarketPage } },

@@ -1,6 +1,6 @@
 //! Operators: the people with a password, who run the deployment and configure its workspaces.
 
-pub(crate) mod token;
+pub mod token;
 
 use std::time::Duration;
 

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::convert::Infallible;
-use std::time::Duration;
 
 use pier_store::{JobKey, JobSurvey, StoreError, Subscription, Topic};
 use tokio::sync::Mutex;

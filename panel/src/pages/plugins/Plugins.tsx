@@ -4,6 +4,7 @@ import { Link } from "wouter";
 import { Page, TILES, Tile } from "../../parts/Page";
 import { Failure, Loaded } from "../../parts/states";
 import { MARKET_NOTE, MarketTiles } from "../markets/Markets";
+import { TeamTiles, useTeamPlugins } from "../teams/TeamTiles";
 import { useCoreTools } from "./CoreToolsPage";
 import { Statuses } from "./Health";
 import { statusOf, useBuiltins, useDeclarations, useRegistry, useStatuses } from "./registry";
@@ -12,6 +13,7 @@ import { EXECUTIONS } from "./trust";
 
 export function Plugins() {
   const [registry, statuses, declarations, builtins] = [useRegistry(), useStatuses(), useDeclarations(), useBuiltins()];
+  const teams = useTeamPlugins();
   const hasCoreTools = useCoreTools(registry.data);
   return (
     <Page
@@ -24,7 +26,7 @@ export function Plugins() {
       }
     >
       <Title order={2}>Installed</Title>
-      <Failure error={statuses.error ?? declarations.error ?? builtins.error} />
+      <Failure error={statuses.error ?? declarations.error ?? builtins.error ?? teams.error} />
       <Loaded query={registry}>
         {({ value }) => (
           <SimpleGrid cols={TILES}>
@@ -79,6 +81,7 @@ export function Plugins() {
                   />
                 </Tile>
               ))}
+            <TeamTiles />
           </SimpleGrid>
         )}
       </Loaded>

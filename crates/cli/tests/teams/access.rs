@@ -3,7 +3,7 @@
 use reqwest::Method;
 use serde_json::json;
 
-use crate::harness::Deployment;
+use crate::team::Team;
 
 const WORKSPACE: &str = "/api/admin/workspaces/{workspace}";
 
@@ -38,25 +38,25 @@ fn admitted(method: &str, path: &str) -> &'static [&'static str] {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn only_the_right_callers_get_through_each_route() {
-    let pier = Deployment::start().await;
-    let first = pier.first_operator().await;
-    let operator = pier.further_operator(&first, "second").await;
+    let pier = Team::start().await;
+    let first = pier.operator.clone();
+    let operator = first.further_operator("second").await;
     let (team, other_team) = (operator.workspace("team").await, first.workspace("other").await);
     let mut callers = vec![
         ("stranger", pier.stranger.clone()),
-        ("outsider", pier.member(&first, &other_team, "owner").await.0),
+        ("outsider", first.member(&other_team, "outsider", "owner").await.0),
         ("first", first),
     ];
     let (member, author) =
-        (pier.member(&operator, &team, "member").await.0, pier.member(&operator, &team, "member").await.0);
+        (operator.member(&team, "member", "member").await.0, operator.member(&team, "author", "member").await.0);
     let run = format!("/runs/{}", author.post("/api/v1/runs", json!({ "prompt": "hi", "thread": "name" })).await.id());
     // Its events would otherwise never end.
     author.post(&format!("/api/v1{run}/cancel"), json!({})).await.ok();
     callers.extend([("member", member), ("author", author)]);
     for role in ["admin", "owner"] {
-        callers.push((role, pier.member(&operator, &team, role).await.0));
+        callers.push((role, operator.member(&team, role, role).await.0));
     }
     callers.push(("operator", operator));
 

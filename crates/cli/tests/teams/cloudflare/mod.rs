@@ -1,0 +1,1 @@
+//! Cloudflare, end to end.

@@ -1,0 +1,1 @@
+//! Code Truth, end to end.

@@ -1,0 +1,1 @@
+//! GitHub, end to end.

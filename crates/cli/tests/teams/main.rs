@@ -1,0 +1,23 @@
+//! The built-ins for teams in the real `pier serve`, against stand-ins on loopback.
+#![allow(clippy::unwrap_used, reason = "test helpers fail by panicking")]
+
+mod access;
+#[allow(dead_code, reason = "shared with the server's tests")]
+#[path = "../../../server/tests/server/caller.rs"]
+mod caller;
+#[allow(dead_code, reason = "shared with the command line's tests")]
+#[path = "../pier/home.rs"]
+mod home;
+#[allow(dead_code, reason = "each built-in uses a part")]
+mod team;
+mod writes;
+
+mod cloudflare;
+
+mod code_truth;
+
+mod codex;
+
+mod github;
+
+mod review;

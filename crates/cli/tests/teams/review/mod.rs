@@ -1,0 +1,1 @@
+//! Review Bot, end to end.
