@@ -1,0 +1,136 @@
+//! Reads definitions and calls from code. Each language is a list of node kinds, with what to do at each.
+
+mod c;
+mod calls;
+mod go;
+mod java;
+mod python;
+mod rust;
+mod script;
+mod walk;
+
+use std::ops::ControlFlow;
+use std::sync::LazyLock;
+use std::time::Instant;
+
+use tree_sitter::{Language, Node, ParseOptions, ParseState, Parser};
+
+use crate::format::Facts;
+use crate::limits::{MAX_MEAN_LINE_BYTES, MAX_PARSE_TIME};
+use crate::progress::Watch;
+use walk::Walk;
+
+/// Languages whose files can call one another.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Family {
+    Script,
+    Python,
+    Rust,
+    Go,
+    Java,
+    C,
+}
+
+impl Family {
+    pub fn of(path: &str) -> Option<Self> {
+        grammar(path).map(|(family, _)| family)
+    }
+
+    /// Whether `f()` may call a method.
+    pub fn has_implicit_this(self) -> bool {
+        matches!(self, Self::Java | Self::C)
+    }
+}
+
+type Rule = fn(&mut Walk, Node);
+type Rules = &'static [(&'static str, Rule)];
+
+struct Grammar {
+    language: Language,
+    /// By the id of a node's kind.
+    rules: Vec<Option<Rule>>,
+}
+
+impl Grammar {
+    /// `rules` name their kinds with spaces between them.
+    fn new(language: impl Into<Language>, rules: Rules) -> Self {
+        let language = language.into();
+        let rule = |id| {
+            let kind = language.node_kind_for_id(id).filter(|_| language.node_kind_is_named(id))?;
+            rules.iter().find(|(kinds, _)| kinds.split(' ').any(|it| it == kind)).map(|(_, rule)| *rule)
+        };
+        Self { rules: (0..language.node_kind_count() as u16).map(rule).collect(), language }
+    }
+}
+
+type Lazy = LazyLock<Grammar>;
+static TYPESCRIPT: Lazy = Lazy::new(|| Grammar::new(tree_sitter_typescript::LANGUAGE_TYPESCRIPT, script::RULES));
+static TSX: Lazy = Lazy::new(|| Grammar::new(tree_sitter_typescript::LANGUAGE_TSX, script::RULES));
+static JAVASCRIPT: Lazy = Lazy::new(|| Grammar::new(tree_sitter_javascript::LANGUAGE, script::RULES));
+static PYTHON: Lazy = Lazy::new(|| Grammar::new(tree_sitter_python::LANGUAGE, python::RULES));
+static RUST: Lazy = Lazy::new(|| Grammar::new(tree_sitter_rust::LANGUAGE, rust::RULES));
+static GO: Lazy = Lazy::new(|| Grammar::new(tree_sitter_go::LANGUAGE, go::RULES));
+static JAVA: Lazy = Lazy::new(|| Grammar::new(tree_sitter_java::LANGUAGE, java::RULES));
+static C: Lazy = Lazy::new(|| Grammar::new(tree_sitter_c::LANGUAGE, c::RULES));
+static CPP: Lazy = Lazy::new(|| Grammar::new(tree_sitter_cpp::LANGUAGE, c::RULES));
+
+fn grammar(path: &str) -> Option<(Family, &'static Lazy)> {
+    Some(match path.rsplit_once('.')?.1 {
+        "ts" | "mts" | "cts" => (Family::Script, &TYPESCRIPT),
+        "tsx" => (Family::Script, &TSX),
+        "js" | "jsx" | "mjs" | "cjs" => (Family::Script, &JAVASCRIPT),
+        "py" | "pyi" => (Family::Python, &PYTHON),
+        "rs" => (Family::Rust, &RUST),
+        "go" => (Family::Go, &GO),
+        "java" => (Family::Java, &JAVA),
+        "c" | "h" => (Family::C, &C),
+        "cc" | "cpp" | "cxx" | "hh" | "hpp" | "hxx" | "tcc" | "ipp" => (Family::C, &CPP),
+        _ => return None,
+    })
+}
+
+/// `None` for a file that is not code, is minified, or takes too long to parse.
+pub fn read<'s>(parser: &mut Parser, path: &str, text: &'s str, watch: Watch) -> Option<Facts<'s>> {
+    let (family, grammar) = grammar(path)?;
+    if text.len() / (memchr::memchr_iter(b'\n', text.as_bytes()).count() + 1) > MAX_MEAN_LINE_BYTES {
+        return None;
+    }
+    let grammar: &Grammar = if path.ends_with(".h") && c::is_cpp(text) { &CPP } else { grammar };
+    // This also drops what an abandoned parse has left.
+    parser.set_language(&grammar.language).ok()?;
+    let began = Instant::now();
+    let mut check = |_: &ParseState| {
+        let go_on = began.elapsed() < MAX_PARSE_TIME && watch.check().is_ok();
+        if go_on { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    };
+    let mut input = |at: usize, _| text.as_bytes().get(at..).unwrap_or_default();
+    let tree = parser.parse_with_options(&mut input, None, Some(ParseOptions::new().progress_callback(&mut check)))?;
+
+    let (mut walk, mut cursor) = (Walk::new(family, text), tree.walk());
+    loop {
+        let node = cursor.node();
+        if let Some(Some(rule)) = grammar.rules.get(usize::from(node.kind_id())) {
+            walk.arrive(node);
+            rule(&mut walk, node);
+        }
+        if !cursor.goto_first_child() {
+            while !cursor.goto_next_sibling() {
+                if !cursor.goto_parent() {
+                    return Some(walk.finish());
+                }
+            }
+        }
+    }
+}
+
+fn field<'t>(node: Node<'t>, name: &str) -> Option<Node<'t>> {
+    node.child_by_field_name(name)
+}
+
+fn fields<'t>(node: Node<'t>, name: &str) -> Vec<Node<'t>> {
+    node.children_by_field_name(name, &mut node.walk()).filter(Node::is_named).collect()
+}
+
+fn children(node: Node) -> Vec<Node> {
+    node.named_children(&mut node.walk()).collect()
+}
