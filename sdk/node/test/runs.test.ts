@@ -217,10 +217,7 @@ test("bad options are refused by name, before any request", async () => {
   };
   for (const [word, options] of Object.entries(runs))
     await assert.rejects(createAgent({ model }).run({ prompt: "Go", ...options } as never), refused(word));
-  await assert.rejects(
-    createAgent({ model: "test/scriptd" }).run({ prompt: "Go" }),
-    refused("did you mean test/scripted"),
-  );
+  await assert.rejects(createAgent({ model: "scriptd" }).run({ prompt: "Go" }), refused("did you mean test/scripted"));
   assert.throws(() => toolContent([{ type: "image", data: "no base64", mediaType: "image/png" }]), refused("base64"));
   assert.deepEqual([requests.length, lastResults()], [0, []]);
 });
