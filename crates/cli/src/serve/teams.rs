@@ -6,7 +6,7 @@ use pier_service::Service;
 #[rustfmt::skip]
 pub fn register(service: &Service) -> Teams {
     Teams::new(service)
-        // GitHub
+        .with::<pier_github::GithubPlugin>()
 
         // Code Truth
 

@@ -28,6 +28,7 @@ fn admitted(method: &str, path: &str) -> &'static [&'static str] {
             &["first", "operator"]
         }
         (_, "/healthz" | "/readyz") => EVERYONE,
+        (_, "/github/link/{workspace}") => EVERYONE,
         // None of them is an owner of the default workspace.
         (_, "/metrics") => &[],
         (_, "/api/v1/runs/{id}/steer" | "/api/v1/runs/{id}/questions/{question}") => &["author"],

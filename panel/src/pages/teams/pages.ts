@@ -1,6 +1,9 @@
 // The pages of the built-ins for teams. A card links to the one that has its built-in's name.
 
 import type { ComponentType } from "react";
+import { GithubPage } from "./github/GithubPage";
 
 /** By their patterns below `/plugins`. */
-export const TEAM_PAGES: Record<string, ComponentType> = {};
+export const TEAM_PAGES: Record<string, ComponentType> = {
+  "/github": GithubPage,
+};

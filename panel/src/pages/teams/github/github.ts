@@ -1,0 +1,8 @@
+import { queries, type Schemas } from "../../../api/client";
+import { useSession } from "../../../session/session";
+
+export type Github = Schemas["GithubView"];
+
+export const GITHUB = "/api/admin/workspaces/{workspace}/plugins/github";
+
+export const useGithub = () => queries.useQuery("get", GITHUB, useSession().here);
