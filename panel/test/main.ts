@@ -4,4 +4,5 @@ import "./setup.ts";
 import "./plugins.ts";
 import "./chat.ts";
 import "./workspace.ts";
+import "./cloudflare.ts";
 import "./roles.ts";

@@ -10,7 +10,6 @@ pub fn register(service: &Service) -> Teams {
 
         // Code Truth
 
-        // Cloudflare
         .with::<pier_cloudflare::Cloudflare>()
 
         // Codex

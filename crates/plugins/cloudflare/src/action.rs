@@ -15,7 +15,7 @@ use tokio::time::timeout;
 
 use crate::api::{Api, Failure, Http};
 use crate::change::{Payload, Proposal};
-use crate::fault::{Fault, INPUT_INVALID, UNREACHABLE};
+use crate::fault::{self, Fault, INPUT_INVALID, UNREACHABLE};
 use crate::session::Session;
 use crate::settings;
 
@@ -38,6 +38,10 @@ impl ActionKind for CloudflareAction {
 
     fn permits(&self, member: &Actor) -> bool {
         member.is_admin()
+    }
+
+    fn explained_faults(&self) -> &'static [&'static str] {
+        fault::OF_TOOLS
     }
 
     async fn draft(&self, caller: &Caller, arguments: Value) -> Result<Draft, ToolFault> {

@@ -23,14 +23,17 @@ pub const SETTINGS_CHANGED: &str = "cloudflare_settings_changed";
 pub const UNREACHABLE: &str = "cloudflare_unreachable";
 pub const ZONE_DENIED: &str = "cloudflare_zone_denied";
 
-pub const OF_QUERIES: &[&str] = &[
+/// Those that a model reads, with their messages.
+pub const OF_TOOLS: &[&str] = &[
     ACCESS_DENIED,
     INPUT_INVALID,
     NOT_CONFIGURED,
     NOT_FOUND,
+    PREVIEW_TOO_LARGE,
     PRIVATE_REQUEST_REQUIRED,
     RATE_LIMITED,
     RECONNECT_REQUIRED,
+    RECORD_CONFLICT,
     REFRESH_PENDING,
     REQUEST_FAILED,
     RESPONSE_TOO_LARGE,

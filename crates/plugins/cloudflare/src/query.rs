@@ -58,7 +58,11 @@ impl TeamTool for QueryTool {
     }
 
     fn faults(&self) -> Vec<&'static str> {
-        fault::OF_QUERIES.to_vec()
+        Vec::new()
+    }
+
+    fn explained_faults(&self) -> &'static [&'static str] {
+        fault::OF_TOOLS
     }
 
     async fn run(&self, caller: &Caller, arguments: Value) -> Result<Value, ToolFault> {

@@ -1,1 +1,8 @@
-//! Cloudflare, end to end.
+//! Cloudflare through the real binary, against the stand-in in `crates/testkit/cloudflare`.
+
+mod changes;
+mod oauth;
+mod queries;
+mod settings;
+mod stand_in;
+mod writes;

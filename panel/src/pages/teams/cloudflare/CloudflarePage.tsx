@@ -1,6 +1,7 @@
 import { Checkbox, Stack, Switch, Text } from "@mantine/core";
 import { useDraft } from "../../../api/changes";
 import { api, queries } from "../../../api/client";
+import { LIVE_MS } from "../../../parts/filters";
 import { DraftForm } from "../../../parts/forms";
 import { Page, Section } from "../../../parts/Page";
 import { Failure, Loaded } from "../../../parts/states";
@@ -14,7 +15,7 @@ const ABOUT =
   "Members read zones, DNS records and Pages. Owners and admins may also change records and purge caches, once they have approved the exact change.";
 
 export function CloudflarePage() {
-  const view = queries.useQuery("get", PATH, useSession().here);
+  const view = queries.useQuery("get", PATH, useSession().here, { refetchInterval: LIVE_MS });
   return (
     <Page narrow back={["Plugins", "/plugins"]} title="Cloudflare" about={ABOUT}>
       <Loaded query={view}>{(view) => <Fields view={view} />}</Loaded>
