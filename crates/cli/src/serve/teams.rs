@@ -12,7 +12,7 @@ pub fn register(service: &Service) -> Teams {
 
         .with::<pier_cloudflare::Cloudflare>()
 
-        // Codex
+        .with::<pier_codex::Codex>()
 
         // Review Bot
 }

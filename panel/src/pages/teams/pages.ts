@@ -2,10 +2,14 @@
 
 import type { ComponentType } from "react";
 import { CloudflarePage } from "./cloudflare/CloudflarePage";
+import { CodexPage } from "./codex/CodexPage";
+import { TaskPage } from "./codex/TaskPage";
 import { GithubPage } from "./github/GithubPage";
 
 /** By their patterns below `/plugins`. */
 export const TEAM_PAGES: Record<string, ComponentType> = {
   "/cloudflare": CloudflarePage,
+  "/codex": CodexPage,
+  "/:plugin/tasks/:id": TaskPage,
   "/github": GithubPage,
 };

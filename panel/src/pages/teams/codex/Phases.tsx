@@ -1,0 +1,78 @@
+// The steps of a task in the order in which they ran, and a log for each phase.
+
+import { Group, Stack, Text } from "@mantine/core";
+import { queries, type Schemas } from "../../../api/client";
+import { capitalised, duration } from "../../../format";
+import { Fold } from "../../../parts/Fold";
+import { LIVE_MS } from "../../../parts/filters";
+import { Section } from "../../../parts/Page";
+import { Track } from "../../../parts/Stats";
+import { Loaded, Status, type Tone } from "../../../parts/states";
+import type { Task, TaskPath } from "./TaskPage";
+
+type Step = Schemas["TaskStep"];
+
+const TONES: Record<Step["outcome"], Tone> = { running: "busy", done: "good", failed: "bad", interrupted: "warn" };
+
+const lengthOf = ({ outcome, startedAt, durationMs }: Step): number =>
+  durationMs ?? (outcome === "running" ? Math.max(0, Date.now() - Date.parse(startedAt)) : 0);
+
+export function Phases({ task: { steps }, path }: { task: Task; path: TaskPath }) {
+  const lengths = steps.map(lengthOf);
+  const until = (end: number) => lengths.slice(0, end).reduce((total, length) => total + length, 0);
+  const whole = until(steps.length);
+  if (steps.length === 0) return <Section title="Phases" about="None has started." />;
+  return (
+    <>
+      <Section title="Phases">
+        <Stack component="ol" gap={8} m={0} p={0}>
+          {steps.map((step, at) => (
+            <Group component="li" key={`${step.phase} ${step.startedAt}`} gap="sm" wrap="nowrap">
+              <Text fw={500} w={76} flex="none">
+                {capitalised(step.phase)}
+              </Text>
+              <Group w={104} flex="none">
+                <Status tone={TONES[step.outcome]}>{capitalised(step.outcome)}</Status>
+              </Group>
+              <div style={{ flex: 1 }}>
+                <Track
+                  start={until(at) / whole}
+                  share={lengthOf(step) / whole}
+                  tone={step.outcome === "failed" ? "bad" : undefined}
+                />
+              </div>
+              <Text size="xs" c="dimmed" className="figure" w={68} ta="right" flex="none">
+                {lengths[at] ? duration(lengthOf(step)) : "–"}
+              </Text>
+            </Group>
+          ))}
+        </Stack>
+      </Section>
+      <Section title="Logs" about="The end of what each phase has printed, without secrets.">
+        <Stack gap="xs">
+          {[...new Set(steps.map((step) => step.phase))].map((phase) => (
+            <Fold key={phase} summary={`${capitalised(phase)} log`}>
+              <Log path={{ ...path, phase }} />
+            </Fold>
+          ))}
+        </Stack>
+      </Section>
+    </>
+  );
+}
+
+function Log({ path }: { path: TaskPath & { phase: string } }) {
+  const log = queries.useQuery(
+    "get",
+    "/api/admin/workspaces/{workspace}/plugins/{plugin}/tasks/{id}/logs/{phase}",
+    { params: { path } },
+    { refetchInterval: LIVE_MS },
+  );
+  return (
+    <Loaded query={log}>
+      {({ text }) =>
+        text ? <pre className="plain mono wrap">{text}</pre> : <Text c="dimmed">It printed nothing.</Text>
+      }
+    </Loaded>
+  );
+}
