@@ -5,4 +5,5 @@ import "./plugins.ts";
 import "./chat.ts";
 import "./workspace.ts";
 import "./cloudflare.ts";
+import "./github.ts";
 import "./roles.ts";
