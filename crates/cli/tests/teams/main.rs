@@ -8,6 +8,8 @@ mod caller;
 #[allow(dead_code, reason = "shared with the command line's tests")]
 #[path = "../pier/home.rs"]
 mod home;
+mod runner;
+mod scripted_codex;
 mod stand_in;
 #[allow(dead_code, reason = "each built-in uses a part")]
 mod team;

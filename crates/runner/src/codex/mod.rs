@@ -35,7 +35,7 @@ pub struct Turn<'a> {
     pub access: Access,
     /// Whether to continue the job's latest thread, if it has one.
     pub resume: bool,
-    /// Whether Codex takes the work tree's `AGENTS.md` as instructions.
+    /// Whether Codex takes the work tree's `AGENTS.md`, and the skills that the prompt names, as instructions.
     pub agents_md: bool,
     /// By name and text.
     pub files: &'a [(&'a str, &'a str)],
@@ -100,7 +100,7 @@ impl Call<'_> {
     async fn exec(&mut self, turn: &Turn<'_>) -> Result<(String, Usage)> {
         let job = self.job;
         let resumed = job.thread().await.filter(|_| turn.resume);
-        let (prompt, schema, config) = (self.clean(turn.prompt), turn.schema.to_string(), config(turn));
+        let (prompt, schema, config) = (self.clean(&prompt(turn)), turn.schema.to_string(), config(turn));
         let mut process = codex_process(job, turn, resumed.as_deref())?;
         process.files.push((INPUT.into(), &prompt));
         process.files.push((SCHEMA.into(), &schema));
@@ -164,6 +164,16 @@ fn codex_process<'a>(job: &Job, turn: &Turn<'a>, resumed: Option<&str>) -> Resul
         process.files.push((format!("{FILES}/{name}"), text));
     }
     Ok(process)
+}
+
+/// `$NAME` makes Codex load the work tree's skill of that name, whatever its settings. A word joiner stops that.
+fn prompt(turn: &Turn<'_>) -> String {
+    if turn.agents_md {
+        return turn.prompt.to_owned();
+    }
+    let starts_name = |piece: &str| piece.starts_with(|first: char| first.is_alphanumeric() || "_-:".contains(first));
+    let pieces = turn.prompt.split_inclusive('$').enumerate();
+    pieces.flat_map(|(index, piece)| [if index > 0 && starts_name(piece) { "\u{2060}" } else { "" }, piece]).collect()
 }
 
 fn config(turn: &Turn<'_>) -> String {

@@ -1,0 +1,10 @@
+//! The runner by itself: real sandboxes, real git and the real Codex.
+
+mod bench;
+mod checkouts;
+mod confinement;
+mod origin;
+mod publishing;
+mod settings;
+mod stopping;
+mod turns;
