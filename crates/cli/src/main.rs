@@ -1,6 +1,7 @@
 //! The `pier` command.
 
 mod backup;
+mod code_truth;
 mod completions;
 mod doctor;
 mod failure;
@@ -37,6 +38,8 @@ enum Command {
     Run(run::Arguments),
     /// Serve the HTTP API, and execute its runs
     Serve(serve::Arguments),
+    /// Serve an index of repositories to an MCP client, over standard input and output
+    CodeTruth(code_truth::Arguments),
     /// Sign in to a provider or store its API key, in Pi's auth.json
     Login(login::Arguments),
     /// Look into plugins
@@ -90,6 +93,7 @@ fn execute(cli: Cli) -> Result<(), Failure> {
     let done = match cli.command {
         Command::Run(arguments) => run::main(&context, arguments),
         Command::Serve(arguments) => serve::main(&context, &arguments),
+        Command::CodeTruth(arguments) => code_truth::main(&context, &arguments),
         Command::Login(arguments) => login::main(&context, &arguments),
         Command::Plugins(command) => plugins::main(&context, command),
         Command::Doctor => doctor::main(&context),

@@ -34,6 +34,11 @@ impl Index {
         Self { folder: folder.into() }
     }
 
+    /// The index in `cache` of the repository that `key` stands for. The key may hold a secret.
+    pub fn cached(cache: &Path, key: &[u8]) -> Self {
+        Self::at(cache.join(format!("{:032x}", xxhash_rust::xxh3::xxh3_128(key))))
+    }
+
     /// The newest snapshot that can be read.
     pub fn current(&self) -> Option<Snapshot> {
         [CURRENT, PREVIOUS].iter().find_map(|name| Snapshot::open(&self.folder.join(name)))

@@ -1,1 +1,3 @@
 //! Read-only tools over an index of a workspace's repositories.
+
+pub mod mcp;
