@@ -14,5 +14,5 @@ pub fn register(service: &Service) -> Teams {
 
         .with::<pier_codex::Codex>()
 
-        // Review Bot
+        .with::<pier_review::Review>()
 }

@@ -30,6 +30,8 @@ fn admitted(method: &str, path: &str) -> &'static [&'static str] {
         (_, "/healthz" | "/readyz") => EVERYONE,
         (_, "/github/link/{workspace}") => EVERYONE,
         (_, "/api/admin/cloudflare/callback") => &["first", "operator"],
+        // None of them has the webhook's secret.
+        (_, "/github/webhook/{workspace}") => &[],
         // None of them is an owner of the default workspace.
         (_, "/metrics") => &[],
         (_, "/api/v1/runs/{id}/steer" | "/api/v1/runs/{id}/questions/{question}") => &["author"],

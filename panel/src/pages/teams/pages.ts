@@ -5,11 +5,13 @@ import { CloudflarePage } from "./cloudflare/CloudflarePage";
 import { CodexPage } from "./codex/CodexPage";
 import { TaskPage } from "./codex/TaskPage";
 import { GithubPage } from "./github/GithubPage";
+import { ReviewPage } from "./review/ReviewPage";
 
 /** By their patterns below `/plugins`. */
 export const TEAM_PAGES: Record<string, ComponentType> = {
   "/cloudflare": CloudflarePage,
   "/codex": CodexPage,
+  "/review": ReviewPage,
   "/:plugin/tasks/:id": TaskPage,
   "/github": GithubPage,
 };
