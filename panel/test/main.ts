@@ -7,3 +7,4 @@ import "./workspace.ts";
 import "./cloudflare.ts";
 import "./github.ts";
 import "./roles.ts";
+import "./codex.ts";

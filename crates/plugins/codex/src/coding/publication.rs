@@ -20,7 +20,7 @@ pub async fn check_standing(driver: &Driver<Coding>, task: &Task<Coding>) -> Res
     }
     let access = driver.access(Operation::Checkout).await?;
     if let Some(account) = account
-        && access.permission(&account.login).await? < Permission::Write
+        && access.permission_of(&account).await? < Permission::Write
     {
         let cause = format!("{} may not push to the repository on GitHub", account.login);
         return Err(Stop::cancelled("coding_maintainer_required", cause));

@@ -1,0 +1,67 @@
+use serde_json::json;
+
+use super::desk::{Desk, PROPOSE, proposal};
+
+#[tokio::test(flavor = "multi_thread")]
+async fn codex_settings_that_cannot_work_are_refused_with_the_cause() {
+    let desk = Desk::new(json!({}), |_| Vec::new()).await;
+    let path = format!("{}/plugins/codex", desk.team.base);
+    let saved = desk.team.operator.get(&path).await.ok();
+    let repository = &saved["value"]["repositories"][0];
+    for (pointer, value, cause) in [
+        ("/repairRounds", json!(11), "repairRounds"),
+        ("/timeLimitSeconds", json!(0), "timeLimitSeconds"),
+        ("/model", json!("gpt"), "provider/id"),
+        ("/effort", json!("\"\nsandbox"), "effort"),
+        ("/repositories", json!([repository, repository]), "twice"),
+        ("/repositories/0/id", json!(999), "GitHub connection"),
+        ("/repositories/0/maintainers", json!([]), "number of maintainers"),
+        ("/repositories/0/maintainers", json!(["nobody"]), "member"),
+        ("/repositories/0/baseBranch", json!("--upload-pack=x"), "base branch"),
+        ("/repositories/0/checks", json!([" "]), "check command"),
+        ("/repositories/0/setup", json!(vec!["true"; 9]), "setup commands"),
+    ] {
+        let mut document = saved.clone();
+        *document["value"].pointer_mut(pointer).unwrap() = value;
+        let reply = desk.team.operator.put(&path, document).await;
+        assert_eq!(reply.refusal(), (400, "input_invalid"), "{pointer}");
+        assert!(reply.message().contains(cause), "{pointer}");
+    }
+
+    let other = desk.team.tenant("other").await;
+    assert_eq!(desk.team.operator.get(&format!("{}/plugins/codex/tasks", other.base)).await.ok()["items"], json!([]));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn codex_tools_follow_the_repositorys_policy() {
+    let desk = Desk::new(json!({}), |_| Vec::new()).await;
+    let offered = async || {
+        desk.team.bob.call("coding_task_status", json!({ "taskId": "none" })).await;
+        let tools = desk.team.home.model.requests().pop().unwrap().tools.into_iter().map(|tool| tool.name);
+        let mut names: Vec<_> = tools.filter(|name| name.contains("coding") || name.contains("development")).collect();
+        names.sort();
+        names
+    };
+    assert_eq!(offered().await, ["cancel_coding_task", "coding_task_status", PROPOSE]);
+    desk.set(|settings| settings["repositories"][0]["policy"] = json!("direct")).await;
+    let direct =
+        ["cancel_development_task", "development_task_status", "send_development_input", "start_development_task"];
+    assert_eq!(offered().await, direct);
+    desk.set(|settings| settings["enabled"] = json!(false)).await;
+    assert_eq!(offered().await, [""; 0]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn codex_makes_no_issue_for_work_that_cannot_start() {
+    let desk = Desk::with(&[("PIER_CODEX_BIN", "/nonexistent/codex")], json!({}), |_| Vec::new()).await;
+    let status = desk.team.operator.get(&format!("{}/plugins/codex/status", desk.team.base)).await.ok();
+    assert_eq!(status["runner"]["ready"], false);
+    assert_eq!(status["model"], json!({ "ready": true, "detail": "coder/scripted" }));
+    let task = desk.rested(&desk.approved().await, "failed").await;
+    assert_eq!(task["error"]["code"], "coding_runner_unavailable");
+    assert_eq!(desk.writes().await, [0, 0, 0]);
+
+    desk.set(|settings| settings["model"] = json!(null)).await;
+    let refusal = desk.team.ann.call(PROPOSE, proposal()).await;
+    assert!(refusal.as_str().unwrap().starts_with("coding_model_unsupported: Codex needs"), "{refusal}");
+}
