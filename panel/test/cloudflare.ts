@@ -1,12 +1,12 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
 import { ACCOUNT, API_TOKEN, CLIENT, RECORD, ZONES } from "../../crates/testkit/cloudflare/state.ts";
-import { startStandIn } from "../../crates/testkit/stand-in/start.ts";
+import { type StandIn, startStandIn } from "../../crates/testkit/stand-in/start.ts";
 import { model, operator } from "./support/stage.ts";
 
 const { page } = operator;
-const cloudflare = await startStandIn<{ apiUrl: string; oauthUrl: string }>("cloudflare");
-after(() => cloudflare.stop());
+let cloudflare: StandIn & { apiUrl: string; oauthUrl: string };
+after(() => cloudflare?.stop());
 
 async function disconnect(): Promise<void> {
   await operator.press("Disconnect");
@@ -23,6 +23,7 @@ async function consent(button: string, outcome: string): Promise<void> {
 }
 
 test("Cloudflare is connected with a token, and a zone is granted by its name", async () => {
+  cloudflare = await startStandIn("cloudflare");
   await operator.open("/plugins");
   await operator.follow(/^Cloudflare/);
   await page.getByText("Addresses").click();
@@ -74,6 +75,7 @@ test("OAuth is refused, connected, lost, reconnected and revoked", async () => {
   await cloudflare.call("fault", { operation: "oauth.token", skip: 1, status: 500 });
   await consent("Connect", "connected");
   await operator.sees("Reconnect needed");
+  await operator.open("/plugins/cloudflare");
   await operator.inspect("cloudflare-reconnect");
 
   await cloudflare.call("setOauth", { lifetimeSeconds: 3600 });

@@ -23,7 +23,6 @@ pub struct CloudflareSettings {
     /// The zones that members may read and admins may change.
     #[schema(value_type = Vec<String>)]
     pub zone_ids: Vec<Id>,
-    #[schema(inline)]
     pub auth_method: AuthMethod,
     pub client_id: String,
     pub scopes: Vec<String>,
@@ -34,6 +33,7 @@ pub struct CloudflareSettings {
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
+#[schema(as = CloudflareAuthMethod)]
 pub enum AuthMethod {
     ApiToken,
     Oauth,

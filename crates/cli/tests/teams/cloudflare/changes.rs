@@ -159,3 +159,18 @@ async fn a_lost_reply_is_made_up_for_however_cloudflare_respells_the_record() {
     }
     assert_eq!(cloudflare.writes().await, 3);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_crash_between_the_approval_and_the_request_sends_none_of_the_writes() {
+    let team = Team::start().await;
+    let cloudflare = Cloudflare::connected(&team).await;
+    for arguments in [create(), update(), delete(), purge()] {
+        let action = team.ann.propose(PROPOSE, arguments).await;
+        cloudflare.fault("zones.get", json!({ "hold": true })).await;
+        team.ann.approve_and_leave(&action);
+        cloudflare.while_held(team.restart()).await;
+        assert_eq!(team.ann.approve(&action).await.refusal(), (409, "approval_consumed"));
+        assert_ne!(team.ann.reconcile(&action).await["state"], "succeeded");
+    }
+    assert_eq!(cloudflare.writes().await, 0);
+}

@@ -200,3 +200,27 @@ async fn a_disconnect_erases_the_tokens_even_if_cloudflare_is_down() {
     assert!(!cloudflare.disconnect(&team).await);
     assert_eq!(cloudflare.view(&team).await["connection"], "disconnected");
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_renewal_that_could_not_connect_needs_no_reconnect() {
+    let team = Team::start().await;
+    let cloudflare = connected(&team, SHORT).await;
+    let address = cloudflare.url.trim_start_matches("http://").parse().unwrap();
+    drop(cloudflare);
+    // It keeps the port from other tests, and refuses every connection.
+    let socket = tokio::net::TcpSocket::new_v4().unwrap();
+    socket.set_reuseaddr(true).unwrap();
+    socket.bind(address).unwrap();
+    for _ in 0..2 {
+        assert_eq!(code(zones(&team.bob).await), "cloudflare_unreachable");
+    }
+    assert_eq!(team.operator.get(&path(&team, "")).await.ok()["connection"], "connected");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_code_is_never_asked_to_return_over_plain_http() {
+    let team = Team::start().await;
+    let _cloudflare = configured(&team).await;
+    let browser = team.operator.with("host", "pier.invalid").with("origin", "http://pier.invalid");
+    assert_eq!(browser.post(&path(&team, "/connect"), json!({})).await.refusal(), (409, "cloudflare_https_required"));
+}

@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::stand_in::{COM, Cloudflare, NET, ORG, PROPOSE, QUERY, RECORD, TOKEN, code, purge};
-use crate::team::{GROUP, Team};
+use crate::team::{GROUP, Person, Team};
 
 fn records(zone: &str) -> Value {
     json!({ "resource": "dns_records", "zoneId": zone })
@@ -85,7 +85,7 @@ async fn only_granted_zones_of_the_account_are_reached() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn a_group_and_another_workspace_get_nothing() {
+async fn a_group_another_member_s_thread_and_another_workspace_get_nothing() {
     let team = Team::start().await;
     let cloudflare = Cloudflare::connected(&team).await;
     team.chat_in_group(&team.ann, &format!("call {QUERY} {}", records(COM)));
@@ -94,6 +94,9 @@ async fn a_group_and_another_workspace_get_nothing() {
     team.telegram.wait_until("a second refusal", |api| {
         api.messages(GROUP).into_iter().filter(|it| it.text.contains("cloudflare_private_request_required")).nth(1)
     });
+    team.bob.say("hello").await;
+    let ann_in_bob_s_thread = Person { api: team.ann.api.clone(), ..team.bob.clone() };
+    assert_eq!(code(ann_in_bob_s_thread.call(QUERY, records(COM)).await), "cloudflare_private_request_required");
     let answer = team.tenant("other").await.ann.call(QUERY, records(COM)).await;
     assert!(answer.as_str().unwrap().contains("not found"), "{answer}");
     assert_eq!(cloudflare.call("requests", json!({})).await, json!([]));

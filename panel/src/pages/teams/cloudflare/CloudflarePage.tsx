@@ -61,7 +61,7 @@ function Access({ view, draft: { value, set } }: FormProps) {
         </Stack>
       </Checkbox.Group>
       {offered.data?.zones.length === 0 && <Text c="dimmed">The token sees no zone in this account.</Text>}
-      <Failure error={offered.error} />
+      {view.connection === "connected" && <Failure error={offered.error} />}
     </Section>
   );
 }

@@ -21,6 +21,7 @@ export function Connection({ view, draft }: FormProps) {
   const { value, set } = draft;
   const [tone, state] = STATES[view.connection];
   const [isOauth, isHeld] = [value.authMethod === "oauth", view.connection !== "disconnected"];
+  const held = isHeld && { readOnly: true, variant: "filled" };
   const text = (field: TextField) => ({
     value: value[field] ?? "",
     onChange: (event: ChangeEvent<HTMLInputElement>) => set({ [field]: event.target.value }),
@@ -32,7 +33,11 @@ export function Connection({ view, draft }: FormProps) {
     placeholder: isSaved ? "Saved. Type another to replace it." : undefined,
   });
   return (
-    <Section title="Connection" actions={<Status tone={tone}>{state}</Status>}>
+    <Section
+      title="Connection"
+      about={isHeld && "Disconnect to change the method, the addresses or the client."}
+      actions={<Status tone={tone}>{state}</Status>}
+    >
       {view.connection === "reconnect_required" && (
         <Notice tone="warn">The token could not be renewed. Nothing reaches Cloudflare until you reconnect.</Notice>
       )}
@@ -46,7 +51,7 @@ export function Connection({ view, draft }: FormProps) {
           <Radio value="oauth" label="OAuth" disabled={isHeld} />
         </Group>
       </Radio.Group>
-      <TextInput label="Account ID" {...text("accountId")} disabled={isHeld && isOauth} required />
+      <TextInput label="Account ID" {...text("accountId")} {...(isOauth && held)} required />
       {isOauth ? (
         <>
           <TextInput
@@ -55,7 +60,7 @@ export function Connection({ view, draft }: FormProps) {
             value={view.callbackUrl}
             readOnly
           />
-          <TextInput label="Client ID" {...text("clientId")} disabled={isHeld} required />
+          <TextInput label="Client ID" {...text("clientId")} {...held} required />
           <TextInput label="Client secret" {...secret("clientSecret", view.hasClientSecret)} />
           <TagsInput
             label="Scopes"
@@ -63,7 +68,7 @@ export function Connection({ view, draft }: FormProps) {
             splitChars={[" ", ","]}
             value={value.scopes}
             onChange={(scopes) => set({ scopes })}
-            readOnly={isHeld}
+            {...held}
           />
         </>
       ) : (
@@ -74,8 +79,8 @@ export function Connection({ view, draft }: FormProps) {
         />
       )}
       <Fold summary="Addresses">
-        <TextInput label="API URL" {...text("apiUrl")} disabled={isHeld} required />
-        {isOauth && <TextInput label="OAuth URL" {...text("oauthUrl")} disabled={isHeld} required />}
+        <TextInput label="API URL" {...text("apiUrl")} {...held} required />
+        {isOauth && <TextInput label="OAuth URL" {...text("oauthUrl")} {...held} required />}
       </Fold>
       <Buttons view={view} draft={draft} />
     </Section>
