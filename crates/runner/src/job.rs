@@ -13,7 +13,7 @@ use crate::{Access, Mount, folders, log};
 pub(crate) const LAST_USE: &str = "last-use";
 /// Where sandboxes find the work tree.
 pub(crate) const WORK: &str = "/work";
-pub(crate) const HOME: &str = "/home/pier";
+pub(crate) const HOME: &str = "/pier/home";
 
 /// What a log is kept for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -8,7 +8,7 @@ use pier_sandbox::{Execution, Grant, Trust};
 use tokio::sync::Semaphore;
 
 use crate::error::Result;
-use crate::job::LAST_USE;
+use crate::job::{LAST_USE, WORK};
 use crate::{Bubblewrap, Docker, Isolation, Job, RunnerError, folders};
 
 /// Hands out jobs. Clones share the limit on how many work at once.
@@ -88,6 +88,10 @@ fn isolation(env: &Arc<Env>, paths: &Paths) -> Result<Box<dyn Isolation>> {
     match (env.get("PIER_RUNNER").unwrap_or("bubblewrap"), env.get("PIER_RUNNER_IMAGE")) {
         ("bubblewrap", _) if shown.iter().any(|path| path.is_relative()) => {
             Err(bad_setting("PIER_RUNNER_PATHS", "each path must start with / or ~"))
+        }
+        // Bubblewrap would make the mount point by a path in which repository code can plant links.
+        ("bubblewrap", _) if shown.iter().any(|path| path.starts_with(WORK) || path.starts_with("/pier")) => {
+            Err(bad_setting("PIER_RUNNER_PATHS", "sandboxes have their own /work and /pier"))
         }
         ("bubblewrap", _) => {
             let hidden = paths.private().into_iter().chain([paths.agent.clone(), paths.home.clone()]).collect();

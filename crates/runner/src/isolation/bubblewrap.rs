@@ -72,7 +72,7 @@ impl Isolation for Bubblewrap {
 
     fn files(&self) -> &'static [(&'static str, &'static str)] {
         &[
-            ("/etc/passwd", "pier:x:1000:1000::/home/pier:/bin/bash\n"),
+            ("/etc/passwd", "pier:x:1000:1000::/pier/home:/bin/bash\n"),
             ("/etc/group", "pier:x:1000:\n"),
             ("/etc/hosts", "127.0.0.1 localhost\n::1 localhost\n"),
         ]

@@ -82,7 +82,7 @@ async fn a_patch_restores_every_kind_of_change() {
 
     bench.sh("chmod 500 built").await;
     bench.prepare().await;
-    assert_eq!(bench.sh("ls . ~").await, ".:\nAGENTS.md\na.txt\n\n/home/pier:\nkept\n");
+    assert_eq!(bench.sh("ls . ~").await, ".:\nAGENTS.md\na.txt\n\n/pier/home:\nkept\n");
     bench.job.apply(&patch).await.unwrap();
     assert_eq!(bench.job.export().await.unwrap(), patch);
     assert_eq!(code(bench.job.apply(&patch).await), "coding_patch_conflict");

@@ -28,6 +28,7 @@ async fn what_is_missing_or_set_wrongly_is_named() {
         (("PATH", bin.to_str().unwrap()), "the sandbox did not start: no namespaces"),
         (("PIER_RUNNER_PATHS", tools.path().to_str().unwrap()), "the sandbox needs git"),
         (("PIER_RUNNER_PATHS", "/nowhere"), "PIER_RUNNER_PATHS: /nowhere"),
+        (("PIER_RUNNER_PATHS", "/work/tools"), "their own /work"),
         (("PIER_CODEX_BIN", "/nowhere"), "npm install --global @openai/codex"),
         (("PIER_RUNNER", "podman"), "bubblewrap or docker"),
         (("PIER_RUNNER", "docker"), "PIER_RUNNER_IMAGE"),

@@ -2,6 +2,7 @@ use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
+use pier_runner::{Phase, Revision};
 use pier_testkit::Answer;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
@@ -75,6 +76,29 @@ async fn nothing_outlives_its_command_or_the_time_cap() {
     assert_eq!(sleepers.count(), 0);
     let hurried = bench.job.clone().time_cap(Duration::from_millis(300));
     assert_eq!((code(bash(&hurried, &sleepers.script()).await), sleepers.count()), ("coding_timed_out", 0));
+}
+
+#[tokio::test]
+async fn a_job_waits_for_a_slot_and_can_be_cancelled_meanwhile() {
+    let (bench, sleepers) = (Bench::with(&[("PIER_RUNNER_JOBS", "1")]).await, Sleepers::new());
+    let (script, token) = (sleepers.script(), CancellationToken::new());
+    let second = bench.runner.job("second").unwrap();
+    let queue = async {
+        sleepers.until(2).await;
+        second.prepare(&bench.origin.remote, &Revision::Commit(bench.head.clone()), None).await.unwrap();
+        let waiting = second.clone().cancelled_by(token.clone());
+        let cancel = async {
+            tokio::time::sleep(Duration::from_millis(300)).await;
+            token.cancel();
+        };
+        tokio::join!(bash(&waiting, "echo ran"), cancel).0
+    };
+    tokio::select! {
+        ended = bash(&bench.job, &script) => panic!("{ended:?}"),
+        ended = queue => assert_eq!(code(ended), "coding_cancelled"),
+    }
+    assert_eq!(second.log(Phase::Check).await, "");
+    assert_eq!(bash(&second, "echo ran").await.unwrap().stdout, "ran\n");
 }
 
 /// Runs itself again, as the process to kill.

@@ -95,7 +95,7 @@ async fn the_allowance_shrinks_to_the_budget_and_a_spent_budget_ends_the_turn() 
 #[tokio::test]
 async fn the_provider_s_failures_are_retried_or_named_without_the_key() {
     let bench = Bench::start().await;
-    let codex = Codex::new(ScriptedModel::sequence(vec![Answer::error(500, "busy"), done().cut(), done()]));
+    let codex = Codex::new(ScriptedModel::sequence(vec![Answer::error(500, "busy"), Answer::default().cut(), done()]));
     ask(&bench.job, codex.turn("Work")).await.unwrap();
     let charged: Vec<_> = codex.budget.settled.lock().iter().map(|usage| usage.map(|usage| usage.output > 0)).collect();
     assert_eq!(charged, [Some(false), None, Some(true)]);
@@ -107,17 +107,32 @@ async fn the_provider_s_failures_are_retried_or_named_without_the_key() {
     assert!(error.contains("[redacted] has no such model"), "{error}");
 }
 
-/// Codex speaks another dialect to OpenAI's own models, with its tools among the input.
+/// Codex speaks another dialect to OpenAI's newer models: its tools are among the input, and are called from JavaScript.
 #[tokio::test]
-async fn the_requests_for_openai_s_models_pass_the_proxy() {
-    let (bench, provider) = (Bench::start().await, WebServer::start(|_| (401, "{}".into())));
-    let mut codex = Codex::new(model(|_| Vec::new()));
+async fn codex_works_through_the_proxy_with_openai_s_own_models() {
+    let provider = WebServer::start(|request| {
+        let body = request.json();
+        let is_first = body["input"].as_array().unwrap().last().unwrap()["type"] == "message";
+        let patch = "*** Begin Patch\n*** Add File: b.txt\n+patched\n*** End Patch\n";
+        let item = if !is_first {
+            let content = json!([{ "type": "output_text", "text": r#"{"summary":"done"}"# }]);
+            json!({ "type": "message", "role": "assistant", "content": content })
+        } else if body["model"] == "gpt-5.5" {
+            json!({ "type": "custom_tool_call", "call_id": "1", "name": "apply_patch", "input": patch })
+        } else {
+            let code = format!("await tools.apply_patch({patch:?})");
+            json!({ "type": "custom_tool_call", "call_id": "1", "name": "exec", "input": code })
+        };
+        let done = json!({ "type": "response.output_item.done", "item": item });
+        let end = json!({ "type": "response.completed", "response": { "id": "1" } });
+        (200, format!("data: {done}\n\ndata: {end}\n\n"))
+    });
+    let (bench, mut codex) = (Bench::start().await, Codex::new(model(|_| Vec::new())));
     codex.provider.base_url = format!("{}/v1/", provider.url);
     for name in ["gpt-5.5", "gpt-6.1-sol"] {
         codex.provider.model = name.into();
-        let error = ask(&bench.job, codex.turn("Work")).await.unwrap_err();
-        assert!(matches!(error, RunnerError::KeyRefused), "{error}");
-        let request = provider.requests().pop().unwrap();
-        assert_eq!((request.path.as_str(), &request.json()["model"]), ("/v1/responses", &json!(name)));
+        ask(&bench.job, Turn { resume: false, ..codex.turn("Work") }).await.unwrap();
+        assert_eq!(bench.sh("cat b.txt && rm b.txt").await, "patched\n");
+        assert_eq!(provider.requests().pop().unwrap().path, "/v1/responses");
     }
 }
