@@ -8,3 +8,4 @@ import "./cloudflare.ts";
 import "./github.ts";
 import "./roles.ts";
 import "./codex.ts";
+import "./review.ts";

@@ -1,1 +1,10 @@
-//! Review Bot, end to end.
+//! Review Bot through the real binary, with the real Codex and `ocr` under bubblewrap, and real git repositories.
+
+mod bot;
+mod crashes;
+mod fixes;
+mod reviews;
+mod script;
+mod settings;
+mod tags;
+mod webhooks;

@@ -69,7 +69,7 @@ impl Workflow for Assignment {
     }
 
     async fn rested(driver: &Driver) -> Result<(), Stop> {
-        let (mut task, tasks) = (driver.task().await?, tasks(driver).await?);
+        let (mut task, tasks) = (driver.task().await?, tasks(driver));
         if let (TaskState::Cancelled, Some(cause)) = (task.state, task.work.cancelled_by) {
             task.error = Some(TaskError { code: cause.code().into(), message: cause.message().into() });
             tasks.update(&task.id, |stored| stored.error.clone_from(&task.error)).await?;
@@ -90,7 +90,7 @@ impl From<Cause> for Stop {
 
 /// Fails with `Stop::later` while earlier work on the pull request is active.
 async fn take_turn(driver: &Driver, task: &Task<Assignment>) -> Result<(), Stop> {
-    let (tasks, repository, number) = (tasks(driver).await?, task.repository.id, task.work.number);
+    let (tasks, repository, number) = (tasks(driver), task.repository.id, task.work.number);
     if let Goal::AutomaticReview { head, .. } = &task.work.goal {
         // Deliveries come in any order, so only the task that finds its commit at the head supersedes the others.
         standing::pull(driver, task).await?;
@@ -111,8 +111,8 @@ fn place(task: &Task<Assignment>) -> (jiff::Timestamp, &str) {
     (task.work.queued_at, &task.id)
 }
 
-async fn tasks(driver: &Driver) -> Result<Tasks<Assignment>, Stop> {
-    Ok(Tasks::of(&driver.service, &driver.workspace().await?.id))
+fn tasks(driver: &Driver) -> Tasks<Assignment> {
+    Tasks::of(&driver.service, &driver.workspace)
 }
 
 async fn finish(driver: &Driver, summary: String) -> Result<(), Stop> {

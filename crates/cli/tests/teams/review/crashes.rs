@@ -1,0 +1,94 @@
+use serde_json::{Value, json};
+
+use super::bot::Bot;
+use super::script::CHECK;
+use crate::github::REPO_ID;
+use crate::team::eventually;
+use crate::writes::Trouble;
+
+impl Bot {
+    /// Kills Pier at the request that is held, and arranges the next one before Pier is back.
+    async fn crash_when_held(&self, next: Option<(&str, Trouble)>) {
+        self.github.until_held().await;
+        self.team.kill();
+        self.github.cut_off().await;
+        if let Some((operation, trouble)) = next {
+            self.github.trouble(operation, trouble).await;
+        }
+        self.team.restart().await;
+    }
+
+    async fn crash_in_turn(&self) {
+        self.until_turn(1).await;
+        self.team.kill();
+        self.gate.open();
+        self.team.restart().await;
+    }
+
+    async fn crash_once_begun(&self, outcome: &Value, phase: &str) {
+        let has_begun = |task: Value| task["steps"].as_array().unwrap().iter().any(|step| step["phase"] == phase);
+        eventually(phase, async || has_begun(self.task(outcome).await).then_some(())).await;
+        self.team.restart().await;
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn review_end_to_end_posts_one_review_and_one_comment_though_killed_in_each_phase() {
+    let bot = Bot::start().await;
+    bot.gate.shut();
+    bot.github.trouble("issues/create-comment", Trouble::HoldAfter).await;
+    let asking = bot.comment(json!({"body": "@pier-test review"})).await;
+    let review = bot.deliver(&asking).await;
+    bot.crash_when_held(Some(("git/fetch", Trouble::HoldBefore))).await;
+    bot.crash_when_held(Some(("pulls/list-files", Trouble::HoldBefore))).await;
+    bot.crash_once_begun(&review, "setup").await;
+    bot.crash_in_turn().await;
+    bot.crash_when_held(Some(("pulls/create-review", Trouble::HoldAfter))).await;
+    let turns = bot.prompts().len();
+    bot.crash_when_held(Some(("issues/update-comment", Trouble::HoldBefore))).await;
+    bot.crash_when_held(None).await;
+
+    bot.says(&review, "I posted [a review]").await;
+    assert_eq!(bot.deliver(&asking).await, json!({"outcome": "duplicate"}));
+    for operation in ["pulls/create-review", "issues/create-comment"] {
+        assert_eq!(bot.github.requests(operation).await.len(), 1, "{operation}");
+    }
+    assert_eq!(bot.prompts().len(), turns, "a finished review is not written again");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn review_end_to_end_never_resends_a_review_that_it_cannot_find() {
+    let bot = Bot::start().await;
+    bot.github.trouble("pulls/create-review", Trouble::HoldBefore).await;
+    let review = bot.announce("opened").await;
+    bot.crash_when_held(None).await;
+
+    assert_eq!(bot.ends(&review, "unknown").await["error"]["code"], "coding_outcome_unknown");
+    assert_eq!(bot.announce("reopened").await, json!({"outcome": "duplicate"}));
+    assert_eq!(bot.github.requests("pulls/create-review").await.len(), 1);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn review_end_to_end_pushes_one_commit_though_killed_in_each_phase() {
+    let bot = Bot::start().await;
+    let repository = json!({
+        "id": REPO_ID, "maintainers": [bot.team.ann.id], "policy": "direct",
+        "setup": ["sleep 1"], "checks": [format!("sleep 1; {CHECK}")],
+    });
+    crate::codex::configure(&bot.team, &bot.codex, repository).await;
+    let head = bot.git(&["rev-parse", "mean"]).await;
+    bot.gate.shut();
+    bot.github.trouble("git/fetch", Trouble::HoldBefore).await;
+    let fix = bot.tag("fix it").await;
+    bot.crash_when_held(Some(("git/push", Trouble::HoldBefore))).await;
+    bot.crash_once_begun(&fix, "setup").await;
+    bot.crash_in_turn().await;
+    bot.crash_once_begun(&fix, "check").await;
+    bot.crash_when_held(Some(("git/push", Trouble::HoldAfter))).await;
+    bot.crash_when_held(None).await;
+
+    bot.says(&fix, "I pushed").await;
+    assert_eq!(bot.git(&["rev-parse", "mean^"]).await, head);
+    assert_eq!(bot.github.requests("git/push").await.len(), 2, "the first never arrived, and the second is found");
+    assert_eq!(bot.own_comments().await.len(), 1);
+}

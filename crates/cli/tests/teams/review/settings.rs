@@ -1,0 +1,53 @@
+use serde_json::json;
+
+use super::bot::Bot;
+use crate::github::REPO_ID;
+
+#[tokio::test(flavor = "multi_thread")]
+async fn review_settings_must_fit_codexs() {
+    let bot = Bot::start().await;
+    let repository = json!({"id": REPO_ID, "maintainers": [bot.team.ann.id], "policy": "reviewed"});
+    let refused =
+        [json!({"id": 7}), json!({"reviewer": bot.team.bob.id}), json!({"allowFixes": true, "acceptRequests": false})];
+    for changes in refused {
+        assert_eq!(bot.configure(changes.clone()).await.status, 400, "{changes}");
+    }
+    crate::codex::configure(&bot.team, &bot.codex, repository).await;
+    bot.says(&bot.tag("fix it").await, "fixes are not turned on").await;
+    assert_eq!(bot.configure(json!({"allowFixes": true})).await.status, 400);
+
+    let saved = json!({"id": REPO_ID, "reviewer": bot.team.ann.id, "autoReview": true, "acceptRequests": true, "allowFixes": false});
+    assert_eq!(bot.configure(json!({})).await.ok()["value"]["repositories"], json!([saved]));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn review_end_to_end_cancels_unfinished_work_when_its_settings_are_saved() {
+    let bot = Bot::start().await;
+    let waiting = bot.tag("fix it somehow").await;
+    bot.ends(&waiting, "waiting").await;
+    bot.gate.shut();
+    let running = bot.announce("opened").await;
+    bot.until_turn(2).await;
+
+    bot.configure(json!({"allowFixes": true})).await.ok();
+    bot.ends(&running, "review_configuration_changed").await;
+    bot.says(&waiting, "cancelled.\n\nReason: Review Bot's settings").await;
+    assert!(bot.all("reviews").await.is_empty());
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn review_settings_let_one_of_an_operators_workspaces_claim_a_repository() {
+    let bot = Bot::start().await;
+    let (other, operator) = (bot.team.tenant("other").await, &bot.team.operator);
+    bot.github.connect_at(operator, &other.base).await;
+    let document = |repository| json!({"revision": 0, "value": {"enabled": true, "repositories": [repository]}});
+    let codex = document(json!({"id": REPO_ID, "maintainers": [other.ann.id]}));
+    operator.put(&format!("{}/plugins/codex", other.base), codex).await.ok();
+
+    let (route, claim) =
+        (format!("{}/plugins/review", other.base), document(json!({"id": REPO_ID, "reviewer": other.ann.id})));
+    assert_eq!(operator.put(&route, claim.clone()).await.refusal(), (409, "review_repository_claimed"));
+    operator.put(&bot.route(""), json!({"revision": 1, "value": {"enabled": false}})).await.ok();
+    operator.put(&route, claim).await.ok();
+    assert_eq!(bot.announce("opened").await["reason"], "Review Bot is off");
+}
