@@ -4,6 +4,7 @@
 mod api;
 mod builtins;
 mod chaos;
+mod code_truth;
 mod crashes;
 mod dialogs;
 mod engines;
