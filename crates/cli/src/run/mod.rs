@@ -10,7 +10,9 @@ mod signals;
 use std::sync::Arc;
 
 use pier_config::PiSettings;
-use pier_core::{Engine, Fault, Mode, ModelChoice, Plugin, RunReport, Selection, Session, SessionOptions, ThreadInfo};
+use pier_core::{
+    Engine, Fault, FaultCode, Mode, ModelChoice, Plugin, RunReport, Selection, Session, SessionOptions, ThreadInfo,
+};
 use pier_model::ThinkingLevel;
 use pier_store::{DEFAULT_WORKSPACE, Store};
 
@@ -172,7 +174,7 @@ impl Command<'_> {
         }
         session.map_err(|fault| match fault.code {
             // An option that no extension has turned out to define.
-            pier_core::FaultCode::InputInvalid => Failure::usage(fault.message),
+            FaultCode::InputInvalid => Failure::usage(fault.message),
             _ => fault.into(),
         })
     }

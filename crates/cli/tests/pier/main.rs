@@ -7,17 +7,21 @@ mod chaos;
 mod code_truth;
 mod crashes;
 mod dialogs;
+#[cfg(target_os = "linux")]
+mod doctor;
 mod engines;
 mod errors;
 mod extensions;
 mod helpers;
 mod home;
+mod installation;
 mod models;
 mod modules;
 mod output;
 #[cfg(target_os = "linux")]
 mod registry;
 mod reminders;
+mod saved_files;
 mod secrets;
 mod serve;
 mod service_plugins;

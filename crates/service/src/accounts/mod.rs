@@ -145,7 +145,10 @@ impl Accounts {
 
     /// Takes as long, and counts the same, whether or not the account exists.
     async fn check_password(&self, name: String, password: String) -> Result<Operator, ServiceError> {
-        let attempt = self.store.count_login_attempt(name.clone(), ATTEMPT_WINDOW.as_millis() as i64).await?;
+        // A name that is nobody's may be a password in the wrong field, so it is not stored as it is.
+        let is_known = self.store.operators().await?.iter().any(|operator| operator.name == name);
+        let counted = if is_known { name.clone() } else { token::hash(&name) };
+        let attempt = self.store.count_login_attempt(counted, ATTEMPT_WINDOW.as_millis() as i64).await?;
         if attempt.attempts > ATTEMPTS {
             return Err(ServiceError::new(
                 ErrorKind::TooMany,

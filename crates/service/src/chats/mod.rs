@@ -6,6 +6,7 @@ mod commands;
 mod intake;
 mod letters;
 mod notices;
+pub(crate) mod received_files;
 
 use std::collections::HashMap;
 use std::sync::Arc;

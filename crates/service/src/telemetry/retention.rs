@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 
+use crate::chats::received_files;
 use crate::{Service, ServiceError};
 
 const INTERVAL: Duration = Duration::from_secs(60 * 60);
@@ -34,14 +35,18 @@ impl Service {
         self.logs.trim(workspace, now).await?;
         self.chats().forget_traffic(workspace, now).await?;
         self.store.forget_expired_records(workspace, now.as_millisecond()).await?;
-        let Some(days) = self.workspaces.snapshot(workspace).await?.general.retention_days else { return Ok(0) };
+        let snapshot = self.workspaces.snapshot(workspace).await?;
+        let Some(days) = snapshot.general.retention_days else { return Ok(0) };
         let before = now.checked_sub(SignedDuration::from_hours(24 * i64::from(days))).unwrap_or(Timestamp::MIN);
         let mut deleted = 0;
-        loop {
-            match self.store.expire(workspace, before.as_millisecond()).await? {
-                0 => return Ok(deleted),
-                batch => deleted += batch,
-            }
+        while let batch @ 1.. = self.store.expire(workspace, before.as_millisecond()).await? {
+            deleted += batch;
         }
+        // The default workspace's folder is the owner's own, and an `inbox` there need not be Pier's.
+        if !snapshot.is_default() {
+            let files = tokio::task::spawn_blocking(move || received_files::forget(&snapshot.folder, before)).await;
+            deleted += files.map_err(ServiceError::internal)?.map_err(ServiceError::internal)?;
+        }
+        Ok(deleted)
     }
 }

@@ -1,6 +1,7 @@
 //! An update that Pier acts on, as it is stored.
 
 use pier_botapi::{Event, Message, Place, Tap, User};
+use pier_config::Secrets;
 use pier_service::Actor;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -41,8 +42,10 @@ impl Arrival {
         Some(Self { id: format!("tg:{}:{name}", place.chat), place, kind })
     }
 
-    pub fn to_stored(&self) -> pier_store::Arrival {
-        pier_store::Arrival { id: self.id.clone(), body: json!(self).to_string() }
+    pub fn to_stored(&self, secrets: &Secrets) -> pier_store::Arrival {
+        let mut body = json!(self);
+        secrets.redact_json(&mut body);
+        pier_store::Arrival { id: self.id.clone(), body: body.to_string() }
     }
 
     pub fn message(&self) -> Option<&Message> {

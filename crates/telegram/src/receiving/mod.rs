@@ -109,7 +109,8 @@ async fn store(intake: &Arc<Intake>, updates: Vec<Update>) -> Result<(), Service
         }
     }
     if !arrivals.is_empty() {
-        let are_new = line.seat.receive(arrivals.iter().map(Arrival::to_stored).collect()).await;
+        let stored = arrivals.iter().map(|arrival| arrival.to_stored(&access.workspace.engine.secrets));
+        let are_new = line.seat.receive(stored.collect()).await;
         if are_new.is_err() {
             line.check_seat().await;
             // They may be stored all the same, and would then pass for repeats. Taking them up anew finds them.

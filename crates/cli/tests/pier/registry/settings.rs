@@ -149,5 +149,5 @@ fn a_bad_manifest_is_refused_at_the_start() {
     let ran = finish(
         home.command(PIER).args(["serve", "--listen", "127.0.0.1:0"]).env("PI_EXTENSIONS_FILE", "~/manifest.json"),
     );
-    assert!(ran.status == Some(1) && ran.stderr.contains("extension_configuration_invalid: plugin a"), "{ran:?}");
+    assert!(ran.status == Some(2) && ran.stderr.contains("extension_configuration_invalid: plugin a"), "{ran:?}");
 }

@@ -82,6 +82,31 @@ async fn retention_deletes_only_what_its_workspace_no_longer_keeps() {
     assert_eq!(rig.model.requests().pop().unwrap().turns, [Turn::User("anew".into())]);
 }
 
+#[tokio::test]
+async fn retention_deletes_the_files_that_a_tenant_received_and_follows_no_link() {
+    let rig = Rig::idle(&[]).await;
+    let operator = rig.pier.first_operator().await;
+    let team = rig.tenant(&operator, "team").await;
+    let mut folders = Vec::new();
+    for base in [&team, super::DEFAULT] {
+        operator.set(base, json!({ "retentionDays": 2 })).await;
+        let workspace = rig.pier.service.workspaces.snapshot(base.rsplit('/').next().unwrap()).await.unwrap();
+        folders.push(workspace.folder.join("inbox"));
+    }
+    let [tenants, owners] = &folders[..] else { panic!("{folders:?}") };
+    let days = [(tenants, "2027-03-01"), (tenants, "2027-03-02"), (tenants, "notes"), (owners, "2027-03-01")];
+    let files = days.map(|(inbox, day)| inbox.join(day).join("1-photo.jpg"));
+    for file in &files {
+        std::fs::create_dir_all(file.parent().unwrap()).and_then(|()| std::fs::write(file, "")).unwrap();
+    }
+    std::os::unix::fs::symlink(owners.join("2027-03-01"), tenants.join("2027-02-01")).unwrap();
+
+    rig.pier.service.apply_retention("2027-03-04T12:00:00Z".parse().unwrap()).await.unwrap();
+
+    assert_eq!(files.map(|file| file.exists()), [false, true, true, true]);
+    assert!(!tenants.join("2027-03-01").exists());
+}
+
 #[test]
 fn every_fault_code_is_documented() {
     let (_, faults) = include_str!("../../../../../docs/runs.md").split_once("## Faults").unwrap();

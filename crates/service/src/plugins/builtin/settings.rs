@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use pier_builtin::{Declaration, SettingKind};
+use pier_config::{Env, Secrets};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use utoipa::ToSchema;
 
 use crate::plugins::settings::{collision, invalid};
@@ -82,7 +84,28 @@ fn check(declaration: &Declaration, variable: &str, value: &str) -> Result<(), S
         SettingKind::Choice { options } if !options.contains(&value) => {
             Err(format!("must be one of {}", options.join(", ")))
         }
-        SettingKind::Json => pier_config::parse_json(value).map(drop).map_err(|error| format!("is not JSON: {error}")),
+        SettingKind::Json => match pier_config::parse_json(value).map_err(|error| format!("is not JSON: {error}"))? {
+            Some(document) if holds_credential("", &document) => {
+                Err("holds a credential: set it under /secrets/NAME, and write ${NAME} in its place".into())
+            }
+            _ => Ok(()),
+        },
         _ => Ok(()),
+    }
+}
+
+/// Settings are stored and shown as they are, and only secrets are sealed.
+fn holds_credential(name: &str, value: &Value) -> bool {
+    match value {
+        Value::Object(fields) => {
+            fields.iter().any(|(name, value)| name != "toolExposure" && holds_credential(name, value))
+        }
+        Value::Array(items) => items.iter().any(|item| holds_credential("", item)),
+        Value::String(text) if !text.contains("${") => {
+            let alone = Env::from_iter([(name.replace('-', "_"), text.as_str())]);
+            ["authorization", "cookie"].contains(&&*name.to_ascii_lowercase())
+                || Secrets::from_env(&alone).longest() > 0
+        }
+        _ => false,
     }
 }
