@@ -4,6 +4,7 @@ import "./setup.ts";
 import "./plugins.ts";
 import "./chat.ts";
 import "./workspace.ts";
+import "./code-truth.ts";
 import "./cloudflare.ts";
 import "./github.ts";
 import "./roles.ts";

@@ -8,7 +8,7 @@ pub fn register(service: &Service) -> Teams {
     Teams::new(service)
         .with::<pier_github::GithubPlugin>()
 
-        // Code Truth
+        .with::<pier_code_truth::CodeTruth>()
 
         .with::<pier_cloudflare::Cloudflare>()
 

@@ -3,6 +3,7 @@
 use reqwest::Method;
 use serde_json::json;
 
+use crate::caller::PASSWORD;
 use crate::team::Team;
 
 const WORKSPACE: &str = "/api/admin/workspaces/{workspace}";
@@ -46,7 +47,9 @@ fn admitted(method: &str, path: &str) -> &'static [&'static str] {
 async fn only_the_right_callers_get_through_each_route() {
     let pier = Team::start().await;
     let first = pier.operator.clone();
-    let operator = first.further_operator("second").await;
+    let account = json!({ "name": "second", "password": PASSWORD });
+    first.post("/api/admin/operators", account.clone()).await.ok();
+    let operator = pier.stranger.logged_in(pier.stranger.post("/api/admin/login", account).await);
     let (team, other_team) = (operator.workspace("team").await, first.workspace("other").await);
     let mut callers = vec![
         ("stranger", pier.stranger.clone()),

@@ -40,13 +40,6 @@ impl Caller {
         page.with("x-csrf-token", reply.ok()["csrfToken"].as_str().unwrap())
     }
 
-    /// The first operator adds another, who logs in.
-    pub async fn further_operator(&self, name: &str) -> Self {
-        let account = json!({ "name": name, "password": PASSWORD });
-        self.post("/api/admin/operators", account.clone()).await.ok();
-        self.logged_in(self.post("/api/admin/login", account).await)
-    }
-
     /// A new member of the workspace at `base`, and their id.
     pub async fn member(&self, base: &str, name: &str, role: &str) -> (Self, String) {
         let id = self.post(&format!("{base}/members"), json!({ "name": name, "role": role })).await.id();

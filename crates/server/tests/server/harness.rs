@@ -48,10 +48,6 @@ impl Deployment {
         self.logged_in(self.stranger.post("/api/admin/setup", setup).await)
     }
 
-    pub async fn further_operator(&self, first: &Caller, name: &str) -> Caller {
-        first.further_operator(name).await
-    }
-
     pub async fn log_in(&self, name: &str, password: &str) -> Reply {
         self.stranger.post("/api/admin/login", json!({ "name": name, "password": password })).await
     }

@@ -5,6 +5,7 @@ mod children;
 mod place;
 mod postgres;
 mod queue;
+mod records;
 mod retention;
 mod runs;
 mod spending;

@@ -8,11 +8,15 @@ import { api, bodyOf, queries } from "../../api/client";
 import { type Entry, stepsOf, type Usage } from "../../api/entries";
 import { type LiveRun, NOTHING_YET, useLiveRun } from "../../api/stream";
 import { dollars, duration } from "../../format";
+import { Markdown } from "../../parts/Markdown";
 import { Failure, Loaded, Notice } from "../../parts/states";
 import { elapsed, Fault, hasEnded, type Run } from "../runs/Outcome";
 import { Approval } from "./Approval";
 import { QuestionCard } from "./QuestionCard";
 import { Answer, StepView } from "./StepView";
+
+/** Background work may report at any time. */
+const NOTICES_EVERY_MS = 5000;
 
 /** Each run's entries, by its id. */
 async function readHistory(name: string): Promise<Map<string, Entry[]>> {
@@ -41,6 +45,15 @@ export function Conversation({ thread, runs }: { thread: string; runs: Run[] }) 
     gcTime: 0,
   });
   const actions = queries.useQuery("get", "/api/v1/actions", { params: { query: { thread } } });
+  const notices = queries.useQuery(
+    "get",
+    "/api/v1/threads/{name}/notices",
+    { params: { path: { name: thread } } },
+    { refetchInterval: NOTICES_EVERY_MS },
+  );
+  /** Each follows the last run that began before it. */
+  const noticesAfter = (run: Run) =>
+    (notices.data ?? []).filter(({ at }) => runs.find((it) => Date.parse(it.createdAt) <= Date.parse(at)) === run);
   return (
     <Loaded query={past}>
       {({ ended, history }) => {
@@ -49,23 +62,26 @@ export function Conversation({ thread, runs }: { thread: string; runs: Run[] }) 
         return (
           <>
             <Messages live={{ ...NOTHING_YET, entries: older }} />
-            {runs
-              .toReversed()
-              .flatMap((run) => [
-                ended.has(run.id) ? (
-                  <Turn
-                    key={run.id}
-                    run={run}
-                    live={{ ...NOTHING_YET, entries: history.get(run.id) ?? [], ended: run }}
-                  />
-                ) : (
-                  <LiveTurn key={run.id} run={run} />
-                ),
-                ...(actions.data?.items ?? [])
-                  .filter((action) => action.run === run.id)
-                  .map((action) => <Approval key={action.id} action={action} />),
-              ])}
-            <Failure error={actions.error} />
+            {runs.toReversed().flatMap((run) => [
+              ended.has(run.id) ? (
+                <Turn
+                  key={run.id}
+                  run={run}
+                  live={{ ...NOTHING_YET, entries: history.get(run.id) ?? [], ended: run }}
+                />
+              ) : (
+                <LiveTurn key={run.id} run={run} />
+              ),
+              ...(actions.data?.items ?? [])
+                .filter((action) => action.run === run.id)
+                .map((action) => <Approval key={action.id} action={action} />),
+              ...noticesAfter(run).map(({ id, text }) => (
+                <Notice key={id} tone="neutral">
+                  <Markdown text={text} />
+                </Notice>
+              )),
+            ])}
+            <Failure error={actions.error ?? notices.error} />
           </>
         );
       }}

@@ -2,6 +2,7 @@
 
 import type { ComponentType } from "react";
 import { CloudflarePage } from "./cloudflare/CloudflarePage";
+import { CodeTruthPage } from "./code-truth/CodeTruthPage";
 import { CodexPage } from "./codex/CodexPage";
 import { TaskPage } from "./codex/TaskPage";
 import { GithubPage } from "./github/GithubPage";
@@ -10,6 +11,7 @@ import { ReviewPage } from "./review/ReviewPage";
 /** By their patterns below `/plugins`. */
 export const TEAM_PAGES: Record<string, ComponentType> = {
   "/cloudflare": CloudflarePage,
+  "/code-truth": CodeTruthPage,
   "/codex": CodexPage,
   "/review": ReviewPage,
   "/:plugin/tasks/:id": TaskPage,

@@ -4,7 +4,7 @@ mod accounts;
 mod app;
 mod choice;
 mod manifest;
-mod site;
+pub(crate) mod site;
 
 use axum::Json;
 use pier_server::{ApiResult, AsOperator, PublicOrigin};

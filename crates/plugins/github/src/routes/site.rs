@@ -47,7 +47,8 @@ pub(super) fn given(text: Option<String>) -> Option<String> {
     Some(text?.trim().to_owned()).filter(|text| !text.is_empty())
 }
 
-fn base_url(field: &str, text: &str) -> Result<Url, ServiceError> {
+/// A setting that says where a GitHub is. The error names it as `field`.
+pub fn base_url(field: &str, text: &str) -> Result<Url, ServiceError> {
     let is_safe = |url: &Url| url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url));
     let is_plain = |url: &Url| {
         url.username().is_empty() && url.password().is_none() && url.query().is_none() && url.fragment().is_none()

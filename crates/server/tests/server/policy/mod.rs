@@ -2,5 +2,6 @@
 
 mod actions;
 mod budgets;
+mod errands;
 mod skills;
 mod team;

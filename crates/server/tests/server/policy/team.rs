@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use pier_config::{Env, Paths};
 use pier_service::actions::ActionKind;
-use pier_service::{Config, Service};
+use pier_service::{Config, Service, WeakService};
 use pier_store::{DEFAULT_WORKSPACE, Store};
 use pier_testkit::{Answer, Postgres, ScriptedModel, Seen, Turn, Wire};
 use serde_json::{Value, json};
@@ -27,6 +27,7 @@ pub struct Team {
 pub struct Process {
     runtime: Option<Runtime>,
     url: String,
+    service: WeakService,
 }
 
 impl Team {
@@ -45,11 +46,19 @@ impl Team {
         Self { postgres: Some(Postgres::start().unwrap()), ..self }
     }
 
+    pub fn with_plugins(self, list: &str) -> Self {
+        Self { env: Arc::new(self.env.iter().chain([("PI_PLUGINS", list)]).collect()), ..self }
+    }
+
     pub async fn start(&self) -> Process {
         self.start_with(None).await
     }
 
     pub async fn start_with(&self, kind: Option<Arc<dyn ActionKind>>) -> Process {
+        self.start_after(|service| kind.into_iter().for_each(|kind| service.actions().register(kind))).await
+    }
+
+    pub async fn start_after(&self, register: impl FnOnce(&Service) + Send + 'static) -> Process {
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
         let (config, database) = (config(self.env.clone()), self.postgres.as_ref().map(Postgres::url));
         let started = runtime.spawn(async move {
@@ -58,14 +67,16 @@ impl Team {
                 None => config,
             };
             let service = Service::open(config).await.unwrap();
-            kind.into_iter().for_each(|kind| service.actions().register(kind));
+            register(&service);
+            let weak = WeakService::of(&service);
             let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
             let url = format!("http://{}", listener.local_addr().unwrap());
             tokio::spawn(axum::serve(listener, pier_server::app(service.clone())).into_future());
             tokio::spawn(async move { service.work(std::future::pending(), Duration::ZERO).await });
-            url
+            (url, weak)
         });
-        Process { url: started.await.unwrap(), runtime: Some(runtime) }
+        let (url, service) = started.await.unwrap();
+        Process { url, service, runtime: Some(runtime) }
     }
 
     pub fn owner(&self, process: &Process) -> Caller {
@@ -108,6 +119,10 @@ impl Team {
 }
 
 impl Process {
+    pub fn service(&self) -> Service {
+        self.service.upgrade().unwrap()
+    }
+
     pub fn called_by(&self, caller: &Caller) -> Caller {
         let mut caller = caller.clone();
         caller.url = self.url.clone();
