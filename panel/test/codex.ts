@@ -31,11 +31,10 @@ test("Codex is set up, and its tasks show their phases, logs, diff and cost", as
 
   const account = { token: pier.setupToken, name: "ada", password: "a long enough password" };
   const { csrfToken } = await (await page.request.post("/api/admin/setup", { data: account })).json();
-  async function call<T>(method: string, path: string, data: object): Promise<T> {
+  async function call(method: string, path: string, data: object): Promise<void> {
     const headers = { origin: pier.url, "x-csrf-token": csrfToken };
     const reply = await page.request.fetch(path, { method, data, headers });
     assert(reply.ok(), await reply.text());
-    return reply.status() === 204 ? (undefined as T) : reply.json();
   }
   const models = [{ id: "scripted", cost: { input: 10, output: 50 }, maxTokens: 8000 }];
   const providers = {
@@ -48,9 +47,8 @@ test("Codex is set up, and its tasks show their phases, logs, diff and cost", as
   await operator.open("/plugins/codex");
   await operator.sees("No repository is connected");
   await operator.sees("Codex has no model");
-  const app = { revision: 0, ...github.app };
-  const { revision } = await call<{ revision: number }>("PUT", `${WORKSPACE}/plugins/github/app`, app);
-  await call("PUT", `${WORKSPACE}/plugins/github`, { revision, installation: 1, repositories: [101] });
+  await call("PUT", `${WORKSPACE}/plugins/github/app`, { revision: 0, ...github.app });
+  await call("PUT", `${WORKSPACE}/plugins/github`, { revision: 1, installation: 1, repositories: [101] });
 
   await page.reload();
   await page.getByRole("switch", { name: "Enabled" }).check();

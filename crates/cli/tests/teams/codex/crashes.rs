@@ -1,3 +1,4 @@
+use pier_testkit::Postgres;
 use serde_json::json;
 
 use super::desk::{Desk, Sleeper, steps};
@@ -79,4 +80,24 @@ async fn codex_end_to_end_a_push_that_was_lost_is_repeated_and_a_pull_request_ne
     assert_eq!((desk.all("issues").await.len(), desk.all("pulls").await.len()), (1, 0));
     assert_eq!(desk.git(&["rev-list", "--count", &format!("main..pier/{id}")]).await, "1");
     assert!(desk.team.ann.notices().await[0].contains("cannot tell"));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn codex_end_to_end_on_postgresql_a_worker_without_the_tasks_folder_takes_over() {
+    let (database, sleeper) = (Postgres::start().unwrap(), Sleeper::new());
+    let variables = [("PIER_DATABASE_URL", &*database.url()), ("PIER_LEASE_SECONDS", "10")];
+    let rules = json!({ "checks": ["test -f a.txt", sleeper.once()] });
+    let desk = Desk::with(&variables, rules, |_| vec![write("a.txt", "a\n"), done("Add a", &[])]).await;
+    let id = desk.approved().await;
+    sleeper.started().await;
+    desk.team.kill();
+    sleeper.gone().await;
+    std::fs::remove_dir_all(desk.team.home.path(".local/state/pier/cache/jobs")).unwrap();
+    desk.team.restart().await;
+    sleeper.started().await;
+    sleeper.wake();
+
+    desk.rested(&id, "succeeded").await;
+    assert_eq!((desk.writes().await, desk.prompts().len()), ([1, 1, 1], 1));
+    assert_eq!(desk.git(&["show", &format!("pier/{id}:a.txt")]).await, "a");
 }

@@ -142,7 +142,7 @@ fn relay(seen: &Seen) -> Answer {
     let briefing: Value = briefing.map(|json| serde_json::from_str(json).unwrap()).unwrap_or_default();
     let [current, earlier] = [0, 1].map(|at| briefing["messages"][at]["id"].as_str().unwrap_or("none"));
 
-    if let Some((tool, arguments)) = lines.iter().rev().find_map(|line| line.split_once("call ")?.1.split_once(' '))
+    if let Some((tool, arguments)) = lines.iter().rev().find_map(|line| line.strip_prefix("call ")?.split_once(' '))
         && let Ok(arguments) =
             serde_json::from_str(&arguments.replace("$CURRENT", current).replace("$EARLIER", earlier))
     {

@@ -49,7 +49,7 @@ async fn codex_end_to_end_from_a_chat_through_a_repair_to_a_draft_pull_request()
     let requests = desk.codex.requests();
     assert!(requests.iter().all(|seen| seen.headers["authorization"] == format!("Bearer {PROVIDER_KEY}")));
     let usage = ann.api.get("/api/v1/usage").await.ok();
-    let charged = usage["byModel"].as_array().unwrap().iter().find(|row| row["model"] == "coder/scripted").unwrap();
+    let charged = usage["byModel"].as_array().unwrap().iter().find(|row| row["name"] == "coder/scripted").unwrap();
     assert_eq!((&charged["settledCalls"], &charged["accountedUsd"]), (&json!(requests.len()), &task["costUsd"]));
     assert!(task["costUsd"].as_f64().unwrap() > 0.0);
 

@@ -27,9 +27,6 @@ async fn codex_settings_that_cannot_work_are_refused_with_the_cause() {
         assert_eq!(reply.refusal(), (400, "input_invalid"), "{pointer}");
         assert!(reply.message().contains(cause), "{pointer}");
     }
-
-    let other = desk.team.tenant("other").await;
-    assert_eq!(desk.team.operator.get(&format!("{}/plugins/codex/tasks", other.base)).await.ok()["items"], json!([]));
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -60,6 +57,10 @@ async fn codex_makes_no_issue_for_work_that_cannot_start() {
     let task = desk.rested(&desk.approved().await, "failed").await;
     assert_eq!(task["error"]["code"], "coding_runner_unavailable");
     assert_eq!(desk.writes().await, [0, 0, 0]);
+
+    let (other, id) = (desk.team.operator.workspace("other").await, task["id"].as_str().unwrap());
+    let elsewhere = desk.team.operator.get(&format!("{other}/plugins/codex/tasks/{id}")).await;
+    assert_eq!(elsewhere.refusal(), (404, "not_found"));
 
     desk.set(|settings| settings["model"] = json!(null)).await;
     let refusal = desk.team.ann.call(PROPOSE, proposal()).await;

@@ -15,7 +15,7 @@ use crate::markdown::{escaped, fenced};
 use crate::tasks::StepOutcome;
 use crate::{Codex, Task, TaskError, TaskState, Tasks};
 
-/// The task's time limit is what ends a phase. This only bounds the phases that are never interrupted.
+/// As long as any time limit, so that the task's own is what ends a phase.
 const LONGEST_PHASE: Duration = Duration::from_secs(4 * 60 * 60);
 const FOLDERS_LAST: Duration = Duration::from_secs(24 * 60 * 60);
 

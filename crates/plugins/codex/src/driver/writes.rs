@@ -17,6 +17,8 @@ use crate::tasks::{KeptPatch, Progress, Stage, Write};
 pub(super) const OUTCOME_UNKNOWN: &str = "coding_outcome_unknown";
 const MOST_LOOKS: u32 = 5;
 const MOST_MOVES: u32 = 3;
+/// For each of its calls. The guard does not interrupt a publication.
+const LONGEST_PUBLICATION: Duration = Duration::from_secs(15 * 60);
 
 impl<W: Workflow> Driver<W> {
     /// Awaits `send` at most once for this name, and otherwise `find`. A refusal, which had no effect, frees the name.
@@ -75,7 +77,7 @@ impl<W: Workflow> Driver<W> {
         };
         let remote = self.remote(Operation::Publication).await?;
         let landing = async {
-            let commit = self.job.commit(&remote, &change).await?;
+            let commit = self.job.clone().time_cap(LONGEST_PUBLICATION).commit(&remote, &change).await?;
             let has_landed = was_begun && matches!(commit.landing(&remote, branch, lease).await?, Landing::Landed);
             let has_landed = has_landed || self.land(&commit, &remote, branch, lease).await?;
             Ok::<_, Stop>(has_landed.then(|| commit.id().to_owned()))
