@@ -204,6 +204,38 @@ async fn a_repository_that_is_taken_away_between_approval_and_submission_gets_no
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn a_crash_between_the_approval_and_the_request_sends_nothing_afterwards() {
+    let (team, github) = connected().await;
+    let action = team.ann.propose(TOOL, draft()).await;
+    github.trouble(MINT, Trouble::HoldAfter).await;
+
+    team.ann.approve_and_leave(&action);
+    github.until_held().await;
+    team.restart().await;
+    github.call("release", json!({})).await;
+
+    assert_eq!(team.ann.approve(&action).await.refusal(), (409, "approval_consumed"));
+    assert!(matches!(outcome(&team.ann.reconcile(&action).await), ("sending" | "unknown", "")));
+    assert!(github.requests(CREATE).await.is_empty());
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_token_that_expires_on_the_way_is_not_replaced() {
+    let (team, github) = connected().await;
+    let action = team.ann.propose(TOOL, draft()).await;
+    github.trouble(CREATE, Trouble::HoldBefore).await;
+
+    let (reply, ()) = tokio::join!(team.ann.approve(&action), async {
+        github.until_held().await;
+        github.call("expireTokens", json!({})).await;
+        github.call("release", json!({})).await;
+    });
+
+    assert_eq!(outcome(&reply.ok()), ("failed", "github_issue_access_denied"));
+    assert_eq!((github.requests(CREATE).await.len(), github.call("issues", json!({})).await), (1, json!([])));
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn a_bad_draft_is_refused_to_the_model_and_makes_no_proposal() {
     let (team, github) = connected().await;
     let unchosen = github.call("addRepository", json!({ "repo": "acme/secret", "files": null })).await["id"].take();

@@ -94,6 +94,7 @@ async fn credentials_are_checked_before_they_are_saved_and_never_shown() {
         (json!({ "privateKey": " " }), (400, "input_invalid"), "privateKey"),
         (json!({ "clientId": "Iv1.another" }), (409, "github_app_rejected"), "iss"),
         (json!({ "webUrl": "http://github.example" }), (400, "input_invalid"), "webUrl"),
+        (json!({ "webUrl": format!("{}/acme", github.web_url) }), (400, "input_invalid"), "path"),
         (json!({ "apiUrl": with_password }), (400, "input_invalid"), "apiUrl"),
         (json!({ "revision": 3 }), (409, "version_conflict"), "changed"),
     ] {

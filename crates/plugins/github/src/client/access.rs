@@ -1,7 +1,5 @@
 //! A token for one repository and one operation, and the requests that it makes.
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
 use reqwest::Method;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -134,51 +132,31 @@ impl Access {
         sha.map(str::to_owned).ok_or_else(|| unreadable("it names no commit"))
     }
 
-    /// An unknown user has none.
-    pub async fn permission(&self, login: &str) -> Result<Permission, GithubError> {
-        Ok(self.collaborator(login).await?.1)
-    }
-
     /// An account that has been renamed has none, whoever holds its old login now.
     pub async fn permission_of(&self, account: &Account) -> Result<Permission, GithubError> {
-        let (id, permission) = self.collaborator(&account.login).await?;
-        Ok(if id == Some(account.id) { permission } else { Permission::None })
+        let reply = match self.get(&format!("/collaborators/{}/permission", segment(&account.login)), &[]).await {
+            Err(error) if error.status == Some(404) => Value::Null,
+            reply => reply?,
+        };
+        Ok(match reply["permission"].as_str().filter(|_| reply["user"]["id"] == account.id) {
+            Some("admin") => Permission::Admin,
+            Some("write") => Permission::Write,
+            Some("read") => Permission::Read,
+            _ => Permission::None,
+        })
     }
 
     pub fn git_url(&self) -> String {
         format!("{}/{}.git", self.web_url, self.repository.full_name)
     }
 
-    /// Holds the token. [`Self::git_header`] keeps it out of arguments and `.git/config`.
-    pub fn git_remote(&self) -> String {
-        self.git_url().replacen("://", &format!("://x-access-token:{}@", segment(self.token())), 1)
-    }
-
-    /// A value for git's `http.extraHeader`. It holds the token.
-    pub fn git_header(&self) -> String {
-        format!("Authorization: Basic {}", BASE64_STANDARD.encode(format!("x-access-token:{}", self.token())))
-    }
-
+    /// Git takes it as the password of `x-access-token`.
     pub fn token(&self) -> &str {
         self.api.token.as_deref().unwrap_or_default()
     }
 
     pub(super) fn path(&self, path: &str) -> String {
         format!("/repos/{}{path}", self.repository.full_name)
-    }
-
-    async fn collaborator(&self, login: &str) -> Result<(Option<u64>, Permission), GithubError> {
-        let reply = match self.get(&format!("/collaborators/{}/permission", segment(login)), &[]).await {
-            Err(error) if error.status == Some(404) => Value::Null,
-            reply => reply?,
-        };
-        let permission = match reply["permission"].as_str() {
-            Some("admin") => Permission::Admin,
-            Some("write") => Permission::Write,
-            Some("read") => Permission::Read,
-            _ => Permission::None,
-        };
-        Ok((reply["user"]["id"].as_u64(), permission))
     }
 
     async fn write<T: DeserializeOwned>(&self, method: Method, path: &str, body: &Value) -> Written<T> {

@@ -7,7 +7,7 @@ use reqwest::StatusCode;
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
-/// Every code of a [`GithubError`]. A model may read them all.
+/// The codes that requests to a repository can fail with. A model may read them all.
 pub const FAULTS: &[&str] = &[
     "github_not_connected",
     "github_repository_not_connected",
@@ -31,6 +31,7 @@ pub const FAULTS: &[&str] = &[
 /// In characters, of what GitHub says about a refusal.
 const LONGEST_COMPLAINT: usize = 300;
 
+/// A request that GitHub refused or did not answer. The docs list the codes.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{code}: {message}")]
 pub struct GithubError {

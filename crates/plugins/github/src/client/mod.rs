@@ -25,6 +25,8 @@ pub use error::{FAULTS, GithubError, Written};
 pub use issues::{Issue, marked, marker};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
+/// Shorter than the whole, so that a write whose connection never opened is known to have had no effect.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(6);
 /// A write on a connection that the server has just closed would have an unknown outcome, so none is kept for long.
 const IDLE_CONNECTION: Duration = Duration::from_secs(4);
 const LARGEST_REPLY: usize = 32 << 20;
@@ -58,7 +60,9 @@ impl Github {
 
     async fn request(&self, method: Method, url: Url) -> Result<RequestBuilder, GithubError> {
         let shared = &self.clients[usize::from(url.scheme() == "https")][usize::from(is_loopback(&url))];
-        let customise = |it: ClientBuilder| it.retry(reqwest::retry::never()).pool_idle_timeout(IDLE_CONNECTION);
+        let customise = |builder: ClientBuilder| {
+            builder.retry(reqwest::retry::never()).connect_timeout(CONNECT_TIMEOUT).pool_idle_timeout(IDLE_CONNECTION)
+        };
         let client = shared.get_or_try_init(|| http_client(&self.env, &url, customise)).await;
         let client = client.map_err(|error| GithubError::new("github_unreachable", error))?;
         Ok(client.request(method, url).timeout(TIMEOUT))

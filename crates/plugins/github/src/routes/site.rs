@@ -24,6 +24,11 @@ impl Site {
     /// Where the API is follows from where the pages are, unless it is given.
     pub fn new(web_url: Option<String>, api_url: Option<String>) -> Result<Self, ServiceError> {
         let web = base_url("webUrl", given(web_url).as_deref().unwrap_or("https://github.com"))?;
+        if web.path() != "/" {
+            return Err(ServiceError::invalid(
+                "webUrl must be GitHub's own address, with no organisation or other path",
+            ));
+        }
         let (host, web_url) = (web.host_str().unwrap_or_default(), web.as_str().trim_end_matches('/').to_owned());
         let api_url = match given(api_url) {
             Some(url) => base_url("apiUrl", &url)?.as_str().trim_end_matches('/').to_owned(),
