@@ -5,6 +5,7 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
+import type { Definition } from "./definitions.ts";
 
 export const PACKAGES = join(import.meta.dirname, "../peers/codegraph/node_modules");
 // The platform's own launcher, since the npm shim would add a second Node's start to its time.
@@ -20,6 +21,8 @@ export interface Session {
   call(tool: string, input: Record<string, unknown>): Promise<string>;
   /** The first result of a search. */
   first(query: string): Promise<Place | undefined>;
+  /** The query that tells a definition from its namesakes, in this tool's own syntax. */
+  qualify(definition: Definition): string;
   close(): Promise<void>;
 }
 
@@ -45,7 +48,7 @@ export async function pier(root: string, home: string, warm = false): Promise<Se
   const call: Session["call"] = (tool, input) => session.call(tool, { target: "code", ...input });
   const first = async (query: string) => JSON.parse(await call("search_code", { query })).result[0];
   if (!(await first("Effect"))) throw new Error("Pier's index is empty");
-  return { ...session, call, first, ms: performance.now() - began };
+  return { ...session, call, first, qualify: (it) => `${it.container}.${it.name}`, ms: performance.now() - began };
 }
 
 const quiet = (home: string) => ({
@@ -75,5 +78,5 @@ export async function codegraph(root: string, home: string): Promise<Session> {
     if (!file && !text.includes("No results found")) throw new Error(`CodeGraph's answer has no place: ${text}`);
     return file ? { file, line: Number(line) } : undefined;
   };
-  return { ...session, first };
+  return { ...session, first, qualify: (it) => `${it.name} path:${it.file}` };
 }

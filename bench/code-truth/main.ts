@@ -33,11 +33,11 @@ const isAt = (definition: Definition, place?: Place) =>
 async function ranking(session: Session, chosen: Definition[], all: Definition[]) {
   const counts = { exact: 0, namesake: 0, qualified: 0 };
   for (const definition of chosen) {
-    const { name, container } = definition;
+    const { name } = definition;
     const place = await session.first(name);
     counts.exact += Number(isAt(definition, place));
     counts.namesake += Number(all.some((other) => other.name === name && isAt(other, place)));
-    counts.qualified += Number(isAt(definition, await session.first(`${container}.${name}`)));
+    counts.qualified += Number(isAt(definition, await session.first(session.qualify(definition))));
   }
   await session.close();
   return counts;
@@ -96,7 +96,7 @@ try {
   table(`First result, of ${SAMPLE} among ${all.length} definitions`, "CodeGraph", "Pier");
   row("By `name`: the sampled definition", their.exact, our.exact);
   row("By `name`: any definition of that name", their.namesake, our.namesake);
-  row("By `Container.name`: the sampled definition", their.qualified, our.qualified);
+  row("With its place: the sampled definition", their.qualified, our.qualified);
 
   const small = await latencies(await pier(...ours, true), chosen);
   const large = await latencies(await pier(...tenfold, true), chosen);

@@ -25,4 +25,5 @@ pub const MAX_PATH_DEPTH: usize = 64;
 pub const MAX_PARSE_TIME: Duration = Duration::from_secs(10);
 pub const MAX_MEAN_LINE_BYTES: usize = 1000;
 pub const MAX_SYMBOL_DEPTH: usize = 64;
+pub const MAX_MACRO_DEPTH: usize = 4;
 pub const MAX_NAME_BYTES: usize = 200;

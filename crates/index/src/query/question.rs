@@ -10,7 +10,7 @@ use crate::words;
 const MAX_TERMS: usize = 16;
 /// How many of the best matches by name are weighed again, by their surroundings.
 const SHORTLIST: usize = 300;
-const STOP_WORDS: &str = "about all and any are but can code could does each explain for from function happen happens has \
+const STOP_WORDS: &str = "about all and any are but can code could does each explain for from function get gets happen happens has \
     have how implemented into its not our repository should show that the their them then there these they this used \
     uses using was were what when where which who why will with work works would you";
 
@@ -25,7 +25,11 @@ pub struct Findings<'a> {
 /// Enough of a word for `parsing`, `parsed` and `parser` to find one another.
 fn stem(word: &str) -> &str {
     let stems = ["ations", "ation", "ions", "ing", "ion", "ies", "ied", "ers", "ed", "er", "es", "s", "e", "y"];
-    stems.iter().filter_map(|ending| word.strip_suffix(ending)).find(|stem| stem.len() >= 4).unwrap_or(word)
+    let stem = stems.iter().filter_map(|ending| word.strip_suffix(ending)).find(|stem| stem.len() >= 4);
+    match stem.map(str::as_bytes) {
+        Some([start @ .., a, b]) if a == b && a.is_ascii() => &word[..=start.len()],
+        _ => stem.unwrap_or(word),
+    }
 }
 
 /// Whether a word of the question is written as only code is.

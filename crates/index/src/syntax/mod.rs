@@ -4,19 +4,21 @@ mod c;
 mod calls;
 mod go;
 mod java;
+mod mask;
 mod python;
 mod rust;
 mod script;
 mod walk;
 
+use std::borrow::Cow;
 use std::ops::ControlFlow;
 use std::sync::LazyLock;
 use std::time::Instant;
 
-use tree_sitter::{Language, Node, ParseOptions, ParseState, Parser};
+use tree_sitter::{Language, Node, ParseOptions, ParseState, Parser, Range};
 
 use crate::format::Facts;
-use crate::limits::{MAX_MEAN_LINE_BYTES, MAX_PARSE_TIME};
+use crate::limits::{MAX_MACRO_DEPTH, MAX_MEAN_LINE_BYTES, MAX_PARSE_TIME};
 use crate::progress::Watch;
 use walk::Walk;
 
@@ -98,25 +100,57 @@ pub fn read<'s>(parser: &mut Parser, path: &str, text: &'s str, watch: Watch) ->
     let grammar: &Grammar = if path.ends_with(".h") && c::is_cpp(text) { &CPP } else { grammar };
     // This also drops what an abandoned parse has left.
     parser.set_language(&grammar.language).ok()?;
-    let began = Instant::now();
-    let mut check = |_: &ParseState| {
-        let go_on = began.elapsed() < MAX_PARSE_TIME && watch.check().is_ok();
-        if go_on { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-    };
-    let mut input = |at: usize, _| text.as_bytes().get(at..).unwrap_or_default();
-    let tree = parser.parse_with_options(&mut input, None, Some(ParseOptions::new().progress_callback(&mut check)))?;
-
-    let (mut walk, mut cursor) = (Walk::new(family, text), tree.walk());
-    loop {
-        let node = cursor.node();
-        if let Some(Some(rule)) = grammar.rules.get(usize::from(node.kind_id())) {
-            walk.arrive(node);
-            rule(&mut walk, node);
+    let mut input = Cow::from(text.as_bytes());
+    match family {
+        Family::C => mask::c(input.to_mut()),
+        Family::Script if path.ends_with("ts") || path.ends_with("tsx") => {
+            mask::typescript(input.to_mut(), path.ends_with('x'));
         }
-        if !cursor.goto_first_child() {
+        _ => {}
+    }
+    let (walk, deadline) = (Walk::new(family, text), Instant::now() + MAX_PARSE_TIME);
+    let mut reader = Reader { parser, grammar, input: &input, walk, watch, deadline };
+    reader.read(None, 0)?;
+    Some(reader.walk.finish())
+}
+
+struct Reader<'a, 's> {
+    parser: &'a mut Parser,
+    grammar: &'a Grammar,
+    input: &'a [u8],
+    walk: Walk<'s>,
+    watch: Watch<'a>,
+    deadline: Instant,
+}
+
+impl Reader<'_, '_> {
+    /// Parses the file, or a part that lies within `depth` others, and applies the rules to each node.
+    fn read(&mut self, part: Option<Range>, depth: usize) -> Option<()> {
+        let mut check = |_: &ParseState| {
+            let go_on = Instant::now() < self.deadline && self.watch.check().is_ok();
+            if go_on { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        };
+        let mut input = |at: usize, _| self.input.get(at..).unwrap_or_default();
+        self.parser.set_included_ranges(part.as_slice()).ok()?;
+        let options = ParseOptions::new().progress_callback(&mut check);
+        let tree = self.parser.parse_with_options(&mut input, None, Some(options))?;
+
+        let mut cursor = tree.walk();
+        loop {
+            let node = cursor.node();
+            if let Some(Some(rule)) = self.grammar.rules.get(usize::from(node.kind_id())) {
+                self.walk.arrive(node);
+                rule(&mut self.walk, node);
+            }
+            let unparsed = self.walk.unparsed.take().filter(|_| depth < MAX_MACRO_DEPTH);
+            if unparsed.is_some() {
+                self.read(unparsed, depth + 1)?;
+            } else if cursor.goto_first_child() {
+                continue;
+            }
             while !cursor.goto_next_sibling() {
                 if !cursor.goto_parent() {
-                    return Some(walk.finish());
+                    return Some(());
                 }
             }
         }

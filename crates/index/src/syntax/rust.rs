@@ -1,4 +1,4 @@
-use tree_sitter::Node;
+use tree_sitter::{Node, Range};
 
 use super::calls::split_last_name;
 use super::walk::{Definition, Walk, line};
@@ -23,6 +23,8 @@ pub const RULES: Rules = &[
     ("token_tree", tokens),
 ];
 
+const ITEMS: &[&str] = &["fn", "struct", "enum", "trait", "impl", "type", "const", "static", "mod", "use"];
+
 fn macro_definition(walk: &mut Walk, node: Node) {
     if let Some(name) = field(node, "name") {
         walk.define(Definition::new(node, name, Kind::Function));
@@ -33,8 +35,7 @@ fn implementation(walk: &mut Walk, node: Node) {
     walk.extension(node, field(node, "type").map_or("", |it| split_last_name(walk.text(it)).1));
 }
 
-/// A macro's arguments are not parsed. A name before a parenthesis is taken for a call, and one after `fn`,
-/// `struct`, `enum` or `trait` for a definition that reaches to the next braces.
+/// A macro's arguments are only tokens. Items in braces are parsed, and a name before a parenthesis is a call.
 fn tokens(walk: &mut Walk, node: Node) {
     let lead = walk.lead(node);
     if lead.starts_with("#[") || lead.starts_with("#![") {
@@ -44,28 +45,19 @@ fn tokens(walk: &mut Walk, node: Node) {
     if walk.text(node).starts_with('(') && !name.is_empty() && !before.ends_with("fn ") && !lead.ends_with(' ') {
         walk.call(lead, line(node));
     }
-    if walk.scope().in_function {
+    if walk.scope().in_function || !walk.text(node).starts_with('{') {
         return;
     }
-    let mut pending = None;
-    for token in children(node) {
-        if token.kind() == "identifier" {
-            let kind = match walk.lead(token).trim_end().rsplit(' ').next() {
-                Some("fn") => Kind::Function,
-                Some("struct") => Kind::Class,
-                Some("enum") => Kind::Type,
-                Some("trait") => Kind::Interface,
-                _ => continue,
-            };
-            if let Some(bodiless) = pending.replace(Definition::leaf(token, token, kind)) {
-                walk.define(bodiless);
-            }
-        } else if let Some(definition) = pending.take_if(|_| walk.text(token).starts_with('{')) {
-            walk.define(Definition { node: token, ..definition });
-        }
-    }
-    if let Some(bodiless) = pending {
-        walk.define(bodiless);
+    let tokens: Vec<_> = node.children(&mut node.walk()).collect();
+    if let [open, inside @ .., close] = &tokens[..]
+        && inside.iter().any(|token| ITEMS.contains(&token.kind()))
+    {
+        walk.unparsed = Some(Range {
+            start_byte: open.end_byte(),
+            start_point: open.end_position(),
+            end_byte: close.start_byte(),
+            end_point: close.start_position(),
+        });
     }
 }
 

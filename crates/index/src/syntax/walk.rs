@@ -1,6 +1,6 @@
 use std::collections::HashMap;
 
-use tree_sitter::Node;
+use tree_sitter::{Node, Range};
 
 use super::{Family, field};
 use crate::format::{Facts, Kind, NONE, Span, SymbolRow};
@@ -13,6 +13,8 @@ pub struct Walk<'s> {
     pub facts: Facts<'s>,
     /// By the name that the file uses.
     pub imports: HashMap<&'s str, Import<'s>>,
+    /// Set by a rule whose node holds code that the grammar left as tokens. That is parsed in its place.
+    pub unparsed: Option<Range>,
     scopes: Vec<Scope<'s>>,
 }
 
@@ -64,7 +66,7 @@ pub fn line(node: Node) -> u32 {
 
 impl<'s> Walk<'s> {
     pub fn new(family: Family, source: &'s str) -> Self {
-        Self { family, source, facts: Facts::default(), imports: HashMap::new(), scopes: Vec::new() }
+        Self { family, source, facts: Facts::default(), imports: HashMap::new(), unparsed: None, scopes: Vec::new() }
     }
 
     pub fn text(&self, node: Node) -> &'s str {
@@ -122,6 +124,8 @@ impl<'s> Walk<'s> {
         let Definition { node, kind, owner, declared, encloses, .. } = definition;
         let (scope, name, lead) = (self.scope(), self.unquoted(definition.name), self.lead(definition.name));
         let owner = if owner.is_empty() { scope.owner } else { owner };
+        // Go writes a route's verb before its path.
+        let (owner, name) = name.split_once(' ').filter(|_| kind == Kind::Route).unwrap_or((owner, name));
         if matches!(name, "" | "_")
             || name.len().max(owner.len()) > MAX_NAME_BYTES
             || self.scopes.len() > MAX_SYMBOL_DEPTH
@@ -146,7 +150,7 @@ impl<'s> Walk<'s> {
             owner: self.facts.name(owner),
             parent: scope.symbol,
             signature: Span::new(start, (end - start).min(400)),
-            first_line: line(node).min(line(definition.name)),
+            first_line: line(node),
             line: line(definition.name),
             last_line: (last.row as u32 + u32::from(last.column > 0)).max(line(definition.name)),
             kind: kind as u8,

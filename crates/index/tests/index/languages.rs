@@ -173,7 +173,7 @@ func (s *Server[T]) listen() {}
             "method Server.Start web/server.go:5",
         ],
     );
-    assert_eq!(repo.search("/ping")[0], "route HandleFunc GET /ping web/server.go:7");
+    assert_eq!(repo.search("/ping")[0], "route GET /ping web/server.go:7");
     assert_eq!(repo.edges("Start", "callees"), ["Server.listen web/server.go:9", "ping web/more.go:3"]);
     assert_eq!(repo.edges("web.New", "callers"), ["main main.go:3"]);
 }
@@ -248,9 +248,52 @@ template <typename T> T &largest(T &a) { return a; }
 }
 
 #[test]
+fn what_the_grammars_lack_costs_no_definitions() {
+    let typescript = "export interface Box<in out A, out B> { a: A }
+export const map: {
+  <A>(f: A): Box<A, A>
+  /** Data first. */
+  <A>(self: A, f: A): Box<A, A>
+} = dual(2, () => after())
+export const after = () => 1
+";
+    let c = "__BEGIN_DECLS
+extern int parse (const char *text) __THROW __nonnull ((1));
+BOOL
+ready(void) { if (x) CHECK(x); return (int) LIMIT; }
+#define CHECK(x) x
+";
+    let cpp = "namespace lib VISIBLE(default) {
+class LIB_EXPORT Widget : public Base {
+  Q_OBJECT
+ public:
+  int size() const NOEXCEPT { return 1; }
+};
+}
+";
+    let rust = "cfg_net! {\n  impl Socket {\n    cfg_unix! { fn bind() { check() } }\n    fn open() {}\n  }\n}\nfn check() {}\n";
+    let repo = Repo::of(&[("a.ts", typescript), ("b.c", c), ("c.cpp", cpp), ("d.rs", rust)]);
+    assert_defines(
+        &repo,
+        &[
+            "variable Box.a a.ts:1",
+            "function after a.ts:7",
+            "function parse b.c:2",
+            "function ready b.c:4",
+            "class lib.Widget c.cpp:2",
+            "method lib.Widget.size c.cpp:5",
+            "method Socket.bind d.rs:3",
+        ],
+    );
+    assert_eq!(repo.edges("after", "callers"), ["map a.ts:6"]);
+    assert_eq!(repo.edges("CHECK", "callers"), ["ready b.c:4"]);
+    assert_eq!(repo.edges("check", "callers"), ["Socket.bind d.rs:3"]);
+}
+
+#[test]
 fn broken_and_deeply_nested_code_is_indexed_as_far_as_it_goes() {
     let pieces: Vec<_> =
-        "fn |def |class |func |struct |import |use |impl |é|日本|a|B|.|::|<|>|(|)|{|}|\"|'|/|\n|\r\n| |=|;|#|@|!|*|get(\"/"
+        "fn |def |MACRO|out |,|class |func |struct |import |use |impl |é|日本|a|B|.|::|<|>|(|)|{|}|\"|'|/|\n|\r\n| |=|;|#|@|!|*|get(\"/"
             .split('|')
             .collect();
     let mut random = fastrand::Rng::with_seed(7);
