@@ -60,7 +60,8 @@ struct Rules {
 }
 
 impl Plan {
-    /// `preview` is the output of `ocr delegate preview`, and `changes` that of `git diff --name-status -z -M`.
+    /// `preview` is the output of `ocr delegate preview`, and `changes` that of `git diff --name-status -M`
+    /// with `core.quotePath` off.
     pub fn select(preview: &str, changes: &str, [base, head, merge_base]: [&str; 3]) -> Result<Self, PlanError> {
         let bytes = preview.len();
         let preview: Preview = parse(preview, 0)?;
@@ -77,17 +78,18 @@ impl Plan {
         // list is reviewed, and then git alone says what is deleted, and nothing counts as binary.
         let changes = changed_files(changes);
         let listed: BTreeSet<_> = listed().collect();
-        let is_complete = changes.keys().all(|path| listed.contains(path));
+        require(listed.len() <= changes.len(), "listed more files than git")?;
+        let is_complete = changes.keys().all(|path| listed.contains(path.as_str()));
         let reasons: BTreeMap<_, _> = (preview.excluded_files.iter())
             .map(|file| (file.path.as_str(), file.exclude_reason.as_str()))
             .filter(|(_, reason)| is_complete || !matches!(*reason, "binary" | "deleted"))
             .collect();
         let mut plan = Self { files: BTreeSet::new(), skipped: BTreeMap::new(), groups: Vec::new(), bytes };
         for (path, is_deleted) in changes {
-            if let Some(reason) = if is_deleted { Some("deleted") } else { reasons.get(path).copied() } {
-                plan.skipped.insert(path.into(), reason.into());
+            if let Some(reason) = if is_deleted { Some("deleted") } else { reasons.get(path.as_str()).copied() } {
+                plan.skipped.insert(path, reason.into());
             } else {
-                plan.files.insert(path.into());
+                plan.files.insert(path);
             }
         }
         Ok(plan)
@@ -127,12 +129,26 @@ fn is_inside(path: &str) -> bool {
     !path.contains('\0') && path.split('/').all(|part| !matches!(part, "" | "." | ".."))
 }
 
-/// Whether each path is deleted. A renamed file goes by its new name.
-fn changed_files(name_status: &str) -> BTreeMap<&str, bool> {
-    let mut fields = name_status.split('\0');
-    std::iter::from_fn(|| {
-        let status = fields.next()?;
-        Some((fields.nth(usize::from(status.starts_with(['R', 'C'])))?, status == "D"))
-    })
-    .collect()
+/// Whether each path is deleted. A renamed file goes by its new name, which is its line's last.
+fn changed_files(name_status: &str) -> BTreeMap<String, bool> {
+    let file = |line: &str| Some((unquoted(line.rsplit_once('\t')?.1), line.starts_with('D')));
+    name_status.lines().filter_map(file).collect()
+}
+
+/// Git prints a path that holds a quote, a backslash or a control character as a C string.
+fn unquoted(path: &str) -> String {
+    let mut letters = path.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(path).chars();
+    let next = || {
+        Some(match letters.next()? {
+            '\\' => match letters.next()? {
+                // Control characters are ASCII, so their three octal digits start with one of these.
+                first @ ('0' | '1') => char::from(
+                    u8::from_str_radix(&String::from_iter([first, letters.next()?, letters.next()?]), 8).ok()?,
+                ),
+                letter => "abtnvfr".find(letter).map_or(letter, |at| char::from(7 + at as u8)),
+            },
+            letter => letter,
+        })
+    };
+    std::iter::from_fn(next).collect()
 }

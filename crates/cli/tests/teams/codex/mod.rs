@@ -10,6 +10,8 @@ mod settings;
 use pier_testkit::{Answer, ScriptedModel};
 use serde_json::{Value, json};
 
+pub use desk::Sleeper;
+
 use crate::scripted_codex::answer;
 use crate::team::Team;
 

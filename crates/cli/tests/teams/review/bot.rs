@@ -8,6 +8,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::script::{self, BEFORE, Gate, PROPOSED};
+use crate::codex::Sleeper;
 use crate::github::{GithubStandIn, REPO_ID};
 use crate::scripted_codex::{programs, prompt, step};
 use crate::team::{Team, eventually, obedient};
@@ -29,6 +30,7 @@ pub struct Bot {
     pub github: GithubStandIn,
     pub codex: ScriptedModel,
     pub gate: Gate,
+    pub sleeper: Sleeper,
 }
 
 #[derive(Clone)]
@@ -69,12 +71,13 @@ impl Bot {
     pub async fn start() -> Self {
         let programs = programs();
         let variables: Vec<_> = programs.iter().map(|(name, value)| (*name, value.as_str())).collect();
-        let gate = Gate::default();
+        let (gate, sleeper) = (Gate::default(), Sleeper::new());
         let bot = Self {
             team: Team::with(ScriptedModel::start(obedient), &variables).await,
             github: GithubStandIn::start().await,
-            codex: script::codex(gate.clone()),
+            codex: script::codex(gate.clone(), sleeper.clone()),
             gate,
+            sleeper,
         };
         bot.github.connect(&bot.team).await;
         bot.github.link(&bot.team, &bot.team.ann.id, "alice").await;

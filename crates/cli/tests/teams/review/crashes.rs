@@ -1,9 +1,9 @@
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::bot::Bot;
 use super::script::CHECK;
+use crate::codex::Sleeper;
 use crate::github::REPO_ID;
-use crate::team::eventually;
 use crate::writes::Trouble;
 
 impl Bot {
@@ -18,16 +18,10 @@ impl Bot {
         self.team.restart().await;
     }
 
-    async fn crash_in_turn(&self) {
-        self.until_turn(1).await;
+    async fn crash_in(&self, sleeper: &Sleeper) {
+        sleeper.started().await;
         self.team.kill();
-        self.gate.open();
-        self.team.restart().await;
-    }
-
-    async fn crash_once_begun(&self, outcome: &Value, phase: &str) {
-        let has_begun = |task: Value| task["steps"].as_array().unwrap().iter().any(|step| step["phase"] == phase);
-        eventually(phase, async || has_begun(self.task(outcome).await).then_some(())).await;
+        sleeper.gone().await;
         self.team.restart().await;
     }
 }
@@ -35,14 +29,14 @@ impl Bot {
 #[tokio::test(flavor = "multi_thread")]
 async fn review_end_to_end_posts_one_review_and_one_comment_though_killed_in_each_phase() {
     let bot = Bot::start().await;
-    bot.gate.shut();
     bot.github.trouble("issues/create-comment", Trouble::HoldAfter).await;
-    let asking = bot.comment(json!({"body": "@pier-test review"})).await;
+    let asking = bot.comment(json!({"body": "@pier-test review it at length"})).await;
     let review = bot.deliver(&asking).await;
     bot.crash_when_held(Some(("git/fetch", Trouble::HoldBefore))).await;
+    // Planning cannot be held itself, so the next crash comes at the request that follows it.
+    bot.crash_when_held(Some(("pulls/list-review-comments", Trouble::HoldBefore))).await;
     bot.crash_when_held(Some(("pulls/list-files", Trouble::HoldBefore))).await;
-    bot.crash_once_begun(&review, "setup").await;
-    bot.crash_in_turn().await;
+    bot.crash_in(&bot.sleeper).await;
     bot.crash_when_held(Some(("pulls/create-review", Trouble::HoldAfter))).await;
     let turns = bot.prompts().len();
     bot.crash_when_held(Some(("issues/update-comment", Trouble::HoldBefore))).await;
@@ -71,19 +65,19 @@ async fn review_end_to_end_never_resends_a_review_that_it_cannot_find() {
 #[tokio::test(flavor = "multi_thread")]
 async fn review_end_to_end_pushes_one_commit_though_killed_in_each_phase() {
     let bot = Bot::start().await;
+    let (setup, check) = (Sleeper::new(), Sleeper::new());
     let repository = json!({
         "id": REPO_ID, "maintainers": [bot.team.ann.id], "policy": "direct",
-        "setup": ["sleep 1"], "checks": [format!("sleep 1; {CHECK}")],
+        "setup": [setup.once()], "checks": [check.once(), CHECK],
     });
     crate::codex::configure(&bot.team, &bot.codex, repository).await;
     let head = bot.git(&["rev-parse", "mean"]).await;
-    bot.gate.shut();
     bot.github.trouble("git/fetch", Trouble::HoldBefore).await;
-    let fix = bot.tag("fix it").await;
+    let fix = bot.tag("fix it at length").await;
     bot.crash_when_held(Some(("git/push", Trouble::HoldBefore))).await;
-    bot.crash_once_begun(&fix, "setup").await;
-    bot.crash_in_turn().await;
-    bot.crash_once_begun(&fix, "check").await;
+    bot.crash_in(&setup).await;
+    bot.crash_in(&bot.sleeper).await;
+    bot.crash_in(&check).await;
     bot.crash_when_held(Some(("git/push", Trouble::HoldAfter))).await;
     bot.crash_when_held(None).await;
 

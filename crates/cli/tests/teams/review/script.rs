@@ -7,7 +7,7 @@ use std::time::Duration;
 use pier_testkit::{Answer, ScriptedModel};
 use serde_json::json;
 
-use crate::codex::done;
+use crate::codex::{Sleeper, done};
 use crate::scripted_codex::{answer, model, shell, write};
 
 pub const BEFORE: &str = "def total(prices):\n    assert prices\n    return sum(prices)\n";
@@ -30,25 +30,20 @@ impl Gate {
     }
 }
 
-/// A command line that no other test's process has. A request with "at length" has Codex run it.
-pub fn long_sleep() -> String {
-    format!("sleep 600.{}", std::process::id())
-}
-
-pub fn codex(gate: Gate) -> ScriptedModel {
+/// A request with "at length" has Codex run the sleeper.
+pub fn codex(gate: Gate, sleeper: Sleeper) -> ScriptedModel {
     model(move |prompt| {
         while gate.0.load(Ordering::SeqCst) {
             std::thread::sleep(Duration::from_millis(10));
         }
-        turn(prompt)
+        let pause = prompt.contains("at length").then(|| shell(&sleeper.once()));
+        pause.into_iter().chain(turn(prompt)).collect()
     })
 }
 
 fn turn(prompt: &str) -> Vec<Answer> {
     let finding = |path, line, side, severity, body| json!({"path": path, "line": line, "side": side, "severity": severity, "body": body});
-    if prompt.contains("at length") {
-        vec![shell(&long_sleep()), Answer::text("").hang()]
-    } else if prompt.starts_with("Review this pull request") {
+    if prompt.starts_with("Review this pull request") {
         let findings = [
             finding("cart.py", 2, "LEFT", "medium", "The guard is gone."),
             finding("cart.py", 5, "RIGHT", "high", "This divides by zero, @alice."),

@@ -38,14 +38,15 @@ async fn review_end_to_end_cancels_unfinished_work_when_its_settings_are_saved()
 #[tokio::test(flavor = "multi_thread")]
 async fn review_settings_let_one_of_an_operators_workspaces_claim_a_repository() {
     let bot = Bot::start().await;
-    let (other, operator) = (bot.team.tenant("other").await, &bot.team.operator);
-    bot.github.connect_at(operator, &other.base).await;
+    let operator = &bot.team.operator;
+    let other = operator.workspace("other").await;
+    let (_, member) = operator.member(&other, "cy", "admin").await;
+    bot.github.connect_at(operator, &other).await;
     let document = |repository| json!({"revision": 0, "value": {"enabled": true, "repositories": [repository]}});
-    let codex = document(json!({"id": REPO_ID, "maintainers": [other.ann.id]}));
-    operator.put(&format!("{}/plugins/codex", other.base), codex).await.ok();
+    let codex = document(json!({"id": REPO_ID, "maintainers": [member]}));
+    operator.put(&format!("{other}/plugins/codex"), codex).await.ok();
 
-    let (route, claim) =
-        (format!("{}/plugins/review", other.base), document(json!({"id": REPO_ID, "reviewer": other.ann.id})));
+    let (route, claim) = (format!("{other}/plugins/review"), document(json!({"id": REPO_ID, "reviewer": member})));
     assert_eq!(operator.put(&route, claim.clone()).await.refusal(), (409, "review_repository_claimed"));
     operator.put(&bot.route(""), json!({"revision": 1, "value": {"enabled": false}})).await.ok();
     operator.put(&route, claim).await.ok();

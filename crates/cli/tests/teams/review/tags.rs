@@ -1,14 +1,6 @@
 use serde_json::{Value, json};
 
 use super::bot::{Bot, facts};
-use super::script::long_sleep;
-use crate::team::eventually;
-
-fn is_sleeping() -> bool {
-    let wanted = format!("{}\0", long_sleep().replace(' ', "\0"));
-    let mut processes = std::fs::read_dir("/proc").unwrap().flatten();
-    processes.any(|process| std::fs::read(process.path().join("cmdline")).is_ok_and(|line| line == wanted.as_bytes()))
-}
 
 #[tokio::test(flavor = "multi_thread")]
 async fn review_end_to_end_answers_a_question_on_a_line_in_one_comment_and_changes_nothing() {
@@ -35,7 +27,7 @@ async fn review_end_to_end_reports_its_status_and_a_cancel_stops_the_processes()
     let bot = Bot::start().await;
     bot.says(&bot.tag("status").await, "I have done no work").await;
     let review = bot.tag("review it at length").await;
-    eventually("the command to start", async || is_sleeping().then_some(())).await;
+    bot.sleeper.started().await;
     let fix = bot.tag("fix it").await;
     bot.says(&fix, "queued behind other work").await;
     let status = bot.says(&bot.tag("status").await, "newest first").await;
@@ -49,7 +41,7 @@ async fn review_end_to_end_reports_its_status_and_a_cancel_stops_the_processes()
     for task in [&review, &fix] {
         bot.says(task, "cancelled.\n\nReason: a maintainer cancelled it.").await;
     }
-    eventually("the command to end", async || (!is_sleeping()).then_some(())).await;
+    bot.sleeper.gone().await;
     assert!(bot.all("reviews").await.is_empty() && bot.github.requests("git/push").await.is_empty());
 }
 

@@ -34,7 +34,7 @@ pub async fn plan(driver: &Driver, checkout: &Checkout) -> Result<Plan, Stop> {
 async fn run(job: &Job, commits @ [base, head, merge_base]: [&str; 3]) -> Result<Plan, Fault> {
     let preview =
         stdout(job.ocr(base, &["delegate", "preview", "--format", "json", "--from", base, "--to", head]).await)?;
-    let words = ["git", "diff", "--name-status", "-z", "-M", merge_base, head];
+    let words = ["git", "-c", "core.quotePath=false", "diff", "--name-status", "-M", merge_base, head];
     let listing = Command { phase: Phase::Setup, words: &words, access: Access::ReadOnly, network: false };
     let mut plan = Plan::select(&preview, &stdout(job.run(listing).await)?, commits).map_err(Fault::Plan)?;
 

@@ -1,7 +1,7 @@
 use pier_review::{Plan, PlanError};
 use serde_json::{Value, json};
 
-const CHANGES: &str = "M\0a.py\0R090\0old.py\0new.py\0A\0logo.png\0D\0gone.py\0";
+const CHANGES: &str = "M\ta.py\nR090\told.py\tnew.py\nA\tlogo.png\nD\tgone.py\n";
 
 fn preview() -> Value {
     json!({
@@ -40,8 +40,8 @@ fn a_plan_has_each_changed_file_once_and_each_rule_once() {
 
 #[test]
 fn a_file_that_ocr_missed_is_reviewed_and_so_is_one_that_it_may_have_misjudged() {
-    let plan = select(&preview(), &format!("{CHANGES}A\0say \"hi\".py\0")).unwrap();
-    assert_eq!(json!(plan.files), json!(["a.py", "logo.png", "new.py", "say \"hi\".py"]));
+    let plan = select(&preview(), &format!("{CHANGES}A\t{}\n", r#""say \"é\"\t\\\033.py""#)).unwrap();
+    assert_eq!(json!(plan.files), json!(["a.py", "logo.png", "new.py", "say \"é\"\t\\\x1b.py"]));
     assert_eq!(json!(plan.skipped), json!({"gone.py": "deleted"}));
 }
 
@@ -66,6 +66,7 @@ fn a_preview_that_does_not_add_up_is_refused() {
         let error = select(&preview, CHANGES).unwrap_err().to_string();
         assert!(error.contains(reason), "{pointer}: {error}");
     }
+    assert_eq!(select(&preview(), "").unwrap_err().to_string(), "Open Code Review listed more files than git");
 }
 
 #[test]
