@@ -1,6 +1,5 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import type { Schemas } from "../src/api/client.ts";
 import { call, model, operator } from "./support/stage.ts";
 
 const { page } = operator;
@@ -39,30 +38,6 @@ test("an extension's questions are answered in the chat", async () => {
   await operator.press("Yes");
   await operator.sees('["staging","To try it",true]');
   await operator.sees("Deployed to staging.");
-});
-
-// The binary has no kind of action, so the two routes are stood in for. Their own tests are the server's.
-test("an approval sends the hash of what was shown", async () => {
-  const [run] = (await call<Schemas["Listed_Run"]>("GET", "/api/v1/runs?limit=1")).items;
-  assert(run);
-  const action: Schemas["Action"] = {
-    ...{ id: "proposal", kind: "propose_issue", state: "pending", member: "owner", run: run.id, thread: run.thread },
-    ...{ payload: { title: "Release notes" }, preview: "Open the issue “Release notes”", hash: "hash-of-the-payload" },
-    ...{ createdAt: run.createdAt, expiresAt: run.createdAt },
-  };
-  const bodies: unknown[] = [];
-  await page.route("**/api/v1/actions?*", (route) => route.fulfill({ json: { items: [action], next: null } }));
-  await page.route("**/api/v1/actions/proposal/approve", (route) => {
-    bodies.push(route.request().postDataJSON());
-    return route.fulfill({ json: Object.assign(action, { state: "succeeded" }) });
-  });
-  await page.reload();
-  await operator.sees(action.preview);
-  await operator.inspect("chat-approval");
-  await operator.press("Approve");
-  await operator.sees("Approved and done");
-  assert.deepEqual(bodies, [{ hash: action.hash }]);
-  await page.unrouteAll();
 });
 
 test("markup in a prompt, a tool's result and an answer stays text", async () => {

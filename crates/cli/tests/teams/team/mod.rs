@@ -76,12 +76,14 @@ impl Team {
     pub async fn tenant(&self, name: &str) -> Tenant {
         let (base, provider) = (self.operator.workspace(name).await, Wire::Anthropic.provider());
         let mut providers = self.home.model.models_json()["providers"].take();
-        for (name, settings) in providers.as_object_mut().unwrap() {
-            let key = settings.as_object_mut().unwrap().remove("apiKey");
-            self.operator.put(&format!("{base}/keys/{name}"), json!({ "key": key })).await.ok();
+        for settings in providers.as_object_mut().unwrap().values_mut() {
+            settings.as_object_mut().unwrap().remove("apiKey");
         }
         let value = json!({ "model": format!("{provider}/scripted"), "providers": providers });
         self.operator.put(&format!("{base}/model"), json!({ "revision": 0, "value": value })).await.ok();
+        for name in providers.as_object().unwrap().keys() {
+            self.operator.put(&format!("{base}/keys/{name}"), json!({ "key": ScriptedModel::API_KEY })).await.ok();
+        }
         let ann = Person::join(&self.operator, &base, "ann", "admin").await;
         Tenant { id: base.rsplit('/').next().unwrap().to_owned(), base, ann }
     }

@@ -182,15 +182,19 @@ async fn a_save_stops_runs_and_a_renewal_does_not_and_neither_secret_is_shown() 
 #[tokio::test]
 async fn a_job_outlives_its_process_and_its_notice_is_told_once() {
     let (team, process, errands) = start(Team::new(obedient_model()).await).await;
-    assert_eq!(call(&team.owner(&process), "t", "errand", json!({ "op": "start" })).await, "true");
+    // Without a run, since an open thread would keep the killed service's lock alive in this process.
+    let errand = Errand { origin: Origin { member: "owner".into(), thread: "t".into() }, is_cancelled: false };
+    let mut errand = Record::new("one", errand).due_now();
+    assert!(process.service().team().records(DEFAULT_WORKSPACE).save(&mut errand).await.unwrap());
     errands.until_starts(1).await;
     let other = errands.start(&team).await;
 
     process.kill().await;
     errands.until_starts(2).await;
+    let owner = team.owner(&other);
+    run(&owner, "t", json!([])).await;
     errands.gate.add_permits(1);
 
-    let owner = team.owner(&other);
     let told = notices(&owner).await;
     assert!(told.len() == 1 && !told[0].to_string().contains(SECRET), "{told:?}");
     run(&owner, "t", json!([])).await;
