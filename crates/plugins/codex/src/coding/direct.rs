@@ -14,7 +14,8 @@ use serde_json::{Value, json};
 use super::briefing::listed;
 use super::conversation::Conversation;
 use super::status::{shown, visible};
-use super::{Coding, FAULTS, Request, fault, maintained, refusal};
+use super::tools::{FAULTS, fault, maintained, refusal};
+use super::{Coding, Request};
 use crate::{Policy, Task, TaskState, Tasks, Workflow};
 
 /// In characters.

@@ -7,47 +7,21 @@ mod intake;
 mod publication;
 mod reviewed;
 mod status;
-
-use std::sync::Arc;
+mod tools;
 
 use async_trait::async_trait;
-use pier_core::ToolFault;
 use pier_runner::Revision;
-use pier_service::team::{Caller, Origin, TeamTool};
-use pier_service::{ServiceError, Workspace};
+use pier_service::Workspace;
+use pier_service::team::Origin;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 
 pub use briefing::briefing;
 use conversation::Conversation;
 pub use reviewed::Proposal;
+pub use tools::{TOOLS, tools};
 
 use crate::{Driver, Outcome, Policy, Stop, Target, Task, TaskState, Work, Workflow};
-
-pub const TOOLS: &[&str] = &[
-    "propose_coding_task",
-    "coding_task_status",
-    "cancel_coding_task",
-    "start_development_task",
-    "send_development_input",
-    "development_task_status",
-    "cancel_development_task",
-];
-
-const FAULTS: &[&str] = &[
-    "coding_repository_unavailable",
-    "coding_direct_execution_disabled",
-    "coding_maintainer_required",
-    "coding_initiator_required",
-    "coding_source_required",
-    "coding_source_used",
-    "coding_current_request_required",
-    "coding_configuration_changed",
-    "coding_capacity_reached",
-    "coding_input_too_large",
-    "coding_task_not_found",
-    "coding_task_stopped",
-];
 
 #[derive(Serialize, Deserialize)]
 pub struct Coding {
@@ -66,24 +40,6 @@ enum Request {
         body: String,
     },
     Conversation(Conversation),
-}
-
-/// Beside [`Proposal`]'s.
-pub fn tools(workspace: &Workspace) -> Vec<Arc<dyn TeamTool>> {
-    let mut tools: Vec<Arc<dyn TeamTool>> = Vec::new();
-    for policy in [Policy::Reviewed, Policy::Direct] {
-        let targets = Target::with_policy(workspace, policy);
-        if targets.is_empty() {
-            continue;
-        }
-        if policy == Policy::Direct {
-            tools.push(Arc::new(direct::Start { repository_id: repository_parameter(&targets) }));
-            tools.push(Arc::new(direct::SendInput));
-        }
-        tools.push(Arc::new(status::Status { policy, cancels: false }));
-        tools.push(Arc::new(status::Status { policy, cancels: true }));
-    }
-    tools
 }
 
 #[async_trait]
@@ -209,31 +165,4 @@ fn finish(task: &mut Task<Coding>, summary: &str, news: &str) {
     task.summary = Some(summary.into());
     task.work.converse(|conversation| conversation.reply(summary));
     task.tell(format!("{news}\n\n{summary}").trim());
-}
-
-/// The repository, if it has this policy and the caller maintains it.
-fn maintained(caller: &Caller, repository: u64, policy: Policy) -> Result<Target, ToolFault> {
-    match Target::of(&caller.actor.workspace, repository) {
-        Some(target) if target.rules.policy != policy && policy == Policy::Direct => {
-            Err(refusal("coding_direct_execution_disabled"))
-        }
-        Some(target) if !target.is_maintainer(&caller.actor.member) => Err(refusal("coding_maintainer_required")),
-        Some(target) if target.rules.policy == policy => Ok(target),
-        _ => Err(refusal("coding_repository_unavailable")),
-    }
-}
-
-fn repository_parameter(targets: &[Target]) -> Value {
-    let names: Vec<_> =
-        targets.iter().map(|it| format!("{} is {}", it.repository.id, it.repository.full_name)).collect();
-    json!({ "type": "integer", "minimum": 1, "description": names.join("; ") })
-}
-
-fn refusal(code: &'static str) -> ToolFault {
-    ToolFault::new(code, code)
-}
-
-/// Keeps the code of an error that the model may read.
-fn fault(error: ServiceError) -> ToolFault {
-    FAULTS.iter().find(|code| **code == error.code).map_or_else(|| error.into(), |code| refusal(code))
 }

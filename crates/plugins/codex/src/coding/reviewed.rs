@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::briefing::listed;
-use super::{Coding, Request, fault, maintained, refusal, repository_parameter};
+use super::tools::{fault, maintained, refusal, repository_parameter};
+use super::{Coding, Request};
 use crate::driver::provider;
 use crate::{CodexSettings, Policy, Target, Tasks};
 

@@ -6,7 +6,8 @@ use pier_model::Tool;
 use pier_service::team::{Caller, TeamTool};
 use serde_json::{Value, json};
 
-use super::{Coding, FAULTS, refusal};
+use super::Coding;
+use super::tools::{FAULTS, refusal};
 use crate::{Policy, Target, Task, Tasks};
 
 pub struct Status {

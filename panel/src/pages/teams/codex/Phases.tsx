@@ -1,6 +1,6 @@
 // The steps of a task in the order in which they ran, and a log for each phase.
 
-import { Group, Stack, Text } from "@mantine/core";
+import { Box, Group, Stack, Text } from "@mantine/core";
 import { queries, type Schemas } from "../../../api/client";
 import { capitalised, duration } from "../../../format";
 import { Fold } from "../../../parts/Fold";
@@ -28,20 +28,20 @@ export function Phases({ task: { steps }, path }: { task: Task; path: TaskPath }
         <Stack component="ol" gap={8} m={0} p={0}>
           {steps.map((step, at) => (
             <Group component="li" key={`${step.phase} ${step.startedAt}`} gap="sm" wrap="nowrap">
-              <Text fw={500} w={76} flex="none">
+              <Text fw={500} w={84} flex="none">
                 {capitalised(step.phase)}
               </Text>
               <Group w={104} flex="none">
                 <Status tone={TONES[step.outcome]}>{capitalised(step.outcome)}</Status>
               </Group>
-              <div style={{ flex: 1 }}>
+              <Box flex={1} visibleFrom="xs">
                 <Track
                   start={until(at) / whole}
                   share={lengthOf(step) / whole}
                   tone={step.outcome === "failed" ? "bad" : undefined}
                 />
-              </div>
-              <Text size="xs" c="dimmed" className="figure" w={68} ta="right" flex="none">
+              </Box>
+              <Text size="xs" c="dimmed" className="figure" ml="auto" w={76} ta="right" flex="none">
                 {lengths[at] ? duration(lengthOf(step)) : "–"}
               </Text>
             </Group>
