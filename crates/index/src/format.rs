@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::Summary;
 
 /// Snapshots of any other format are rebuilt. Raise the number when rows, or what is read from code, change.
-pub const FORMAT: &str = concat!("1/", env!("CARGO_PKG_VERSION"));
+pub const FORMAT: &str = concat!("2/", env!("CARGO_PKG_VERSION"));
 /// No symbol.
 pub const NONE: u32 = u32::MAX;
 

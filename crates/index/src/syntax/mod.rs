@@ -6,6 +6,7 @@ mod go;
 mod java;
 mod mask;
 mod python;
+mod recovery;
 mod rust;
 mod script;
 mod walk;
@@ -130,28 +131,40 @@ impl Reader<'_, '_> {
             let go_on = Instant::now() < self.deadline && self.watch.check().is_ok();
             if go_on { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         };
+        // A short parse never calls `check`.
+        (Instant::now() < self.deadline).then_some(())?;
         let mut input = |at: usize, _| self.input.get(at..).unwrap_or_default();
         self.parser.set_included_ranges(part.as_slice()).ok()?;
         let options = ParseOptions::new().progress_callback(&mut check);
         let tree = self.parser.parse_with_options(&mut input, None, Some(options))?;
 
-        let mut cursor = tree.walk();
+        let may_recover = depth == 0 && tree.root_node().has_error();
+        let (mut cursor, mut level) = (tree.walk(), 0);
         loop {
             let node = cursor.node();
-            if let Some(Some(rule)) = self.grammar.rules.get(usize::from(node.kind_id())) {
+            // Other languages have namespaces and guards whose contents are not indented.
+            let is_statement = level == 1 && self.walk.family == Family::Script;
+            let is_broken = may_recover && ((node.is_error() && level < 8) || (is_statement && node.has_error()));
+            let mut parts = if is_broken { recovery::declarations(node, self.input) } else { Vec::new() };
+            if parts.is_empty()
+                && let Some(Some(rule)) = self.grammar.rules.get(usize::from(node.kind_id()))
+            {
                 self.walk.arrive(node);
                 rule(&mut self.walk, node);
+                parts.extend(self.walk.unparsed.take().filter(|_| depth < MAX_MACRO_DEPTH));
             }
-            let unparsed = self.walk.unparsed.take().filter(|_| depth < MAX_MACRO_DEPTH);
-            if unparsed.is_some() {
-                self.read(unparsed, depth + 1)?;
-            } else if cursor.goto_first_child() {
+            if parts.is_empty() && cursor.goto_first_child() {
+                level += 1;
                 continue;
+            }
+            for part in parts {
+                self.read(Some(part), depth + 1)?;
             }
             while !cursor.goto_next_sibling() {
                 if !cursor.goto_parent() {
                     return Some(());
                 }
+                level -= 1;
             }
         }
     }

@@ -291,6 +291,15 @@ class LIB_EXPORT Widget : public Base {
 }
 
 #[test]
+fn a_syntax_error_costs_only_its_own_declaration() {
+    let broken =
+        "export interface Broken {\n  a: { b(: <\n\nexport function first() { second() }\n\nfunction second() {}\n";
+    let repo = Repo::of(&[("a.ts", broken)]);
+    assert_defines(&repo, &["function first a.ts:4", "function second a.ts:6"]);
+    assert_eq!(repo.edges("second", "callers"), ["first a.ts:4"]);
+}
+
+#[test]
 fn broken_and_deeply_nested_code_is_indexed_as_far_as_it_goes() {
     let pieces: Vec<_> =
         "fn |def |MACRO|out |,|class |func |struct |import |use |impl |é|日本|a|B|.|::|<|>|(|)|{|}|\"|'|/|\n|\r\n| |=|;|#|@|!|*|get(\"/"
