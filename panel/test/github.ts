@@ -1,10 +1,14 @@
 import assert from "node:assert/strict";
-import { after, test } from "node:test";
+import { after, before, test } from "node:test";
 import { startGithub } from "../../crates/testkit/github/start.ts";
 import { model, operator } from "./support/stage.ts";
 
 const { page } = operator;
-const github = await startGithub();
+// Awaiting it here would let the files that follow put their tests first.
+let github: Awaited<ReturnType<typeof startGithub>>;
+before(async () => {
+  github = await startGithub();
+});
 after(() => github.stop());
 
 /** These visits to another host are meant. */
