@@ -9,7 +9,9 @@ use pier_testkit::{Answer, Postgres};
 
 use crate::home::{Home, PIER, Ran, finish, repository};
 
-fn doctor(home: &Home, variables: &[(&str, &str)]) -> Ran {
+type Variables<'a> = &'a [(&'a str, &'a str)];
+
+fn doctor(home: &Home, variables: Variables) -> Ran {
     let mut command = home.command(PIER);
     finish(command.arg("doctor").env("PATH", std::env::var_os("PATH").unwrap()).envs(variables.iter().copied()))
 }
@@ -70,7 +72,7 @@ fn each_fault_is_named_with_its_fix_and_fails_the_command() {
     home.write("work/.mcp.json", r#"{"mcpServers": {"s": {"url": "http://127.0.0.1/${UNSET}"}}}"#);
     home.write("damaged/pier.sqlite", &"not a database".repeat(100));
     let unreachable = format!("postgresql://pier:MARKER-password@/pier?host={}", home.path("work").display());
-    let cases: &[(&[(&str, &str)], &str, &str)] = &[
+    let cases: &[(Variables, &str, &str)] = &[
         (&[("PIER_RUN_BUDGET_USD", "$5")], "settings", "PIER_RUN_BUDGET_USD"),
         (&[("PI_MODEL", "openai/gpt-5.4")], "keys", "set OPENAI_API_KEY"),
         (&[("PI_MODEL", "openai/gpt-5.4"), ("OPENAI_API_KEY", "sk-MARKER\u{1}0123")], "keys", "openai"),

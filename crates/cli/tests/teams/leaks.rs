@@ -17,10 +17,12 @@ const VARIABLES: [(&str, &str); 7] = [
     ("PI_LOG_LEVEL", "debug"),
 ];
 
-/// Asked to fail, it quotes the request's headers, as some gateways do.
+/// Asked to fail, and for the panel's test request, it quotes the request's headers, as some gateways do.
 fn indiscreet_model(request: &Seen) -> Answer {
     match request.turns.last() {
-        Some(Turn::User(text)) if text.starts_with("fail") => Answer::error(401, format!("bad {:?}", request.headers)),
+        Some(Turn::User(text)) if text.starts_with("fail") || text.starts_with("Reply with") => {
+            Answer::error(401, format!("bad {:?}", request.headers))
+        }
         _ => obedient(request),
     }
 }
