@@ -75,14 +75,14 @@ impl Plan {
         require(listed().all(is_inside), "named a path outside the repository")?;
 
         // `ocr` drops a file whose name git quotes, and gives its status to the file before it. So what it does not
-        // list is reviewed, and then git alone says what is deleted, and nothing counts as binary.
+        // list is reviewed, and then nothing counts as binary. It also calls a link that became a file deleted.
         let changes = changed_files(changes);
         let listed: BTreeSet<_> = listed().collect();
         require(listed.len() <= changes.len(), "listed more files than git")?;
         let is_complete = changes.keys().all(|path| listed.contains(path.as_str()));
         let reasons: BTreeMap<_, _> = (preview.excluded_files.iter())
             .map(|file| (file.path.as_str(), file.exclude_reason.as_str()))
-            .filter(|(_, reason)| is_complete || !matches!(*reason, "binary" | "deleted"))
+            .filter(|(_, reason)| *reason != "deleted" && (is_complete || *reason != "binary"))
             .collect();
         let mut plan = Self { files: BTreeSet::new(), skipped: BTreeMap::new(), groups: Vec::new(), bytes };
         for (path, is_deleted) in changes {

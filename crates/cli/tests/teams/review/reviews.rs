@@ -1,6 +1,7 @@
 use serde_json::json;
 
-use super::bot::{Bot, facts, text};
+use super::bot::{Bot, Delivery, facts, text};
+use crate::team::eventually;
 use crate::writes::Trouble;
 
 #[tokio::test(flavor = "multi_thread")]
@@ -48,7 +49,7 @@ async fn review_end_to_end_judges_a_pull_request_that_changes_the_rules_by_the_b
     let rules = |rule: &str, exclude: &str| {
         json!({"rules": [{"path": "**/*.py", "rule": rule}], "exclude": [exclude]}).to_string()
     };
-    let base = json!({".opencodereview/rule.json": rules("Money is never a float.", "made/**"), "AGENTS.md": "Prefer tuples."});
+    let base = json!({".opencodereview/rule.json": rules("Money is never a float.", "made/**"), "AGENTS.md": "Prefer tuples.", "link.py": {"symlink": "cart.py"}});
     bot.commit("main", base).await;
     let files = json!({
         ".opencodereview/rule.json": rules("PLANTED rule", "**/*.py"),
@@ -61,6 +62,7 @@ async fn review_end_to_end_judges_a_pull_request_that_changes_the_rules_by_the_b
         "cart.py": super::script::PROPOSED,
         "cart.py\".png": "\u{0}",
         "ignored.py": "x = 1\n",
+        "link.py": "x = 3\n",
         "made/table.py": "x = 2\n",
     });
     bot.commit("lenient", files).await;
@@ -70,7 +72,8 @@ async fn review_end_to_end_judges_a_pull_request_that_changes_the_rules_by_the_b
     bot.ends(&bot.deliver(&bot.pull_event("opened", json!({"number": 2})).await).await, "succeeded").await;
 
     let facts = facts(&bot.prompts()[0]);
-    let group = json!({"source": "project", "files": ["cart.py", "ignored.py"], "rule": "Money is never a float."});
+    let group =
+        json!({"source": "project", "files": ["cart.py", "ignored.py", "link.py"], "rule": "Money is never a float."});
     assert!(facts["plan"]["groups"].as_array().unwrap().contains(&group), "{facts:#}");
     assert_eq!(facts["plan"]["skipped"]["made/table.py"], "user_exclude");
     assert_eq!(facts["guidance"], "Prefer tuples.");
@@ -146,4 +149,46 @@ async fn review_end_to_end_outlasts_a_rate_limit_and_a_refused_line() {
     assert!(text(&review["body"]).contains("**Medium** in `cart.py`, line 2 of the old version\n\nThe guard is gone."));
     assert!(bot.all("reviewComments").await.is_empty());
     assert_eq!(bot.prompts().len(), 1);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn review_end_to_end_waits_for_an_api_that_lags_and_redoes_a_commit_that_comes_back() {
+    let bot = Bot::start().await;
+    let first = bot.git(&["rev-parse", "mean"]).await;
+    let commit = json!({"branch": "next", "from": "mean", "files": {"a.py": "a = 1\n"}});
+    let second = bot.github.call("commit", commit).await["sha"].take();
+    let pushed = async |from: &str, to: &str| {
+        let mut pull = bot.github.call("setPull", json!({"number": 1})).await;
+        pull["head"]["sha"] = to.into();
+        bot.deliver(&Delivery::new("pull_request", "synchronize", json!({"pull_request": pull, "before": from}))).await
+    };
+    bot.gate.shut();
+    let opened = bot.announce("opened").await;
+    bot.until_turn(1).await;
+
+    let early = pushed(&first, text(&second)).await;
+    eventually("it to wait", async || bot.task(&early).await["setback"].is_string().then_some(())).await;
+    bot.git(&["update-ref", "refs/heads/mean", text(&second)]).await;
+    bot.github.call("setPull", json!({"number": 1})).await;
+    bot.ends(&opened, "review_superseded").await;
+
+    bot.git(&["update-ref", "refs/heads/mean", &first]).await;
+    let back = pushed(text(&second), &first).await;
+    bot.ends(&early, "review_superseded").await;
+    bot.gate.open();
+    bot.ends(&back, "succeeded").await;
+    assert_eq!(bot.reviewed_commits().await, [first]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn review_end_to_end_plans_a_large_pull_request_in_a_file_and_anchors_past_the_first_page() {
+    let bot = Bot::start().await;
+    let files = (0..210).map(|number| (format!("{}/{number}.py", "a".repeat(200)), json!("a = 1\n")));
+    bot.commit("mean", files.collect()).await;
+    bot.ends(&bot.announce("opened").await, "succeeded").await;
+
+    assert_eq!(facts(&bot.prompts()[0])["plan"], "Read it from /pier/files/plan.json");
+    assert!(bot.codex.requests().pop().unwrap().latest_results().concat().contains("\"rule\": "));
+    assert!(text(&bot.all("reviews").await[0]["body"]).contains("Reviewed 211 of 211 changed files"));
+    assert_eq!(bot.all("reviewComments").await.len(), 2);
 }

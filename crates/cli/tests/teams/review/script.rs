@@ -49,7 +49,10 @@ fn turn(prompt: &str) -> Vec<Answer> {
             finding("cart.py", 5, "RIGHT", "high", "This divides by zero, @alice."),
             finding("README.md", 1, "RIGHT", "low", "It does not mention `mean`."),
         ];
-        vec![shell("cat cart.py; touch mark"), answer(json!({"summary": "Not yet.", "findings": findings}))]
+        vec![
+            shell("cat cart.py; tail -n 20 /pier/files/plan.json | cut -c -200; touch mark"),
+            answer(json!({"summary": "Not yet.", "findings": findings})),
+        ]
     } else if prompt.starts_with("Answer the maintainer") {
         vec![shell("touch mark"), answer(json!({"answer": "It divides by zero."}))]
     } else if prompt.contains("somehow") && !prompt.contains("inReplyToYourQuestion") {

@@ -61,3 +61,24 @@ async fn review_end_to_end_publishes_nothing_for_a_comment_that_was_edited_or_de
     }
     assert!(bot.all("reviews").await.is_empty() && bot.github.requests("git/push").await.is_empty());
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn review_end_to_end_leaves_a_deleted_comment_deleted_and_stops_for_an_unlinked_account() {
+    let bot = Bot::start().await;
+    bot.gate.shut();
+    let review = bot.tag("review").await;
+    bot.until_turn(1).await;
+    let own = bot.all("comments").await.pop().unwrap();
+    bot.github.call("setComment", json!({"id": own["id"], "body": null})).await;
+    bot.gate.open();
+    bot.ends(&review, "succeeded").await;
+    bot.github.until("requests", json!({"operation": "issues/update-comment"})).await;
+
+    bot.says(&bot.tag(&"why? ".repeat(4_000)).await, "20,000 characters at most").await;
+    bot.gate.shut();
+    let asked = bot.tag("why?").await;
+    bot.until_turn(2).await;
+    bot.team.operator.delete(&format!("{}/plugins/github/links/{}", bot.team.base, bot.team.ann.id)).await.ok();
+    bot.says(&asked, "cancelled.\n\nReason: the requester's GitHub account was unlinked.").await;
+    assert_eq!((bot.own_comments().await.len(), bot.all("reviews").await.len()), (2, 1));
+}

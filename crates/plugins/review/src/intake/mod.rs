@@ -3,6 +3,7 @@
 mod tags;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -53,6 +54,8 @@ pub struct Delivery {
     settings: Revised<ReviewSettings>,
     records: Records,
     tasks: Tasks<Assignment>,
+    /// Over all its attempts.
+    cancelled: AtomicUsize,
 }
 
 impl Delivery {
@@ -67,6 +70,7 @@ impl Delivery {
             settings: workspace.settings()?,
             records: service.team().records(&workspace.id),
             tasks: Tasks::of(service, &workspace.id),
+            cancelled: AtomicUsize::new(0),
             workspace,
             connection,
         })
@@ -136,9 +140,18 @@ impl Delivery {
     }
 
     async fn cancel(&self, cause: Cause, is_chosen: impl Fn(&Task<Assignment>) -> bool + Send + Sync) -> Attempt {
-        let tasks = assignment::cancel(&self.tasks, cause, is_chosen).await?;
+        let tasks = self.cancel_tasks(cause, is_chosen).await?;
         let is_first = self.records.save(&mut receipt(&self.key, None)).await?;
         Ok(is_first.then_some(WebhookOutcome::Cancelled { tasks }))
+    }
+
+    async fn cancel_tasks(
+        &self,
+        cause: Cause,
+        is_chosen: impl Fn(&Task<Assignment>) -> bool + Send + Sync,
+    ) -> Result<usize, ServiceError> {
+        let count = assignment::cancel(&self.tasks, cause, is_chosen).await?;
+        Ok(self.cancelled.fetch_add(count, Ordering::Relaxed) + count)
     }
 
     fn policy(&self, repository: u64) -> Option<(&ReviewRepository, Target)> {

@@ -5,7 +5,7 @@ use pier_codex::{Task, TaskState};
 use pier_github::member_of;
 
 use super::{Attempt, Delivery, Receipt, WebhookOutcome, ignored, receipt};
-use crate::assignment::{self, Assignment, Cause, Goal, Request, is_on, work_on};
+use crate::assignment::{Assignment, Cause, Goal, Request, is_on, work_on};
 use crate::pull::{Comment, Heading, Place};
 use crate::tag::Command;
 use crate::workflow::headline;
@@ -42,7 +42,7 @@ impl Delivery {
             (Command::Status, _) => reply(status(&work)),
             (Command::Cancel, _) => {
                 let is_chosen = |task: &Task<Assignment>| is_on(task, repository, pull.number);
-                reply(match assignment::cancel(&self.tasks, Cause::Maintainer, is_chosen).await? {
+                reply(match self.cancel_tasks(Cause::Maintainer, is_chosen).await? {
                     0 => "There is nothing to cancel on this pull request.".into(),
                     1 => "I am cancelling 1 task.".into(),
                     count => format!("I am cancelling {count} tasks."),

@@ -46,6 +46,12 @@ fn a_file_that_ocr_missed_is_reviewed_and_so_is_one_that_it_may_have_misjudged()
 }
 
 #[test]
+fn only_git_says_what_is_deleted() {
+    let plan = select(&preview(), &CHANGES.replace("D\tgone.py", "T\tgone.py")).unwrap();
+    assert_eq!(json!(plan.files), json!(["a.py", "gone.py", "new.py"]));
+}
+
+#[test]
 fn a_preview_that_does_not_add_up_is_refused() {
     let cases = [
         ("/schema_version", json!("2"), "output format"),

@@ -84,7 +84,7 @@ function Repository({ candidate: { id, fullName, isDirect, maintainers }, policy
           />
           <NativeSelect
             label="Reviewer"
-            description="The maintainer who owns automatic reviews, and is charged for them."
+            description="Owns the automatic reviews, and is charged for them."
             maw={420}
             data={reviewers}
             value={policy.reviewer}
