@@ -1,6 +1,6 @@
 //! Every kind of secret gets a marker. Then things go wrong, and all that Pier shows, sends or stores is searched.
 
-use pier_testkit::{Answer, BotApi, Fault, ScriptedModel, Seen, Turn, WebServer};
+use pier_testkit::{Answer, BotApi, Fault, HttpRequest, ScriptedModel, Seen, Turn, WebServer};
 use serde_json::{Value, json};
 
 use crate::caller::{Caller, PASSWORD};
@@ -25,6 +25,14 @@ fn indiscreet_model(request: &Seen) -> Answer {
         }
         _ => obedient(request),
     }
+}
+
+/// Refuses an MCP client or a search, and quotes the request.
+fn indiscreet_service(request: &HttpRequest) -> (u16, String) {
+    let body: Value = serde_json::from_slice(&request.body).unwrap_or_default();
+    let error = json!({ "code": -32603, "message": format!("{} {:?}", request.path, request.headers.values()) });
+    let status = if request.path.starts_with("/mcp") { 200 } else { 500 };
+    (status, json!({ "jsonrpc": "2.0", "id": body["id"], "error": error }).to_string())
 }
 
 /// One that is refused by a server that quotes the request, and one that prints its variables and dies.
@@ -94,7 +102,7 @@ fn token_of(caller: &Caller, header: &str) -> String {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn no_secret_reaches_a_log_an_error_a_chat_a_model_or_the_database() {
-    let echo = WebServer::start(|it| (500, json!({ "error": format!("{} {:?}", it.path, it.headers) }).to_string()));
+    let echo = WebServer::start(indiscreet_service);
     let variables = [&VARIABLES[..], &[("PIER_SEARCH_URL", &echo.url)]].concat();
     let team = Team::with(ScriptedModel::start(indiscreet_model), &variables).await;
     let (base, tenant) = plant(&team, &echo).await;
@@ -112,7 +120,7 @@ async fn no_secret_reaches_a_log_an_error_a_chat_a_model_or_the_database() {
 
     team.telegram.fail("getUpdates", 1, Fault::DropBefore);
     team.telegram.fail("getUpdates", 1, Fault::Refuse(400, format!("no such bot as {}", BotApi::TOKEN)));
-    for (said, answer) in [("fail", "[redacted]"), ("keep MARKER-named-secret", "re: keep"), ("/status", "mcp")] {
+    for (said, answer) in [("keep MARKER-named-secret", "re: keep [redacted]"), ("fail", "HTTP 401")] {
         team.chat(&team.ann, said);
         team.hear(team.ann.telegram, answer);
     }
@@ -128,6 +136,7 @@ async fn no_secret_reaches_a_log_an_error_a_chat_a_model_or_the_database() {
     for secret in ["MARKER-mcp-bearer", "MARKER-mcp-query", "MARKER-named-secret", "MARKER-search"] {
         assert!(sent.contains(secret), "{secret} was never used");
     }
+    assert!(team.log().contains("/mcp?token=[redacted]"), "the server's words were never shown");
     let stored = ["pier.sqlite", "pier.sqlite-wal"].map(|name| team.home.path(".local/state/pier").join(name));
     let chat = team.telegram.messages(team.ann.telegram).into_iter().map(|message| message.source);
     let places = [
