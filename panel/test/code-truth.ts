@@ -38,5 +38,6 @@ test("Code Truth is given a repository, shows its sync, and answers in a chat", 
   await operator.open("/chat");
   await operator.say("Where is sail defined?");
   await operator.sees("It is in the first line.");
+  await page.locator("summary", { hasText: "search_code" }).click();
   await operator.sees(/src\/ship\.ts/);
 });

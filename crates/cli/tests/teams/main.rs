@@ -16,7 +16,6 @@ mod leaks;
 mod runner;
 mod scripted_codex;
 mod stand_in;
-#[allow(dead_code, reason = "each built-in uses a part")]
 mod team;
 mod writes;
 

@@ -1,5 +1,4 @@
 //! What must hold for every write to an outside service. `write_checks!` makes the tests for one.
-#![allow(dead_code, reason = "only a built-in's tests call these")]
 
 use serde_json::Value;
 

@@ -88,7 +88,7 @@ impl Right {
     }
 }
 
-/// It holds a folder for each source, and goes with the workspace.
+/// It holds a folder for each source, and goes with the workspace. Backups leave a cache out.
 pub fn folder_of(workspace: &Workspace) -> PathBuf {
-    workspace.data.join("code-truth")
+    workspace.data.join("cache/code-truth")
 }

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use pier_core::ToolFault;
 use pier_model::Tool;
 use pier_service::Workspace;
-use pier_service::actions::{ActionKind, Approved, Draft, Sent};
+use pier_service::actions::{ActionKind, Approved, Draft, Sent, Timing};
 use pier_service::team::Caller;
 use pier_testkit::{BotApi, ChatMessage};
 use serde_json::{Value, json};
@@ -20,6 +21,7 @@ use crate::rig::{ANN, BOB, GROUP, Rig, mention};
 struct Board {
     notes: Mutex<Vec<Value>>,
     is_searchable: AtomicBool,
+    is_impatient: AtomicBool,
 }
 
 #[async_trait]
@@ -43,6 +45,11 @@ impl ActionKind for Board {
 
     async fn find(&self, _: &Approved) -> Option<Value> {
         self.is_searchable.load(Ordering::SeqCst).then(|| json!({ "number": 8 }))
+    }
+
+    fn timing(&self) -> Timing {
+        let request = if self.is_impatient.load(Ordering::SeqCst) { 500 } else { 600_000 };
+        Timing { approval: Duration::from_secs(600), request: Duration::from_millis(request) }
     }
 }
 
@@ -101,6 +108,19 @@ async fn an_unknown_outcome_is_told_and_can_be_looked_for() {
     let doubt = rig.api.wait_for_text(GROUP, "may or may not");
     board.is_searchable.store(true, Ordering::SeqCst);
     rig.api.tap(ANN, &doubt, "Check again");
+
+    rig.api.wait_for_text(GROUP, "\"number\": 8");
+    assert_eq!(board.notes.lock().len(), 1);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_effect_that_is_found_later_is_told_unasked() {
+    let (rig, board, card) = propose(&json!({ "note": "lost" })).await;
+    board.is_impatient.store(true, Ordering::SeqCst);
+
+    rig.api.tap(ANN, &card, "Approve");
+    rig.api.wait_for_text(GROUP, "may or may not");
+    board.is_searchable.store(true, Ordering::SeqCst);
 
     rig.api.wait_for_text(GROUP, "\"number\": 8");
     assert_eq!(board.notes.lock().len(), 1);

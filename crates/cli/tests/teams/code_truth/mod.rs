@@ -72,7 +72,7 @@ fn assert_starts(result: &Value, start: &str) {
 }
 
 fn indexes(team: &Team, workspace: &str) -> usize {
-    let folder = team.home.path(&format!(".local/state/pier/workspaces/{workspace}/code-truth"));
+    let folder = team.home.path(&format!(".local/state/pier/workspaces/{workspace}/cache/code-truth"));
     std::fs::read_dir(folder).map_or(0, Iterator::count)
 }
 
