@@ -16,16 +16,21 @@ mod receiving;
 pub mod send_file;
 mod sending;
 mod settings;
+mod silences;
 mod supervisor;
 
 use std::sync::Arc;
 
+use async_trait::async_trait;
 use pier_botapi::Bot;
 use pier_config::{ConfigError, Env};
+use pier_service::chats::Channel;
 use pier_service::{Service, ServiceError, WeakService};
 use pier_store::DEFAULT_WORKSPACE;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
+
+pub use silences::Silences;
 
 use settings::{MEMBER_PREFIX, Options};
 
@@ -36,6 +41,7 @@ const CHANNEL: &str = "telegram";
 pub struct Telegram {
     service: Service,
     options: Arc<Options>,
+    silences: Silences,
     /// Tells this start of the process from any other.
     start_id: Arc<str>,
     /// Fires first: nothing more is received.
@@ -56,30 +62,35 @@ impl Telegram {
             let members: Vec<_> = options.allowed_users.iter().map(|id| format!("{MEMBER_PREFIX}{id}")).collect();
             service.chats().mirror_members(DEFAULT_WORKSPACE, MEMBER_PREFIX, &members).await?;
         }
-        let plugin = plugin::ChatPlugin { service: WeakService::of(service), options: options.clone() };
+        let silences = Silences::default();
+        let plugin = plugin::ChatPlugin {
+            service: WeakService::of(service),
+            options: options.clone(),
+            silences: silences.clone(),
+        };
         service.chats().register(CHANNEL, Arc::new(plugin));
         let (closing, start_id) = (CancellationToken::new(), uuid::Uuid::now_v7().to_string().into());
         let (service, deaf) = (service.clone(), closing.child_token());
-        Ok(Self { service, options, start_id, deaf, closing, keepers: TaskTracker::new() })
+        Ok(Self { service, options, silences, start_id, deaf, closing, keepers: TaskTracker::new() })
     }
 
     /// Fails for a variable that [`Self::open`] would refuse to read.
     pub fn check_variables(env: &Env) -> Result<(), ConfigError> {
         Options::from_env(env).map(drop)
     }
+}
 
-    /// Serves every bot that no other process does, and follows changes to the settings.
-    pub fn start(&self) {
+#[async_trait]
+impl Channel for Telegram {
+    fn start(&self) {
         self.keepers.spawn(supervisor::supervise(self.clone()));
     }
 
-    /// What Telegram still holds waits for the next process. Answers are still sent.
-    pub fn stop_receiving(&self) {
+    fn stop_receiving(&self) {
         self.deaf.cancel();
     }
 
-    /// Gives what is owed a few seconds to leave. The rest stays in the outbox.
-    pub async fn close(&self) {
+    async fn close(&self) {
         self.closing.cancel();
         self.keepers.close();
         self.keepers.wait().await;

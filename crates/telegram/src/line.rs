@@ -1,6 +1,5 @@
 //! One bot, while this process has its seat.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,18 +8,16 @@ use pier_botapi::{Bot, Error};
 use pier_service::{Service, ServiceError};
 use pier_store::{Seat, StoreError};
 use serde_json::json;
-use tokio::time::{Instant, sleep, sleep_until, timeout};
+use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use crate::admin::BotStatus;
 use crate::settings::{Access, Options};
-use crate::{Telegram, problems, receiving, sending};
+use crate::{Silences, Telegram, problems, receiving, sending};
 
 /// How long what is owed has to leave, once the line is closing.
 const LAST_WORDS: Duration = Duration::from_secs(2);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
-/// Whatever a server asks for.
-const LONGEST_SILENCE: Duration = Duration::from_secs(24 * 60 * 60);
 
 pub struct Line {
     pub service: Service,
@@ -28,6 +25,7 @@ pub struct Line {
     pub workspace: String,
     pub seat: Seat,
     pub bot: Bot,
+    pub silences: Silences,
     pub start_id: Arc<str>,
     pub deaf: CancellationToken,
     pub closing: CancellationToken,
@@ -35,8 +33,6 @@ pub struct Line {
     cut: CancellationToken,
     access: Mutex<Arc<Access>>,
     status: tokio::sync::Mutex<BotStatus>,
-    /// Until when each chat is to be left alone, after a 429.
-    silences: Mutex<HashMap<i64, Instant>>,
 }
 
 impl Line {
@@ -47,13 +43,13 @@ impl Line {
             workspace: access.workspace.id.clone(),
             seat,
             bot,
+            silences: telegram.silences.of(access.token.as_deref().unwrap_or_default()),
             start_id: telegram.start_id.clone(),
             deaf: telegram.deaf.child_token(),
             closing: telegram.closing.child_token(),
             cut: CancellationToken::new(),
             access: Mutex::new(Arc::new(access)),
             status: tokio::sync::Mutex::default(),
-            silences: Mutex::default(),
         })
     }
 
@@ -119,39 +115,10 @@ impl Line {
         has_changed
     }
 
-    pub fn silence(&self, chat: i64, length: Duration) {
-        let (mut silences, now) = (self.silences.lock(), Instant::now());
-        silences.retain(|_, end| *end > now);
-        let end = silences.entry(chat).or_insert(now);
-        *end = (*end).max(now + length.min(LONGEST_SILENCE));
-    }
-
-    pub fn end_of_silence(&self, chat: i64) -> Option<Instant> {
-        self.silences.lock().get(&chat).copied().filter(|end| *end > Instant::now())
-    }
-
-    pub async fn until_audible(&self, chat: i64) {
-        while let Some(end) = self.end_of_silence(chat) {
-            sleep_until(end).await;
-        }
-    }
-
-    /// Makes a request for a chat, unless that must be left alone.
-    pub async fn call<T>(&self, chat: i64, request: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
-        if let Some(end) = self.end_of_silence(chat) {
-            return Err(Error::RateLimited { retry_after: end.saturating_duration_since(Instant::now()) });
-        }
-        let outcome = request.await;
-        if let Err(Error::RateLimited { retry_after }) = &outcome {
-            self.silence(chat, *retry_after);
-        }
-        outcome
-    }
-
     /// For a request that a chat can do without, and so must not hold up its answers.
     pub async fn try_call(&self, chat: i64, request: impl Future<Output = Result<(), Error>>) {
         const PATIENCE: Duration = Duration::from_secs(5);
-        if let Ok(Err(error)) = timeout(PATIENCE, self.call(chat, request)).await {
+        if let Ok(Err(error)) = timeout(PATIENCE, self.silences.call(chat, request)).await {
             tracing::debug!(workspace = self.workspace, %error, "A request to Telegram failed");
         }
     }

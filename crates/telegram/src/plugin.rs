@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use crate::places::place_of;
 use crate::send_file::Reach;
 use crate::settings::{Access, Options};
-use crate::{CHANNEL, send_file};
+use crate::{CHANNEL, Silences, send_file};
 
 const RENAME_TOPIC: &str = "telegram_rename_topic";
 
@@ -20,6 +20,7 @@ const RENAME_TOPIC: &str = "telegram_rename_topic";
 pub struct ChatPlugin {
     pub service: WeakService,
     pub options: Arc<Options>,
+    pub silences: Silences,
 }
 
 struct Chat {
@@ -65,24 +66,26 @@ impl Chat {
         let token = access.token.as_ref().filter(|_| access.allows(self.place));
         let token = token.ok_or_else(|| ServiceError::forbidden("The bot may not send to this chat."))?;
         let bot = Bot::new(&service.config.env, &options.api_root, token).await.map_err(ServiceError::invalid)?;
+        let silences = self.plugin.silences.of(token);
         Ok(match self.place.topic.filter(|_| call.name == RENAME_TOPIC) {
-            Some(topic) => self.rename(&bot, topic, &call.arguments).await,
+            Some(topic) => self.rename(&bot, &silences, topic, &call.arguments).await,
             None => {
                 let reach = match service.plugins.settings(&access.workspace)?.value.core_tools {
                     _ if !access.workspace.is_default() => Reach::TenantsFolder,
                     Some(false) => Reach::OwnersFolder,
                     _ => Reach::Host,
                 };
-                send_file::run(&bot, self.place, &service.config.paths, &thread.cwd, reach, call).await
+                send_file::run(&bot, &silences, self.place, &service.config.paths, &thread.cwd, reach, call).await
             }
         })
     }
 
-    async fn rename(&self, bot: &Bot, topic: i32, arguments: &Value) -> ToolOutput {
+    async fn rename(&self, bot: &Bot, silences: &Silences, topic: i32, arguments: &Value) -> ToolOutput {
         if arguments["automatic"] == true && !self.plugin.options.names_topics {
             return ToolOutput::error("Topics are renamed only when the person asks.");
         }
-        match bot.rename_topic(self.place.chat, topic, arguments["name"].as_str().unwrap_or_default().trim()).await {
+        let (chat, name) = (self.place.chat, arguments["name"].as_str().unwrap_or_default().trim());
+        match silences.call(chat, bot.rename_topic(chat, topic, name)).await {
             Ok(()) => ToolOutput::text("Renamed the topic."),
             Err(error) => ToolOutput::error(error.to_string()),
         }

@@ -14,6 +14,8 @@ use pier_model::Tool;
 use rustix::fs::{Mode, OFlags, openat};
 use serde_json::json;
 
+use crate::Silences;
+
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 const MOST_WAITS: usize = 3;
 
@@ -42,6 +44,7 @@ pub fn spec() -> Arc<ToolSpec> {
 
 pub async fn run(
     bot: &Bot,
+    silences: &Silences,
     place: Place,
     paths: &Paths,
     cwd: &Path,
@@ -55,7 +58,8 @@ pub async fn run(
         Ok(outgoing) => outgoing,
         Err(reason) => return ToolOutput::error(reason),
     };
-    let sent = call.cancel.run_until_cancelled(outgoing.send(bot, place, call.arguments["caption"].as_str())).await;
+    let sending = outgoing.send(bot, silences, place, call.arguments["caption"].as_str());
+    let sent = call.cancel.run_until_cancelled(sending).await;
     let name = &outgoing.name;
     match sent.unwrap_or_else(|| Err(Error::Unknown("the run was stopped".to_owned()))) {
         Ok(form) => ToolOutput::text(format!("Sent {name} as a {form}.")),
@@ -101,12 +105,19 @@ impl Outgoing {
     }
 
     /// Says how it arrived. Only a request that certainly had no effect is followed by another.
-    async fn send(&self, bot: &Bot, place: Place, caption: Option<&str>) -> Result<&'static str, Error> {
+    async fn send(
+        &self,
+        bot: &Bot,
+        silences: &Silences,
+        place: Place,
+        caption: Option<&str>,
+    ) -> Result<&'static str, Error> {
         let (mut as_photo, mut waits) = (self.is_photo, 0);
         loop {
             let file = self.file.try_clone().and_then(|mut file| file.rewind().map(|()| file));
             let file = file.map_err(|error| Error::NotSent(error.to_string()))?.into();
-            match bot.send_file(place, Upload { file, size: self.size, name: &self.name, caption, as_photo }).await {
+            let upload = Upload { file, size: self.size, name: &self.name, caption, as_photo };
+            match silences.call(place.chat, bot.send_file(place, upload)).await {
                 Ok(_) => return Ok(if as_photo { "photo" } else { "document" }),
                 Err(error) if as_photo && error.blames_content() => as_photo = false,
                 Err(Error::RateLimited { retry_after }) if retry_after <= LONGEST_WAIT && waits < MOST_WAITS => {

@@ -173,7 +173,7 @@ impl Command<'_> {
             close(plugins).await;
         }
         session.map_err(|fault| match fault.code {
-            // An option that no extension has turned out to define.
+            // An option that no extension has turned out to define, or that lacks its value.
             FaultCode::InputInvalid => Failure::usage(fault.message),
             _ => fault.into(),
         })

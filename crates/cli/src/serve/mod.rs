@@ -1,5 +1,6 @@
 //! `pier serve`
 
+mod channels;
 mod listener;
 mod logging;
 mod signals;
@@ -11,7 +12,6 @@ use std::time::Duration;
 use pier_config::{ConfigError, Env};
 use pier_service::{Config, Service};
 use pier_store::Store;
-use pier_telegram::Telegram;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio_util::sync::CancellationToken;
 
@@ -66,7 +66,7 @@ async fn serve(context: &Context, Arguments { listen, role }: &Arguments) -> Res
     let service = Service::open(Config { env, paths, secrets, store: store.clone(), guest_command }).await?;
 
     let teams = teams::register(&service);
-    let telegram = Telegram::open(&service).await?;
+    let channels = channels::open(&service).await?;
 
     let stop = signals::listen()?;
     let address = format!("http://{}", listener.local_addr()?);
@@ -92,13 +92,15 @@ async fn serve(context: &Context, Arguments { listen, role }: &Arguments) -> Res
     match role {
         Role::Api => stop.await,
         _ => {
-            telegram.start();
+            channels.iter().for_each(|channel| channel.start());
             let stop = async {
                 stop.await;
-                telegram.stop_receiving();
+                channels.iter().for_each(|channel| channel.stop_receiving());
             };
             service.work(stop, grace).await;
-            telegram.close().await;
+            for channel in &channels {
+                channel.close().await;
+            }
         }
     }
 

@@ -55,7 +55,7 @@ fn a_command_runs_with_its_flags_and_needs_no_key() {
     assert_eq!(logged(&keyless(&["/greet hi there"])), ["hi there nobody undefined"]);
     assert_eq!(logged(&keyless(&["--name", "you", "--loud", "/greet hi"])), ["hi you true"]);
     assert!(keyless(&["--lod", "/greet"]).refusal().contains("--lod"));
-    assert!(keyless(&["--name", "/greet"]).failure().contains("--name needs a value"));
+    assert!(keyless(&["--name", "/greet"]).refusal().contains("--name needs a value"));
     assert!(keyless(&["not a command"]).failure().starts_with("no API key"));
     assert_eq!(
         (run(&home, &["--model", "scripted-anthropic/scripted", "hi"]).answer(), prompts(&home).len()),

@@ -9,7 +9,7 @@ use reqwest::Method;
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use crate::home::{Home, PIER, Ran, finish, repository, stop, until};
+use crate::home::{Home, PIER, Ran, finish, finish_with_input, repository, stop, until};
 
 const TOKEN: &str = "token-of-the-default-owner";
 
@@ -168,5 +168,28 @@ fn a_bad_address_or_setting_is_refused_at_the_start() {
     assert!(serve("no port", "PI_LOG_LEVEL", "warn").failure().starts_with("cannot listen on no port"));
     for name in ["PI_LOG_LEVEL", "PIER_WORKER_RUNS", "PIER_SHUTDOWN_SECONDS", "PIER_TOOL_TIMEOUT", "PI_THINKING"] {
         assert!(serve("127.0.0.1:0", name, "-1").refusal().contains(name));
+    }
+}
+
+#[tokio::test]
+async fn a_login_applies_without_a_restart_and_a_renewal_closes_no_thread() {
+    let home = counting_home();
+    let mut models = home.model.models_json();
+    models["providers"]["scripted-anthropic"]["apiKey"] = "$UNSET_KEY".into();
+    home.write(".pi/agent/models.json", &models.to_string());
+    let server = Server::start(&home, "all", &[]);
+    let request = json!({ "prompt": "hi", "thread": "a", "wait": true });
+    assert_eq!(server.send(Method::POST, "/api/v1/runs", request).await.1["error"]["code"], "model_key_missing");
+    let oauth = |token: &str| json!({ "type": "oauth", "access": token, "refresh": token, "expires": 0 });
+    home.write(".pi/agent/auth.json", &json!({ "other": oauth("the-first-token") }).to_string());
+
+    let login = finish_with_input(home.command(PIER).args(["login", "scripted-anthropic"]), ScriptedModel::API_KEY);
+
+    assert_eq!((login.status, server.count_in("a").await), (Some(0), json!("1")), "{login:?}");
+    let mut logins: Value = serde_json::from_str(&home.read(".pi/agent/auth.json")).unwrap();
+    logins["other"] = oauth("the-renewed-token");
+    for (text, count) in [(logins.to_string(), "2"), (String::new(), "3"), ("{ broken".into(), "4")] {
+        home.write(".pi/agent/auth.json", &text);
+        assert_eq!(server.count_in("a").await, count);
     }
 }

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use pier_core::{Host, PluginError, SessionReason};
+use pier_core::{FaultCode, Host, PluginError, SessionReason};
 use serde_json::json;
 
 use super::{Registry, Seat, Thread, ThreadState};
@@ -35,6 +35,10 @@ impl Thread {
                     }
                 }
             }
+        }
+        if let Some(name) = seat.state.registry.lock().valueless_flag.take() {
+            let message = format!("the option --{name} needs a value: use --{name}=VALUE");
+            return Err(PluginError::coded(FaultCode::InputInvalid, message));
         }
         launcher.loadable.get_or_init(|| files.clone());
         let (seat, moving) = (Mutex::new(Arc::new(seat)), tokio::sync::Mutex::default());

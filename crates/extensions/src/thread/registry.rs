@@ -15,6 +15,8 @@ pub struct Registry {
     pub refused_tool: Option<String>,
     pub commands: Vec<Command>,
     pub flags: Vec<String>,
+    /// One that takes a value, and was given without.
+    pub valueless_flag: Option<String>,
     /// As Pi's prompt options list them.
     pub skills: Vec<Value>,
     pub mcp_servers: Option<Arc<pier_mcp::Registered>>,

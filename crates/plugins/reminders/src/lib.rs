@@ -14,6 +14,7 @@ use pier_builtin::{Builtin, Declaration, Setting, SettingKind, Setup};
 use pier_core::{Host, Instance, Plugin, PluginError, Prompt, Timer, ToolInvocation, ToolOutput, ToolSpec, Wakeup};
 
 pub use schedule::{Every, Schedule, Start};
+pub use tool::cancel;
 
 use reminder::Reminder;
 

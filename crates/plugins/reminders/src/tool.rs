@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use pier_core::{Host, Replay, Timer, Timers, ToolInvocation, ToolSpec};
+use pier_core::{Control, Host, Replay, Timer, Timers, ToolInvocation, ToolSpec};
 use pier_model::Tool;
 use serde::Deserialize;
 use serde_json::json;
@@ -73,12 +73,21 @@ pub async fn run(host: &dyn Host, zone: &TimeZone, call: ToolInvocation) -> Resu
         Operation::Cancel => {
             let id = given(&arguments.id).ok_or("`cancel` needs `id`.")?;
             let unknown = || "There is no pending reminder with that id. `list` shows the ids.".to_owned();
-            // The database may refuse text that no id has.
-            let timer = if id.contains(char::is_control) { None } else { timers.cancel(id).await? };
+            let timer = end(&timers, id).await?;
             let Reminder { id, text, .. } = Reminder::of(&timer.ok_or_else(unknown)?, zone)?;
             Ok(format!("Reminder {id} is cancelled: {text}"))
         }
     }
+}
+
+/// For other plugins, during a run. Returns whether the thread had such a reminder.
+pub async fn cancel(control: &Control, id: &str) -> Result<bool, String> {
+    Ok(end(&control.timers(TIMER_KIND, None)?, id).await?.is_some())
+}
+
+async fn end(timers: &Timers, id: &str) -> Result<Option<Timer>, String> {
+    // The database may refuse text that no id has.
+    if id.contains(char::is_control) { Ok(None) } else { timers.cancel(id).await }
 }
 
 async fn add(timers: &Timers, zone: &TimeZone, arguments: &Arguments) -> Result<Timer, String> {

@@ -1,6 +1,8 @@
 //! The header of a `SKILL.md`. People write what looks like YAML and often is not, so each field is read by itself,
 //! and an unquoted value is taken as it was typed.
 
+use std::path::Path;
+
 use yaml_rust2::parser::{Event, Parser};
 
 /// In bytes, from the start of the file.
@@ -23,6 +25,12 @@ pub(crate) struct Defect {
     pub cause: String,
 }
 
+impl Defect {
+    pub fn in_file(&self, file: &Path) -> String {
+        format!("{}:{}: {}", file.display(), self.line, self.cause)
+    }
+}
+
 struct Field<'a> {
     key: &'a str,
     line: usize,
@@ -32,8 +40,8 @@ struct Field<'a> {
 
 /// A skill without a name has its folder's.
 pub(crate) fn parse(text: &str, folder: &str) -> Result<Header, Defect> {
-    let text = text.replace("\r\n", "\n").replace('\r', "\n");
-    let fields = fields(&text)?;
+    let text = with_newlines(text);
+    let (fields, _) = fields(&text)?;
     let [name, description, hiding] = KEYS.map(|key| {
         let mut matching = fields.iter().filter(|field| field.key.eq_ignore_ascii_case(key));
         match (matching.next(), matching.next()) {
@@ -55,7 +63,19 @@ pub(crate) fn parse(text: &str, folder: &str) -> Result<Header, Defect> {
     Ok(Header { name, description: description.split_whitespace().collect::<Vec<_>>().join(" "), is_hidden })
 }
 
-fn fields(text: &str) -> Result<Vec<Field<'_>>, Defect> {
+/// What follows the header.
+pub(crate) fn body(text: &str) -> Result<String, Defect> {
+    let text = with_newlines(text);
+    let (_, last_line) = fields(&text)?;
+    Ok(text.splitn(last_line + 1, '\n').nth(last_line).unwrap_or_default().trim().to_owned())
+}
+
+fn with_newlines(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n")
+}
+
+/// With the number of the line that closes the header.
+fn fields(text: &str) -> Result<(Vec<Field<'_>>, usize), Defect> {
     let is_rule = |line: &str| line.trim_end().len() >= 3 && line.trim_end().bytes().all(|byte| byte == b'-');
     let mut lines = text.lines().zip(1..).skip_while(|(line, _)| line.trim().is_empty());
     let (_, opening) = lines
@@ -68,7 +88,7 @@ fn fields(text: &str) -> Result<Vec<Field<'_>>, Defect> {
         let (content, indent) = (line.trim_start(), line.len() - line.trim_start().len());
         let is_outer = margin.is_none_or(|margin| indent <= margin);
         if is_outer && (is_rule(content) || content.trim_end() == "...") {
-            return Ok(fields);
+            return Ok((fields, number));
         }
         if content.is_empty() || is_outer && content.starts_with('#') {
             continue;

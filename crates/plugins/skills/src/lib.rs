@@ -1,5 +1,7 @@
 //! Skills from `SKILL.md` files. The core's prompt lists them, and the model opens one with its `read` tool.
 
+mod command;
+mod file;
 mod header;
 mod library;
 mod scan;
@@ -10,7 +12,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use pier_builtin::{Builtin, Declaration, Setting, SettingKind, Setup};
-use pier_core::{Host, Instance, Plugin, PluginError, Prompt};
+use pier_core::{Host, Input, Instance, Plugin, PluginError, Problem, Prompt};
 use pier_model::{CustomMessage, Message};
 
 use library::{Library, List};
@@ -36,6 +38,7 @@ pub struct Skills;
 struct SkillsPlugin(Arc<Library>);
 
 struct ThreadSkills {
+    host: Arc<dyn Host>,
     library: Arc<Library>,
     /// What the thread's prompts start from.
     listed: Mutex<List>,
@@ -78,8 +81,8 @@ fn roots(Setup { env, paths, is_tenant, problem, .. }: &Setup) -> Result<Vec<Roo
 
 #[async_trait]
 impl Plugin for SkillsPlugin {
-    async fn attach(&self, _host: Arc<dyn Host>) -> Result<Arc<dyn Instance>, PluginError> {
-        Ok(Arc::new(ThreadSkills { library: self.0.clone(), listed: Mutex::new(self.0.list()) }))
+    async fn attach(&self, host: Arc<dyn Host>) -> Result<Arc<dyn Instance>, PluginError> {
+        Ok(Arc::new(ThreadSkills { host, library: self.0.clone(), listed: Mutex::new(self.0.list()) }))
     }
 }
 
@@ -87,6 +90,15 @@ impl Plugin for SkillsPlugin {
 impl Instance for ThreadSkills {
     fn extend_prompt(&self, prompt: &mut Prompt) {
         prompt.skills.extend_from_slice(&self.listed.lock());
+    }
+
+    async fn screen_input(&self, input: &mut Input) -> bool {
+        if input.expands
+            && let Err(error) = command::expand(&self.library, input).await
+        {
+            self.host.report(Problem { plugin: DECLARATION.name.into(), event: "skill_expansion".into(), error });
+        }
+        true
     }
 
     async fn before_run(&self, _trigger: &Message, prompt: &mut Prompt) -> Vec<CustomMessage> {

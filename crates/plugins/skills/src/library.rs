@@ -27,6 +27,10 @@ impl Library {
         Self { roots, setup, scan: Arc::default(), list: Mutex::default() }
     }
 
+    pub fn follows_links(&self) -> bool {
+        !self.setup.is_tenant
+    }
+
     pub fn list(&self) -> List {
         self.list.lock().clone()
     }
@@ -46,7 +50,7 @@ impl Library {
         if last.as_mut().is_some_and(Scan::check) {
             return;
         }
-        let scan = Scan::of(&self.roots, !self.setup.is_tenant, last.as_ref());
+        let scan = Scan::of(&self.roots, self.follows_links(), last.as_ref());
         let known = last.take().map(|last| last.problems).unwrap_or_default();
         known.difference(&scan.problems).for_each(|gone| (self.setup.solved)(gone));
         scan.problems.difference(&known).for_each(|new| (self.setup.problem)(new.clone()));

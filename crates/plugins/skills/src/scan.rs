@@ -1,14 +1,12 @@
 //! Finds the `SKILL.md` files, and remembers enough to tell from `stat` alone that none has changed.
 
 use std::collections::{BTreeSet, HashMap};
-use std::fs::{File, Metadata};
-use std::io::{self, ErrorKind, Read};
+use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
-use rustix::fs::{Mode, OFlags};
-
+use crate::file::read_start;
 use crate::header::{self, Header};
 
 const SKILL_FILE: &str = "SKILL.md";
@@ -133,38 +131,9 @@ impl Scan {
     }
 
     fn read(&self, file: &Path) -> Result<Header, String> {
-        let mut start = Vec::new();
-        let read = self.open(file).and_then(|opened| opened.take(header::LARGEST).read_to_end(&mut start));
-        read.map_err(|error| format!("{}: {error}", file.display()))?;
+        let start = read_start(file, header::LARGEST, self.follows_links)?;
         let folder = file.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
-        header::parse(&pier_config::decode_text(&start), &folder)
-            .map_err(|defect| format!("{}:{}: {}", file.display(), defect.line, defect.cause))
-    }
-
-    /// A tenant's tools can make links and pipes at any moment, so the opening itself refuses them.
-    fn open(&self, file: &Path) -> io::Result<File> {
-        let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
-        let opened = match self.follows_links {
-            true => rustix::fs::open(file, flags, Mode::empty()),
-            #[cfg(target_os = "linux")]
-            false => {
-                rustix::fs::openat2(rustix::fs::CWD, file, flags, Mode::empty(), rustix::fs::ResolveFlags::NO_SYMLINKS)
-            }
-            // Tenants have no tools there.
-            #[cfg(not(target_os = "linux"))]
-            false => rustix::fs::open(file, flags | OFlags::NOFOLLOW, Mode::empty()),
-        };
-        let opened = File::from(opened.map_err(|error| match error {
-            rustix::io::Errno::LOOP if !self.follows_links => {
-                io::Error::other("links are not followed in this workspace")
-            }
-            _ => error.into(),
-        })?);
-        opened
-            .metadata()?
-            .is_file()
-            .then_some(opened)
-            .ok_or_else(|| io::Error::new(ErrorKind::InvalidInput, "not a file"))
+        header::parse(&pier_config::decode_text(&start), &folder).map_err(|defect| defect.in_file(file))
     }
 
     fn look_at(&mut self, path: &Path) -> Option<Metadata> {

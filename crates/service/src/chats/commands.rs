@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use jiff::Timestamp;
-use pier_core::{Command, Control, Host, Instance, Plugin, PluginError, SessionChange};
+use pier_core::{Command, ContextUsage, Control, Host, Instance, Plugin, PluginError, SessionChange};
 use pier_store::ChatName;
 use serde_json::Value;
 
@@ -109,11 +109,10 @@ impl ThreadCommands {
 
         let model = self.host.model().map_or("none".into(), |model| format!("{}/{}", model.provider, model.id));
         let mut lines = vec![format!("Model: {model}, thinking {}", self.host.thinking_level())];
-        lines.extend(
-            self.host.context_usage().map(|used| {
-                format!("Context: {} of {} tokens ({:.0}%)", used.tokens, used.context_window, used.percent)
-            }),
-        );
+        lines.extend(self.host.context_usage().map(|ContextUsage { tokens, context_window, .. }| {
+            let most = context_window.min(service.engine.policy.context_cap.unwrap_or(u64::MAX));
+            format!("Context: {tokens} of {most} tokens ({:.0}%)", 100.0 * tokens as f64 / most.max(1) as f64)
+        }));
         lines.push(format!(
             "This chat: {}",
             dollars(service.store.thread_spending(&thread.workspace, &thread.name).await?)

@@ -1,16 +1,12 @@
 //! What a person's message does to their chat's thread. Repeating any of it after a crash is harmless.
 
 use pier_core::{Answer, Delivery, Input, Question};
-use pier_model::Message;
 use pier_store::{Page, RunFilter, RunPhase, RunView, Seat, StateFilter};
 
-use super::letters::{DISCARDED, clip};
+use super::letters::{DISCARDED, quote};
 use super::{ChatCommand, Chats, Note};
 use crate::runs::{Door, Setup};
 use crate::{Actor, NewRun, OpenQuestion, Prompt, ServiceError};
-
-/// In characters, of a message that is named as discarded.
-const LONGEST_QUOTE: usize = 80;
 
 /// A member's turn to speak in a chat.
 pub struct Turn<'a> {
@@ -145,11 +141,8 @@ impl Chats<'_> {
 
     async fn quote(self, turn: &Turn<'_>, run: &str) -> Result<String, ServiceError> {
         let stored = self.0.store.first_input(&turn.by.workspace.id, run).await?.unwrap_or_default();
-        let text = match serde_json::from_str::<Input>(&stored).ok().as_ref().map(|input| &*input.message) {
-            Some(Message::User(message)) => message.content.text(),
-            _ => String::new(),
-        };
-        Ok(clip(&ChatCommand::as_typed(&text), LONGEST_QUOTE))
+        let input = serde_json::from_str::<Input>(&stored);
+        Ok(input.map(|input| quote(&input.message, &turn.by.workspace)).unwrap_or_default())
     }
 
     /// Newest first.

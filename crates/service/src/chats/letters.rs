@@ -3,12 +3,12 @@
 use std::sync::{Arc, OnceLock};
 
 use pier_core::{Entry, EntryBody, Fault, FaultCode, Guard, Question, RunReport};
-use pier_model::StopReason;
+use pier_model::{Message, StopReason};
 use pier_store::{Letter, NewLetter, Page, RunView};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::Chats;
+use super::{ChatCommand, Chats};
 use crate::actions::{Action, ActionState, OUTCOME_TYPE};
 use crate::worker::RunGuard;
 use crate::{ServiceError, Workspace};
@@ -17,6 +17,8 @@ const ENTRIES_AT_ONCE: u32 = 256;
 const ACTIONS_PER_RUN: u32 = 8;
 /// In characters. A provider's error may be a whole page.
 const LONGEST_CAUSE: usize = 500;
+/// In characters, of a message that is named as discarded or unanswered.
+const LONGEST_QUOTE: usize = 80;
 
 /// Starts the reason for which a waiting message was cancelled, and is followed by that message.
 pub(super) const DISCARDED: &str = "Discarded: ";
@@ -51,6 +53,14 @@ pub enum Reading {
     Pieces(Vec<Piece>),
     /// It must wait until the workspace changes.
     Held,
+}
+
+/// What a run's entries have for its letter.
+struct Exchange {
+    /// A run that was given more while it answered has several.
+    answers: Vec<String>,
+    /// Quotes of the messages that came after the prompt, and that no reply has followed.
+    unread: Vec<String>,
 }
 
 impl Note {
@@ -112,9 +122,11 @@ impl Chats<'_> {
     async fn read_run(self, workspace: &Arc<Workspace>, run: RunView) -> Result<Reading, ServiceError> {
         let report = RunReport::from_stored(run.outcome.as_deref().unwrap_or_default())?;
         let posted = self.0.store.posted_by(&workspace.id, &run.id).await?;
-        let mut pieces = Vec::new();
+        let (mut pieces, mut unread) = (Vec::new(), Vec::new());
         if report.error.as_ref().is_none_or(|fault| !withholds_answers(fault.code)) {
-            pieces.extend(self.answers(workspace, &report, &posted).await?.into_iter().map(Piece::Markdown));
+            let exchange = self.exchange(workspace, &report, &posted).await?;
+            unread = exchange.unread;
+            pieces.extend(exchange.answers.into_iter().map(Piece::Markdown));
             pieces.extend(self.proposals(workspace, &run).await?);
         }
         if !pieces.is_empty() {
@@ -134,35 +146,44 @@ impl Chats<'_> {
             }
         }
         match &report.error {
-            Some(fault) => pieces.push(Piece::Text(explain(fault))),
+            Some(fault) => {
+                let unread = unread.iter().map(|quote| format!("\nNot answered: {quote}"));
+                pieces.push(Piece::Text(std::iter::once(explain(fault)).chain(unread).collect()));
+            }
             None if pieces.is_empty() && posted.is_empty() => pieces.push(Piece::Text("Done.".into())),
             None => {}
         }
         Ok(Reading::Pieces(pieces))
     }
 
-    /// A run that was given more while it answered has several.
-    async fn answers(
+    async fn exchange(
         self,
         workspace: &Workspace,
         report: &RunReport,
         posted: &[String],
-    ) -> Result<Vec<String>, ServiceError> {
-        let (mut shown, mut from) = (Vec::new(), 0);
+    ) -> Result<Exchange, ServiceError> {
+        let (mut shown, mut unread, mut has_prompt, mut from) = (Vec::new(), Vec::new(), false, 0);
         loop {
             let page = self.0.store.run_entries(&workspace.id, &report.id, from, ENTRIES_AT_ONCE).await?;
             let Some(last) = page.last() else { break };
             from = last.seq + 1;
-            shown.extend(
-                page.iter().filter_map(|stored| {
-                    shown_entry(&report.id, stored.seq, &serde_json::from_str(&stored.body).ok()?)
-                }),
-            );
+            for stored in &page {
+                let Ok(entry) = serde_json::from_str::<Entry>(&stored.body) else { continue };
+                shown.extend(shown_entry(&report.id, stored.seq, &entry));
+                let EntryBody::Message { message } = &entry.body else { continue };
+                match &**message {
+                    Message::User(_) if std::mem::replace(&mut has_prompt, true) => {
+                        unread.push(quote(message, workspace));
+                    }
+                    Message::Assistant(_) => unread.clear(),
+                    _ => {}
+                }
+            }
         }
         // As when it was cut off, or came with a call that ended the run.
         let is_apart = !report.text.trim().is_empty() && !shown.iter().any(|(_, text)| *text == report.text);
         let unposted = shown.into_iter().filter(|(id, _)| !posted.contains(id)).map(|(_, text)| text);
-        Ok(unposted.chain(is_apart.then(|| report.text.clone())).collect())
+        Ok(Exchange { answers: unposted.chain(is_apart.then(|| report.text.clone())).collect(), unread })
     }
 
     async fn proposals(self, workspace: &Workspace, run: &RunView) -> Result<Vec<Piece>, ServiceError> {
@@ -194,6 +215,13 @@ pub fn shown_entry(run: &str, seq: u32, entry: &Entry) -> Option<(String, String
         _ => return None,
     };
     (!text.trim().is_empty()).then(|| (format!("{run}:{seq}"), text))
+}
+
+/// The start of a person's message, as they typed it.
+pub(super) fn quote(message: &Message, workspace: &Workspace) -> String {
+    let Message::User(message) = message else { return String::new() };
+    let text = ChatCommand::as_typed(&message.content.text());
+    clip(&workspace.engine.secrets.redact(&text), LONGEST_QUOTE)
 }
 
 /// Whether a guard or a plugin has ruled against what the run has said.

@@ -11,6 +11,7 @@ pub(crate) mod received_files;
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use async_trait::async_trait;
 use jiff::{SignedDuration, Timestamp};
 use parking_lot::RwLock;
 use pier_core::Plugin;
@@ -25,6 +26,19 @@ use crate::{Service, ServiceError, WeakService};
 
 /// Longer than any channel repeats what it has not had confirmed.
 const TRAFFIC_KEPT: SignedDuration = SignedDuration::from_hours(72);
+
+/// A worker's part in a channel. The methods are called once each, in this order.
+#[async_trait]
+pub trait Channel: Send + Sync {
+    /// Serves every workspace whose seat no other process has, and follows changes to the settings.
+    fn start(&self);
+
+    /// What the other side still holds waits for the next process. Answers are still sent.
+    fn stop_receiving(&self);
+
+    /// Gives what is owed a few seconds to leave. The rest stays in the outbox.
+    async fn close(&self);
+}
 
 /// By name, the plugin of each channel that this process has.
 #[derive(Default)]

@@ -85,6 +85,7 @@ impl Job<'_> {
             service.store.withdraw_questions(&self.workspace, &self.id).await?;
         }
 
+        service.workspaces.look_for_logins(&self.workspace);
         let workspace = guard::snapshot(service, &self.workspace, due.run.lease.standing().revision).await?;
         let outfit = Outfit::of(service, workspace).await?;
         // The workspace may have moved on since the guard looked.

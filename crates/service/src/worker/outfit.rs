@@ -33,7 +33,7 @@ impl Outfit {
         let terms = |workspace: &Workspace| {
             let revision = |section| workspace.section::<IgnoredAny>(section).map(|saved| saved.revision).ok();
             let Budget { per_run, per_month, requests_per_run } = workspace.engine.policy.budget;
-            (revision("model"), revision("keys"), per_run, per_month, requests_per_run)
+            (revision("model"), revision("keys"), workspace.logins, per_run, per_month, requests_per_run)
         };
         Arc::ptr_eq(&self.catalog, &other.catalog)
             && (Arc::ptr_eq(&self.workspace, &other.workspace) || terms(&self.workspace) == terms(&other.workspace))

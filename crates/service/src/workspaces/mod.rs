@@ -1,6 +1,7 @@
 //! Workspaces: the tenants. Each has its own members, settings, keys, budgets and folder.
 
 mod actor;
+mod logins;
 mod members;
 mod secrets;
 mod settings;
@@ -27,6 +28,7 @@ pub use workspace::Workspace;
 use crate::accounts::token;
 use crate::error::checked_name;
 use crate::{Operator, ServiceError};
+use logins::Logins;
 use vault::Vault;
 
 /// The member of the default workspace whom `PIER_API_TOKEN` stands for.
@@ -35,6 +37,7 @@ pub(crate) const DEFAULT_OWNER: &str = "owner";
 pub struct Workspaces {
     /// The host's own, which the default workspace builds on.
     engine: Engine,
+    logins: Logins,
     env: Arc<Env>,
     paths: Paths,
     vault: Vault,
@@ -62,9 +65,10 @@ pub struct AuditEntry {
 
 impl Workspaces {
     pub(crate) async fn open(engine: Engine, env: Arc<Env>, paths: Paths) -> Result<Self, ServiceError> {
+        let logins = Logins::new(engine.models.clone(), env.clone(), paths.clone(), engine.secrets.clone());
         let vault = Vault::open(&env, &paths.data, &engine.store).await?;
         let owner_token_hash = env.get("PIER_API_TOKEN").map(|given| token::hash(given.trim()));
-        Ok(Self { engine, env, paths, vault, owner_token_hash, snapshots: Mutex::default() })
+        Ok(Self { engine, logins, env, paths, vault, owner_token_hash, snapshots: Mutex::default() })
     }
 
     fn store(&self) -> &Store {
@@ -80,14 +84,24 @@ impl Workspaces {
         self.vault.unseal(&format!("{workspace} {name}"), sealed)
     }
 
+    /// Lets the default workspace's next snapshot have the logins that were made since the last look.
+    pub(crate) fn look_for_logins(&self, id: &str) {
+        if id == DEFAULT_WORKSPACE {
+            self.logins.refresh();
+        }
+    }
+
     /// The workspace as it is now. This asks the database for its revision.
     pub async fn snapshot(&self, id: &str) -> Result<Arc<Workspace>, ServiceError> {
+        self.look_for_logins(id);
         self.snapshot_at(id, self.store().workspace_revision(id).await?.unwrap_or(i64::MAX)).await
     }
 
     /// The workspace at `revision` or later, from memory if it is known.
     pub async fn snapshot_at(&self, id: &str, revision: i64) -> Result<Arc<Workspace>, ServiceError> {
-        if let Some(known) = self.snapshots.lock().get(id).filter(|known| known.revision >= revision) {
+        let logins = if id == DEFAULT_WORKSPACE { self.logins.edition() } else { 0 };
+        let is_fresh = |known: &&Arc<Workspace>| known.revision >= revision && known.logins >= logins;
+        if let Some(known) = self.snapshots.lock().get(id).filter(is_fresh) {
             return Ok(known.clone());
         }
         let Some(record) = self.store().workspace(id).await? else {
@@ -97,7 +111,7 @@ impl Workspaces {
         let loaded = Arc::new(Workspace::new(self, id, record)?);
         let mut snapshots = self.snapshots.lock();
         let known = snapshots.entry(id.to_owned()).or_insert_with(|| loaded.clone());
-        if known.revision < loaded.revision {
+        if (known.revision, known.logins) < (loaded.revision, loaded.logins) {
             *known = loaded;
         }
         Ok(known.clone())

@@ -29,6 +29,8 @@ pub struct Workspace {
     pub folder: PathBuf,
     /// All its files, which go when it is deleted. Neither folder need exist yet.
     pub data: PathBuf,
+    /// The edition of the host's logins that `engine` has. A tenant has none of them, and so 0.
+    pub(crate) logins: u64,
     pub(crate) secrets: WorkspaceSecrets,
     pub(crate) team: Sections,
     pub(super) operator_id: Option<String>,
@@ -41,9 +43,12 @@ impl Workspace {
         let (general, model): (GeneralSettings, ModelSettings) =
             (read(&sections, GENERAL)?.value, read(&sections, MODEL)?.value);
         let data = all.paths.data.join("workspaces").join(id);
-        let (mut engine, folder) = match id {
-            DEFAULT_WORKSPACE => (all.engine.clone(), all.paths.workdir.clone()),
-            _ => (all.tenant_engine()?, data.join("work")),
+        let (mut engine, logins, folder) = match id {
+            DEFAULT_WORKSPACE => {
+                let (edition, models) = all.logins.models();
+                (Engine { models, ..all.engine.clone() }, edition, all.paths.workdir.clone())
+            }
+            _ => (all.tenant_engine()?, 0, data.join("work")),
         };
 
         let sealed: BTreeMap<String, String> = read(&sections, KEYS)?.value;
@@ -73,6 +78,7 @@ impl Workspace {
             engine,
             folder,
             data,
+            logins,
             secrets,
             team,
             operator_id,

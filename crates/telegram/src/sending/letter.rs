@@ -58,7 +58,7 @@ impl Progress {
 
     pub async fn retract_preview(mut self, line: &Line, place: Place, letter: &str) -> Result<(), ServiceError> {
         let Some(message) = self.preview.take() else { return Ok(()) };
-        line.until_audible(place.chat).await;
+        line.silences.outlast(place.chat).await;
         line.try_call(place.chat, line.bot.delete(place.chat, message)).await;
         self.save(line, letter).await
     }
@@ -101,7 +101,7 @@ pub async fn send(
             if is_last {
                 part.keyboard.extend(keyboard.iter().cloned());
             }
-            let next = match line.call(place.chat, post(line, place, progress.preview, &part)).await {
+            let next = match line.silences.call(place.chat, post(line, place, progress.preview, &part)).await {
                 Ok(()) => Next::Onward,
                 Err(error) => {
                     let next = progress.after(&error, &part);

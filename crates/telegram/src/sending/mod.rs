@@ -99,8 +99,8 @@ impl Outlet {
     async fn deliver(&mut self, place: Place, letter: &Letter) -> Result<bool, ServiceError> {
         let (line, progress) = (self.line.clone(), Progress::of(letter));
         let mut changes = line.service.config.store.subscribe(Topic::Workspace(line.workspace.clone()));
-        line.silence(place.chat, progress.silence_left());
-        line.until_audible(place.chat).await;
+        line.silences.begin(place.chat, progress.silence_left());
+        line.silences.outlast(place.chat).await;
         let access = line.access().await?;
         if !access.allows(place) {
             line.seat.close_letter(&letter.id).await?;

@@ -114,7 +114,7 @@ impl Preview {
 
     fn due(&self) -> Instant {
         let update = if self.has_changed { self.next_change } else { self.next_refresh };
-        self.line.end_of_silence(self.place.chat).unwrap_or(update.min(self.next_typing))
+        self.line.silences.end(self.place.chat).unwrap_or(update.min(self.next_typing))
     }
 
     async fn hear(&mut self, event: RunEvent) -> Result<(), ServiceError> {
@@ -194,7 +194,7 @@ impl Preview {
         }
 
         let before = *message;
-        let shown = line.call(place.chat, self.render(message)).await;
+        let shown = line.silences.call(place.chat, self.render(message)).await;
         if let Some(id) = message.filter(|_| before.is_none()) {
             Progress::previewed_in(id).save(&line, &self.run).await?;
         }

@@ -76,3 +76,27 @@ async fn in_a_group_another_members_message_waits_and_goes_on_after_a_stop() {
     expect(&rig.api, GROUP, &["Stopped.", "for bob"]);
     assert_eq!((rig.count("runs"), texts(&rig.api, ANN).len()), (2, 0));
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn stop_and_new_name_a_steer_that_the_model_never_read() {
+    let rig = Rig::start().await;
+    for (user, command, requests) in [(ANN, "/stop", 1), (BOB, "/new", 2)] {
+        rig.api.say(user, "hang");
+        rig.until_requests(requests);
+        rig.api.say(user, "and one more thing");
+        rig.api.say(user, command);
+    }
+
+    let told = "Stopped.\nNot answered: and one more thing";
+    expect(&rig.api, ANN, &[told]);
+    expect(&rig.api, BOB, &[told, "Started a new conversation."]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn status_measures_the_context_against_its_cap() {
+    let rig = Rig::with(BotApi::start(), &[("PI_CONTEXT_CAP", "50000")]).await;
+
+    let status = rig.ask(ANN, "/status").text;
+
+    assert!(status.contains(" of 50000 tokens"), "{status}");
+}

@@ -72,6 +72,19 @@ async fn a_rate_limit_silences_one_chat_and_repeats_no_part() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn a_file_s_rate_limit_holds_back_the_answer_too() {
+    let rig = Rig::start().await;
+    rig.api.fail("sendDocument", 1, Fault::RateLimit(600));
+
+    rig.api.say(ANN, r#"call telegram_send_file {"path":"models.json"}"#);
+
+    rig.until_requests(2);
+    crate::rig::until(async || (rig.count("outbox WHERE state = 'owed'") == 1).then_some(())).await;
+    assert_eq!(rig.ask(BOB, "meanwhile").text.trim(), "re: meanwhile");
+    assert!(rig.api.messages(ANN).is_empty());
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn an_unknown_outcome_is_sent_once_more() {
     let rig = Rig::start().await;
     for (times, fault, text, copies) in [

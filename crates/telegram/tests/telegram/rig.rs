@@ -3,6 +3,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 use pier_config::{Env, Paths, Secrets};
+use pier_service::chats::Channel;
 use pier_service::{Actor, Config, GeneralSettings, Revised, Service, ServiceError};
 use pier_store::{DEFAULT_WORKSPACE, Store};
 use pier_telegram::Telegram;

@@ -7,6 +7,7 @@ use image::RgbImage;
 use pier_botapi::{Bot, Place};
 use pier_config::{Env, Paths};
 use pier_core::ToolInvocation;
+use pier_telegram::Silences;
 use pier_telegram::send_file::{self, Reach};
 use pier_testkit::{BotApi, Fault};
 use serde_json::json;
@@ -17,6 +18,7 @@ const PLACE: Place = Place { chat: 42, topic: Some(7) };
 struct Tool {
     api: BotApi,
     bot: Bot,
+    silences: Silences,
     paths: Paths,
     cwd: PathBuf,
     reach: Reach,
@@ -38,7 +40,8 @@ impl Tool {
         for file in ["data/pier.sqlite", "auth.json", "env", "notes.txt"] {
             fs::write(home.path().join(file), "contents").unwrap();
         }
-        Self { bot: Bot::new(&env, &api.url(), BotApi::TOKEN).await.unwrap(), api, paths, cwd, reach, home }
+        let bot = Bot::new(&env, &api.url(), BotApi::TOKEN).await.unwrap();
+        Self { bot, silences: Silences::default(), api, paths, cwd, reach, home }
     }
 
     async fn send(&self, path: &str) -> Result<String, String> {
@@ -50,7 +53,7 @@ impl Tool {
             cancel: Default::default(),
             progress: Arc::new(|_| {}),
         };
-        let output = send_file::run(&self.bot, PLACE, &self.paths, &self.cwd, self.reach, &call).await;
+        let output = send_file::run(&self.bot, &self.silences, PLACE, &self.paths, &self.cwd, self.reach, &call).await;
         let text = json!(output.content)[0]["text"].as_str().unwrap().to_owned();
         if output.is_error { Err(text) } else { Ok(text) }
     }
@@ -125,4 +128,15 @@ async fn a_tenant_sends_only_from_its_folder() {
     for path in ["~/notes.txt", "../../pier.sqlite", "home/notes.txt", "~/missing"] {
         assert!(tool.send(path).await.unwrap_err().contains("outside this workspace's folder"), "{path}");
     }
+}
+
+#[tokio::test]
+async fn a_long_rate_limit_fails_the_call_and_silences_the_chat_for_the_next() {
+    let tool = Tool::new(Reach::Host).await;
+    tool.api.fail("sendDocument", 1, Fault::RateLimit(600));
+    for _ in 0..2 {
+        assert!(tool.send("~/notes.txt").await.unwrap_err().contains("was not sent"));
+    }
+    assert_eq!(tool.api.calls("sendDocument").len(), 1);
+    assert!(tool.silences.end(PLACE.chat).is_some() && tool.silences.of("7:other").end(PLACE.chat).is_none());
 }

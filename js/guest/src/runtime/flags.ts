@@ -10,10 +10,9 @@ export function registerFlag(extension: Extension, name: string, { type, default
   }
   const { thread } = extension;
   const given = Object.hasOwn(thread.info.flags, name) ? thread.info.flags[name] : undefined;
-  if (type === "string" && given === true) throw new Error(`The option --${name} needs a value: use --${name}=VALUE`);
   extension.flags.set(name, fallback);
   extension.publish(() => {
     if (given !== undefined) extension.flags.set(name, type === "boolean" ? given !== "false" : given);
-    thread.tell("flag", name);
+    thread.tell("flag", [name, type === "string"]);
   });
 }

@@ -1,6 +1,6 @@
 // What one run of a factory holds. A service plugin's outlives every thread, and has a member in each.
 
-import { messageOf, unsupported, unsupportedMethods } from "../runtime/errors.ts";
+import { messageOf, unsupported } from "../runtime/errors.ts";
 import { subscribe } from "../runtime/events/hook.ts";
 import type { Extension } from "../runtime/extension.ts";
 import type { Realm } from "../runtime/platform.ts";
@@ -34,7 +34,7 @@ export class Service {
   constructor(first: Extension) {
     this.#first = first;
     const { thread, origin, realm } = first;
-    const context: PluginContext = {
+    this.context = {
       env: realm.run(() => process.env),
       workdir: thread.info.cwd,
       get dataDir() {
@@ -50,8 +50,12 @@ export class Service {
         this.#closers.push(callback);
         if (this.#closed) this.close();
       },
+      cancelReminder: async (conversationId, id) => {
+        const calling = this.#calls.findLast((call) => call.thread.info.name === conversationId);
+        if (!calling) throw unsupported("ctx.cancelReminder() outside a tool or a hook of that conversation");
+        return calling.thread.request<boolean>("cancelReminder", String(id));
+      },
     };
-    this.context = Object.assign(context, unsupportedMethods("ctx", ["cancelReminder"]));
   }
 
   define(returned: unknown): void {

@@ -42,6 +42,8 @@ export interface PluginContext {
   problem(text: string): void;
   /** Runs `callback` at shutdown. */
   onClose(callback: () => unknown): void;
+  /** From a tool or a hook of that conversation. False if it has no such reminder. */
+  cancelReminder(conversationId: string, id: string, context?: CallContext): Promise<boolean>;
 }
 
 export interface ServicePlugin {

@@ -87,17 +87,15 @@ fn the_context_is_whole() {
         ctx.onClose(() => note('closed last'));
         ctx.onClose(async () => { await new Promise((done) => setTimeout(done, 5)); throw new Error('stuck lid') });
         note([ctx.workdir === process.cwd(), ctx.dataDir === ctx.env.PI_DATA_DIR, Math.abs(ctx.now() - Date.now()) < 6e4]);
-        note(await failure(ctx.cancelReminder));
+        note(await failure(() => ctx.cancelReminder('chat', 'r1')));
         return { name: 'p', tools: [tool('late', async () => says(await failure(() => ctx.sendUserMessage('Hi'))))] };
     }";
+    let too_early = "Pier does not support ctx.cancelReminder() outside a tool or a hook of that conversation";
     for engine in ENGINES {
         let home = calling(&[("late", json!({}))]);
         let mut pier = command(&home, engine, &[plugin]);
         let ran = finish(pier.arg("Go").env("MY_API_KEY", "a-very-secret-key").env("PI_DATA_DIR", home.path("data")));
-        assert_eq!(
-            notes(&home),
-            json!([[true, true, true], "Pier does not support ctx.cancelReminder()", "closed last"])
-        );
+        assert_eq!(notes(&home), json!([[true, true, true], too_early, "closed last"]));
         let told = [r#"a.mjs: INFO ready {"key":"[redacted]","cause":"why"}"#, "one server is down", "stuck lid"];
         assert!(told.iter().all(|line| ran.stderr.contains(line)) && !ran.stderr.contains("chatter"), "{ran:?}");
         assert!(home.results()[0].contains("is a service plugin, which has no session"), "{:?}", home.results());
@@ -112,5 +110,19 @@ fn a_pi_extension_may_use_the_context_and_return_what_it_likes() {
         let home = calling(&[("t", json!({}))]);
         run(&home, engine, &[plugin]);
         assert_eq!((home.results(), notes(&home)), (vec!["from Pi".into()], json!(["closed"])));
+    }
+}
+
+#[test]
+fn the_context_cancels_a_reminder_of_the_calling_conversation() {
+    let plugin = "(ctx) => ({ name: 'p', tools: [tool('drop', async (_, api, context) =>
+        says(await ctx.cancelReminder(api.conversationId, 'r1', context)))] })";
+    let add = ("remind", json!({ "op": "add", "in": 5, "text": "tea" }));
+    for engine in ENGINES {
+        let home =
+            calling(&[add.clone(), ("drop", json!({})), ("drop", json!({})), ("remind", json!({ "op": "list" }))]);
+        finish(command(&home, engine, &[plugin]).arg("Go").env("PI_PLUGINS", "reminders")).answer();
+        let results = home.results();
+        assert!(results[1..3] == ["true", "false"] && !results[3].contains("tea"), "{results:?}");
     }
 }

@@ -66,7 +66,13 @@ fn register(state: &Arc<ThreadState>, request: &Request) -> Result<Option<Respon
             registry().subscribe(subscribers);
         }
         "commands" => registry().commands = request.parse()?,
-        "flag" => registry().flags.push(request.parse()?),
+        "flag" => {
+            let (name, takes_value): (String, bool) = request.parse()?;
+            if takes_value && state.host.thread().flags.get(&name).is_some_and(|given| given.is_boolean()) {
+                registry().valueless_flag = Some(name.clone());
+            }
+            registry().flags.push(name);
+        }
         "skills" => registry().skills = request.parse()?,
         "mcpServers" => crate::mcp::register(state, request.parse()?)?,
         "problem" => {

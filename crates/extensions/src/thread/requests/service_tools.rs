@@ -1,4 +1,4 @@
-//! What a service plugin's tools need: a lasting name for their call, and the earlier plugins' tools that they wrap.
+//! What a service plugin's tools need: a lasting name for their call, reminders, and the earlier tools that they wrap.
 
 use std::sync::Arc;
 
@@ -23,6 +23,10 @@ pub fn respond(state: &Arc<ThreadState>, request: &Request) -> Result<Option<Res
         "commit" => {
             let control = state.control()?;
             Response::later(async move { control.commit().await })
+        }
+        "cancelReminder" => {
+            let (control, id): (_, String) = (state.control()?, request.parse()?);
+            Response::later(async move { pier_reminders::cancel(&control, &id).await })
         }
         "wrappedTool" => {
             Response::now(earlier_tool(state, &request.parse::<String>()?)?.map(|(_, spec)| describe(&spec)))

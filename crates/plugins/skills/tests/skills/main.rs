@@ -1,5 +1,6 @@
 #![cfg(test)]
 
+mod command;
 mod folders;
 mod headers;
 
