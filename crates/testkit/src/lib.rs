@@ -5,6 +5,7 @@
 mod answer;
 mod botapi;
 mod deepgram;
+mod fuzz;
 mod http;
 mod loopback;
 mod postgres;
@@ -17,6 +18,7 @@ mod wire;
 pub use answer::Answer;
 pub use botapi::{BotApi, BotCall, ChatMessage, Fault};
 pub use deepgram::Deepgram;
+pub use fuzz::{fuzz_bytes, fuzz_json, fuzz_text};
 pub use http::HttpRequest;
 pub use postgres::Postgres;
 pub use seen::{Call, Seen, SeenTool, Turn};

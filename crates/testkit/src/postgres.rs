@@ -19,8 +19,12 @@ pub struct Postgres {
 
 impl Postgres {
     pub fn start() -> io::Result<Self> {
-        // A socket's path must be short.
-        let folder = tempfile::Builder::new().prefix("pier-postgres.").tempdir_in("/tmp")?;
+        Self::start_in(Path::new("/tmp"))
+    }
+
+    /// `parent` must be short, as a socket's path is, and open to every user.
+    pub fn start_in(parent: &Path) -> io::Result<Self> {
+        let folder = tempfile::Builder::new().prefix("pier-postgres.").tempdir_in(parent)?;
         let user = (folder.path().metadata()?.uid() == 0).then_some(NOBODY);
         std::os::unix::fs::chown(folder.path(), user, user)?;
         let server = Self { folder, user };

@@ -14,6 +14,7 @@ mod errors;
 mod extensions;
 mod helpers;
 mod home;
+mod http;
 mod installation;
 mod models;
 mod modules;
@@ -25,6 +26,8 @@ mod saved_files;
 mod secrets;
 mod serve;
 mod service_plugins;
+#[cfg(target_os = "linux")]
+mod soak;
 mod subscriptions;
 mod telegram;
 mod threads;

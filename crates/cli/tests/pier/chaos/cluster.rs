@@ -1,11 +1,9 @@
 //! The processes of one deployment.
 
 use std::fs::File;
-use std::io::{self, Read, Write};
-use std::net::TcpStream;
 use std::process::Child;
 use std::thread::sleep;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use pier_testkit::Postgres;
@@ -13,14 +11,13 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
 use crate::home::{Home, PIER, repository};
+use crate::http::{address_in, until_answered};
 
 pub const LEASE: Duration = Duration::from_secs(1);
 /// The API's place among the processes. The workers follow it.
 pub const API: usize = 0;
 const WORKERS: usize = 3;
 const TOKEN: &str = "chaos-token-0123456789-0123456789-0123456789";
-/// A run that takes this long is lost.
-const PATIENCE: Duration = Duration::from_secs(90);
 
 pub struct Cluster<'a> {
     home: &'a Home,
@@ -61,28 +58,7 @@ impl<'a> Cluster<'a> {
 
     /// Posts a run until the API takes it, as a careful client would.
     pub fn submit(&self, run: &Value) -> Value {
-        let began = Instant::now();
-        loop {
-            let reply = self.post(&run.to_string()).unwrap_or_else(|error| error.to_string());
-            let body = reply.split_once("\r\n\r\n").and_then(|(_, body)| serde_json::from_str(body).ok());
-            match (reply.split(' ').nth(1), body) {
-                (Some("200" | "201" | "202"), Some(body)) => return body,
-                (Some("503"), _) | (_, None) if began.elapsed() < PATIENCE => sleep(Duration::from_millis(100)),
-                _ => panic!("{run} got {reply}"),
-            }
-        }
-    }
-
-    fn post(&self, body: &str) -> io::Result<String> {
-        let address = self.address(API).ok_or(io::ErrorKind::NotConnected)?;
-        let mut stream = TcpStream::connect(&address)?;
-        stream.set_read_timeout(Some(PATIENCE))?;
-        let head = format!("Host: {address}\r\nAuthorization: Bearer {TOKEN}\r\nContent-Type: application/json");
-        stream.write_all(
-            format!("POST /api/v1/runs HTTP/1.0\r\n{head}\r\nContent-Length: {}\r\n\r\n{body}", body.len()).as_bytes(),
-        )?;
-        let mut reply = String::new();
-        stream.read_to_string(&mut reply).map(|_| reply)
+        until_answered(|| self.address(API), TOKEN, "POST", "/api/v1/runs", run).ok()
     }
 
     fn spawn(&self, place: usize) -> Process {
@@ -104,9 +80,7 @@ impl<'a> Cluster<'a> {
     }
 
     fn address(&self, place: usize) -> Option<String> {
-        let log = self.log(place);
-        let rest = log.split_once("127.0.0.1:")?.1;
-        Some(format!("127.0.0.1:{}", rest.split_once(|sign: char| !sign.is_ascii_digit())?.0))
+        address_in(&self.log(place))
     }
 
     fn until_listening(&self, place: usize) {

@@ -5,8 +5,9 @@ use std::os::unix::fs::symlink;
 use pier_testkit::WebServer;
 use serde_json::{Value, json};
 
-use super::deployment::{Deployment, Reply, Workspace, extension, obedient_home};
+use super::deployment::{Deployment, Workspace, extension, obedient_home};
 use crate::home::{finish, until};
+use crate::http::Reply;
 
 const OWNERS_KEY: &str = "tvly-of-the-owner";
 const TEAMS_KEY: &str = "tvly-of-the-team";

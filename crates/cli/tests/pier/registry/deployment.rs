@@ -1,19 +1,19 @@
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpStream;
+use std::io::{BufRead, BufReader};
 use std::process::{Child, Stdio};
 
 use pier_testkit::{Answer, ScriptedModel, Seen, Turn, Wire};
 use serde_json::{Value, json};
 
 use crate::home::{Home, PIER};
+use crate::http::{Reply, exchange};
 
-const OWNER_TOKEN: &str = "token-of-the-default-owner";
+pub const OWNER_TOKEN: &str = "token-of-the-default-owner";
 
 /// A service with an operator who is logged in.
 pub struct Deployment {
     pub home: Home,
-    process: Child,
-    address: String,
+    pub process: Child,
+    pub address: String,
     operator: String,
 }
 
@@ -22,13 +22,6 @@ pub struct Workspace<'d> {
     pub id: String,
     /// The header of one of its owners.
     owner: String,
-}
-
-#[derive(Debug)]
-pub struct Reply {
-    pub status: u16,
-    head: String,
-    pub body: Value,
 }
 
 /// A prompt is a list of calls, which the model makes one after another. It answers with their results.
@@ -56,7 +49,11 @@ pub fn extension(preamble: &str, tool: &str, expression: &str) -> String {
 
 impl Deployment {
     pub fn start(home: Home, variables: &[(&str, &str)]) -> Self {
-        let mut command = home.command(PIER);
+        Self::start_program(PIER, home, variables)
+    }
+
+    pub fn start_program(program: &str, home: Home, variables: &[(&str, &str)]) -> Self {
+        let mut command = home.command(program);
         command.args(["serve", "--listen", "127.0.0.1:0"]).stderr(Stdio::inherit());
         command.env("PIER_API_TOKEN", OWNER_TOKEN).env("TMPDIR", home.path("tmp"));
         let mut process =
@@ -78,17 +75,7 @@ impl Deployment {
     }
 
     pub fn send(&self, headers: &str, method: &str, path: &str, body: &Value) -> Reply {
-        let (mut socket, body, mut reply) =
-            (TcpStream::connect(&self.address).unwrap(), body.to_string(), String::new());
-        let head = format!("{method} {path} HTTP/1.0\r\nHost: {}\r\n{headers}", self.address);
-        socket.write_all(format!("{head}\r\nContent-Length: {}\r\n\r\n{body}", body.len()).as_bytes()).unwrap();
-        socket.read_to_string(&mut reply).unwrap();
-        let (head, body) = reply.split_once("\r\n\r\n").unwrap();
-        Reply {
-            status: head[9..12].parse().unwrap(),
-            head: head.into(),
-            body: serde_json::from_str(body).unwrap_or_default(),
-        }
+        exchange(&self.address, headers, method, path, body).unwrap()
     }
 
     fn admin(&self, method: &str, path: &str, body: &Value) -> Reply {
@@ -157,18 +144,6 @@ impl Workspace<'_> {
 
     pub fn call(&self, tool: &str) -> String {
         self.run(None, json!([[tool, {}]]))
-    }
-}
-
-impl Reply {
-    #[track_caller]
-    pub fn ok(self) -> Value {
-        assert!(self.status < 300, "{self:?}");
-        self.body
-    }
-
-    pub fn refusal(&self) -> (u16, &str) {
-        (self.status, self.body["error"]["code"].as_str().unwrap_or_default())
     }
 }
 

@@ -1,7 +1,7 @@
 //! Workspaces' plugins, through the API of a real `pier serve`.
 
 mod builtins;
-mod deployment;
+pub mod deployment;
 mod mcp;
 mod pins;
 mod settings;
