@@ -53,10 +53,12 @@ test("Review Bot is set up, and takes a tag at the address that its page shows",
   await page.reload();
   await toggle("Enabled").check();
   await page.getByRole("checkbox", { name: "acme/widgets" }).check();
+  await toggle("Include strangers").check();
   await toggle("Review automatically").uncheck();
   await toggle("Allow fixes").check();
   await operator.save();
-  const policy = { id: 101, reviewer: ada, autoReview: false, acceptRequests: true, allowFixes: true };
+  const switches = { autoReview: false, reviewStrangers: false, acceptRequests: true, allowFixes: true };
+  const policy = { id: 101, reviewer: ada, ...switches };
   assert.deepEqual((await get("/plugins/review")).value, { enabled: true, repositories: [policy] });
 
   await github.call("commit", { branch: "mean", files: { "mean.py": "mean = 0\n" } });

@@ -26,7 +26,9 @@ pub use message::{
 };
 pub use model::{Modality, Model, PriceTier, Prices, Rates};
 pub use plugin::{Authenticator, Fence, ProviderRegistration};
-pub use registry::{Access, LockedLogins, LoginStore, ProviderStatus, Registry, RegistryError, save_api_key};
+pub use registry::{
+    Access, LockedLogins, LoginStore, ProviderStatus, Registry, RegistryError, is_credential, save_api_key,
+};
 pub use subscription::{Issuer, IssuerReply, Subscription};
 pub use thinking::{ThinkingLevel, UnknownThinkingLevel};
 pub use usage::{Cost, Usage};

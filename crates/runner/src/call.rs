@@ -47,6 +47,7 @@ impl Job {
         if self.cancel.is_cancelled() {
             return Err(RunnerError::Cancelled);
         }
+        let _no_sweep = self.host.sweeping.read().await;
         folders::create(&self.folder).await?;
         tokio::fs::write(self.folder.join(LAST_USE), phase.name()).await?;
         let log = Log::open(self.log_file(phase)).await?;

@@ -43,16 +43,16 @@ impl fmt::Display for Failure {
 }
 
 impl Job {
-    /// Runs shell commands in order, up to the first that fails.
+    /// Runs shell commands in order, up to the first that fails. What they leave is no part of a patch.
     pub async fn set_up(&self, commands: &[String]) -> Result<()> {
-        let failure = self.queued_call(Phase::Setup).await?.shell(commands).await?;
+        let failure = self.queued_call(Phase::Setup).await?.shell_aside(commands).await?;
         failure.map_or(Ok(()), |failure| Err(RunnerError::SetupFailed(failure)))
     }
 
-    /// Runs shell commands in order and then `git diff --check`, and gives the first that fails.
+    /// Runs shell commands in order and undoes their changes, then `git diff --check`. Gives the first that fails.
     pub async fn check(&self, commands: &[String]) -> Result<Option<Failure>> {
         let mut call = self.queued_call(Phase::Check).await?;
-        match call.shell(commands).await? {
+        match call.shell_undone(commands).await? {
             None => call.step("git diff --check", self.diff_check().await?).await,
             failure => Ok(failure),
         }
@@ -75,7 +75,7 @@ impl Job {
 }
 
 impl Call<'_> {
-    async fn shell(&mut self, commands: &[String]) -> Result<Option<Failure>> {
+    pub(crate) async fn shell(&mut self, commands: &[String]) -> Result<Option<Failure>> {
         for command in commands {
             let words = ["bash", "-o", "pipefail", "-c", "--", command];
             let process = Process { has_egress: true, ..Process::new(&words, self.job.workplace(Access::Write)) };

@@ -25,12 +25,14 @@ pub(crate) const SOCKETS: &str = "/pier/sockets";
 pub(crate) const INPUT: &str = "/pier/input";
 /// A shell's code for a program that is not there.
 pub(crate) const NOT_FOUND: u8 = 127;
+/// The variable with the bytes that each process may allocate, if that is limited.
+pub(crate) const MEMORY: &str = "PIER_PHASE_MEMORY";
 const MOST_THREADS: u64 = 4096;
 
 /// Runs `words` as a command, and gives its exit code.
 pub fn init(mut words: impl Iterator<Item = OsString>) -> ExitCode {
     let program = words.next().unwrap_or_default();
-    let code = set_up().and_then(|()| run(Command::new(&program).args(words)));
+    let code = set_up().and_then(|()| run(Command::new(&program).args(words).env_remove(MEMORY)));
     ExitCode::from(code.unwrap_or_else(|error| {
         eprintln!("cannot run {}: {error}", program.display());
         NOT_FOUND
@@ -38,10 +40,14 @@ pub fn init(mut words: impl Iterator<Item = OsString>) -> ExitCode {
 }
 
 fn set_up() -> io::Result<()> {
+    // When the machine runs out of memory, the kernel should end a sandbox before Pier. Not every /proc takes this.
+    let _ = fs::write("/proc/self/oom_score_adj", "1000");
     // Otherwise the command could hold the pipe open, through /proc.
     #[cfg(target_os = "linux")]
     rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)?;
-    for (resource, most) in [(Resource::Core, 0), (Resource::Nproc, MOST_THREADS)] {
+    // Unlike a limit on address space, this one leaves runtimes the ranges that they only reserve.
+    let memory = std::env::var(MEMORY).ok().and_then(|bytes| Some((Resource::Data, bytes.parse().ok()?)));
+    for (resource, most) in [(Resource::Core, 0), (Resource::Nproc, MOST_THREADS)].into_iter().chain(memory) {
         let limit = Some(rustix::process::getrlimit(resource).maximum.map_or(most, |limit| limit.min(most)));
         rustix::process::setrlimit(resource, Rlimit { current: limit, maximum: limit })?;
     }

@@ -9,7 +9,7 @@ use tokio::task::JoinSet;
 
 use crate::error::Result;
 use crate::folders::{self, Scratch};
-use crate::init::SOCKETS;
+use crate::init::{MEMORY, SOCKETS};
 use crate::job::{HOME, WORK};
 use crate::runner::Host;
 use crate::{Access, INIT_ARGUMENT, Mount, RunnerError, Sandbox, egress};
@@ -54,6 +54,7 @@ impl Process<'_> {
         sandbox.folder = if sandbox.mounts.iter().any(|mount| mount.target == WORK) { WORK } else { "/tmp" };
         let common = [("HOME", HOME), ("USER", "pier"), ("LANG", "C.UTF-8"), ("CI", "1"), ("NO_COLOR", "1")];
         sandbox.env.extend(common.map(|(name, value)| (name, value.to_owned())));
+        sandbox.env.extend(host.memory_mib.map(|mib| (MEMORY, (u64::from(mib) << 20).to_string())));
 
         let mut stage = Stage { sandbox, servers: JoinSet::new(), scratch: Scratch::within(folder).await? };
         stage.add_folder("/tmp").await?;

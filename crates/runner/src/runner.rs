@@ -5,11 +5,15 @@ use std::time::Duration;
 
 use pier_config::{Env, Paths, Secrets};
 use pier_sandbox::{Execution, Grant, Trust};
-use tokio::sync::Semaphore;
+use tokio::sync::{RwLock, Semaphore};
 
 use crate::error::Result;
 use crate::job::{LAST_USE, WORK};
 use crate::{Bubblewrap, Docker, Isolation, Job, RunnerError, folders};
+
+const FOLDER: &str = "cache/jobs";
+/// Codex does not start in much less.
+const LEAST_MEMORY_MIB: u32 = 1024;
 
 /// Hands out jobs. Clones share the limit on how many work at once.
 #[derive(Clone)]
@@ -24,6 +28,10 @@ pub(crate) struct Host {
     /// Its `net` grants say where the egress proxy leads.
     pub trust: Arc<Trust>,
     pub slots: Semaphore,
+    /// Keeps a call from starting in a folder that a sweep has just found unused.
+    pub sweeping: RwLock<()>,
+    /// For each process.
+    pub memory_mib: Option<u32>,
     most_jobs: usize,
     folder: PathBuf,
 }
@@ -34,16 +42,24 @@ impl Runner {
         let slots = env.parse::<NonZeroU16>("PIER_RUNNER_JOBS");
         let slots = slots.map_err(|error| RunnerError::Unavailable(error.to_string()))?;
         let most_jobs = slots.map_or(4, |slots| slots.get().into());
+        let memory_mib = memory_mib(&env)?;
         Ok(Self(Arc::new(Host {
-            isolation: isolation(&env, paths)?,
+            isolation: isolation(&env, paths, memory_mib)?,
+            memory_mib,
             trust: Arc::new(trust(&env)?),
             slots: Semaphore::new(most_jobs),
+            sweeping: RwLock::default(),
             most_jobs,
-            folder: paths.data.join("cache/jobs"),
+            folder: paths.data.join(FOLDER),
             env,
             secrets,
             pier,
         })))
+    }
+
+    /// False until a runner has made a folder here.
+    pub fn has_been_used(paths: &Paths) -> bool {
+        paths.data.join(FOLDER).exists()
     }
 
     /// How many jobs may run repository code or Codex at once.
@@ -51,11 +67,11 @@ impl Runner {
         self.0.most_jobs
     }
 
-    /// Starts git and Codex in a sandbox, and gives Codex's version.
-    pub async fn probe(&self) -> Result<String> {
+    /// A job that lasts as long as its folder is held.
+    pub(crate) async fn scratch_job(&self) -> Result<(Job, folders::Scratch)> {
         folders::create(&self.0.folder).await?;
         let scratch = folders::Scratch::within(&self.0.folder).await?;
-        Job::new(self.0.clone(), scratch.path().to_owned()).codex_version().await
+        Ok((Job::new(self.0.clone(), scratch.path().to_owned()), scratch))
     }
 
     /// The same name leads to the same folder, across restarts.
@@ -66,23 +82,38 @@ impl Runner {
         Ok(Job::new(self.0.clone(), self.0.folder.join(name)))
     }
 
-    /// Removes the jobs in which no call has started for this long.
-    pub async fn sweep(&self, unused_for: Duration) -> Result<()> {
-        let Ok(mut entries) = tokio::fs::read_dir(&self.0.folder).await else { return Ok(()) };
+    /// Removes the jobs in which no call has started for this long, and names the others.
+    pub async fn sweep(&self, unused_for: Duration) -> Result<Vec<String>> {
+        let mut kept = Vec::new();
+        let Ok(mut entries) = tokio::fs::read_dir(&self.0.folder).await else { return Ok(kept) };
         while let Some(entry) = entries.next_entry().await? {
+            let _sweeping = self.0.sweeping.write().await;
             let used = match tokio::fs::metadata(entry.path().join(LAST_USE)).await {
                 Ok(used) => Ok(used),
                 Err(_) => entry.metadata().await,
             };
-            if used.and_then(|used| used.modified()).is_ok_and(|at| at.elapsed().is_ok_and(|age| age >= unused_for)) {
-                Job::new(self.0.clone(), entry.path()).remove().await?;
+            let is_old =
+                used.and_then(|used| used.modified()).is_ok_and(|at| at.elapsed().is_ok_and(|age| age >= unused_for));
+            if !is_old || Job::new(self.0.clone(), entry.path()).remove().await.is_err() {
+                kept.extend(entry.file_name().into_string());
             }
         }
-        Ok(())
+        Ok(kept)
     }
 }
 
-fn isolation(env: &Arc<Env>, paths: &Paths) -> Result<Box<dyn Isolation>> {
+fn memory_mib(env: &Env) -> Result<Option<u32>> {
+    const NAME: &str = "PIER_RUNNER_MEMORY_MB";
+    match env.get(NAME).unwrap_or("4096") {
+        "none" => Ok(None),
+        text => match text.parse() {
+            Ok(mib @ LEAST_MEMORY_MIB..) => Ok(Some(mib)),
+            _ => Err(bad_setting(NAME, &format!("must be a number from {LEAST_MEMORY_MIB}, or none"))),
+        },
+    }
+}
+
+fn isolation(env: &Arc<Env>, paths: &Paths, memory_mib: Option<u32>) -> Result<Box<dyn Isolation>> {
     let shown = env.get("PIER_RUNNER_PATHS").unwrap_or_default().split(':').filter(|path| !path.is_empty());
     let shown: Vec<_> = shown.map(|path| paths.expand_home(path)).collect();
     match (env.get("PIER_RUNNER").unwrap_or("bubblewrap"), env.get("PIER_RUNNER_IMAGE")) {
@@ -101,7 +132,7 @@ fn isolation(env: &Arc<Env>, paths: &Paths) -> Result<Box<dyn Isolation>> {
             Err(bad_setting("PIER_RUNNER_PATHS", "under Docker, the tools come from the image"))
         }
         ("docker", Some(image)) if !image.starts_with('-') => {
-            Ok(Box::new(Docker { env: env.clone(), image: image.into() }))
+            Ok(Box::new(Docker { env: env.clone(), image: image.into(), memory_mib }))
         }
         ("docker", _) => Err(bad_setting("PIER_RUNNER_IMAGE", "must name the image that phases run in")),
         _ => Err(bad_setting("PIER_RUNNER", "must be bubblewrap or docker")),

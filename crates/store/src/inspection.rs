@@ -13,6 +13,7 @@ const WITH_SETTINGS: i64 = 2;
 crate::statements! {
     DEPLOYMENT = "SELECT name, value FROM deployment";
     SECTIONS = "SELECT workspace_id, body FROM settings WHERE section = $1";
+    TEAM_SECTIONS = "SELECT section || ' ' || workspace_id, body FROM settings WHERE section LIKE 'team.%'";
 }
 
 /// What a database holds at present. One that a newer Pier has migrated is an error.
@@ -26,6 +27,8 @@ pub struct Inspection {
     pub deployment: BTreeMap<String, String>,
     /// The section of the settings that was asked for, by workspace.
     pub sections: BTreeMap<String, String>,
+    /// Those of the built-ins for teams, by the section's name, a space and the workspace.
+    pub team_sections: BTreeMap<String, String>,
 }
 
 impl Inspection {

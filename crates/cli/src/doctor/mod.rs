@@ -4,6 +4,7 @@ mod database;
 mod finding;
 mod keys;
 mod plugins;
+mod runner;
 mod system;
 
 use std::io::Write;
@@ -31,7 +32,7 @@ pub fn main(context: &Context) -> Result<(), Failure> {
 }
 
 /// `scratch` stands in for the database, for what needs one to start.
-async fn examine(context: &Context, scratch: Store) -> [(&'static str, Vec<Finding>); 6] {
+async fn examine(context: &Context, scratch: Store) -> [(&'static str, Vec<Finding>); 7] {
     let (of_database, database) = database::examine(context).await;
     let (abilities, confinement, node) = system::examine(context);
     let (mut of_settings, mut of_keys, mut of_plugins) = (Vec::new(), Vec::new(), Vec::new());
@@ -63,6 +64,7 @@ async fn examine(context: &Context, scratch: Store) -> [(&'static str, Vec<Findi
         ("node", vec![node]),
         ("database", of_database),
         ("plugins", of_plugins),
+        ("runner", runner::examine(context, &database).await),
     ]
 }
 

@@ -1,5 +1,8 @@
 //! Scripts the model that the real Codex talks to.
 
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
 use pier_testkit::{Answer, ScriptedModel, Seen, Turn};
 use serde_json::{Value, json};
 
@@ -7,6 +10,16 @@ use serde_json::{Value, json};
 pub fn programs() -> [(&'static str, String); 3] {
     let pinned = |name: &str| format!("{}/../../node_modules/.bin/{name}", env!("CARGO_MANIFEST_DIR"));
     [("PIER_CODEX_BIN", pinned("codex")), ("PIER_OCR_BIN", pinned("ocr")), ("PIER_RUNNER_NET", "none".into())]
+}
+
+/// A folder for `PIER_RUNNER_PATHS`, whose git runs this script before the real one.
+pub fn with_git(script: &str) -> tempfile::TempDir {
+    let tools = tempfile::tempdir().unwrap();
+    let git = tools.path().join("bin/git");
+    fs::create_dir(tools.path().join("bin")).unwrap();
+    fs::write(&git, format!("#!/bin/sh\n{script}\nPATH=/usr/local/bin:/usr/bin:/bin exec git \"$@\"\n")).unwrap();
+    fs::set_permissions(git, fs::Permissions::from_mode(0o755)).unwrap();
+    tools
 }
 
 /// Plays the steps that `script` gives for the turn's prompt. It keeps no state, so a turn may be repeated.

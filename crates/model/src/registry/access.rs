@@ -49,8 +49,7 @@ impl Registry {
             (None, protocol) => {
                 let address = credentials.base_url.as_ref().unwrap_or(&model.base_url);
                 let fence = if is_own { provider.fence_at(&model.id, address).cloned() } else { access.fence };
-                let is_setting = is_own && credentials.base_url.is_none();
-                let address = if is_setting { self.keys(provider).base_url(&model)? } else { address.clone() };
+                let address = if is_own { self.address(&model, &credentials)? } else { address.clone() };
                 let (protocol, http) = (protocol.ok_or_else(|| unsupported(&model))?, self.base.http.clone());
                 let endpoint = Endpoint::new(protocol, model.clone(), &address, &credentials, http, fence);
                 let mut endpoint = endpoint.map_err(|problem| RegistryError::invalid(provider.name, problem))?;
@@ -72,6 +71,11 @@ impl Registry {
             api_key => Some(Credentials { api_key, ..Credentials::default() }),
         };
         self.keys(provider).credentials(model, given).await
+    }
+
+    /// Where these credentials of the model's provider go, with each `{NAME}` of a configured address filled in.
+    pub fn address(&self, model: &Model, credentials: &Credentials) -> Result<String, RegistryError> {
+        credentials.base_url.clone().map_or_else(|| self.keys(self.provider(&model.provider)).base_url(model), Ok)
     }
 
     /// Whether a client of this provider's may be kept. One whose key comes from a plugin or a login serves a single request.

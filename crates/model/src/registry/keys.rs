@@ -193,7 +193,8 @@ impl<'a> Keys<'a> {
     }
 }
 
-fn is_credential(name: &str) -> bool {
+/// Whether a header or a variable with this name holds a secret.
+pub fn is_credential(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     ["auth", "key", "token", "secret", "password", "cookie"].iter().any(|word| name.contains(word))
 }

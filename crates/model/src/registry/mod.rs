@@ -25,6 +25,7 @@ use serde_json::{Map, Value};
 pub use access::Access;
 pub use auth_file::save_api_key;
 pub use error::RegistryError;
+pub use keys::is_credential;
 pub use listing::ProviderStatus;
 pub use login_store::{LockedLogins, LoginStore};
 

@@ -5,6 +5,7 @@
 
 mod coding;
 mod driver;
+mod folders;
 mod markdown;
 mod plugin;
 mod routes;

@@ -5,6 +5,7 @@ use std::pin::Pin;
 use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
+use jiff::Timestamp;
 use parking_lot::Mutex;
 use pier_github::Github;
 use pier_runner::Runner;
@@ -16,7 +17,7 @@ use tokio::sync::Semaphore;
 use utoipa_axum::router::OpenApiRouter;
 
 use crate::coding::{self, Coding};
-use crate::{CodexSettings, Stop, Workflow, driver, routes};
+use crate::{CodexSettings, Stop, Tasks, Workflow, driver, folders, routes};
 
 static DECLARATION: Declaration = Declaration {
     name: "codex",
@@ -106,5 +107,19 @@ impl TeamPlugin for Codex {
     async fn work(&self, job: &Job) -> Result<(), ServiceError> {
         let drive = job.key.split_once(':').and_then(|(plugin, _)| self.workflows.lock().get(plugin).copied());
         drive.ok_or_else(|| ServiceError::not_found("kind of task"))?(job).await
+    }
+
+    async fn expire(&self, service: &Service, workspace: &str, before: Timestamp) -> Result<usize, ServiceError> {
+        let plugins: Vec<_> = self.workflows.lock().keys().copied().collect();
+        let mut deleted = 0;
+        for plugin in plugins {
+            deleted +=
+                Tasks::<serde_json::Value>::new(service.team().records(workspace), plugin).expire(before).await?;
+        }
+        Ok(deleted)
+    }
+
+    async fn tidy(&self, service: &Service) {
+        folders::tidy(service).await;
     }
 }

@@ -125,7 +125,7 @@ impl CodexRepository {
         if !self.maintainers.iter().all(is_known) {
             return Err("each maintainer must be a member of the workspace".into());
         }
-        if self.base_branch.as_deref().is_some_and(|branch| !is_branch_name(branch)) {
+        if self.base_branch.as_deref().is_some_and(|branch| !is_base_branch(branch)) {
             return Err("the base branch is not a name that git allows".into());
         }
         check_commands("setup", &self.setup)?;
@@ -150,12 +150,7 @@ pub fn within<T: PartialOrd + std::fmt::Display>(what: &str, value: T, range: Ra
     }
 }
 
-/// The rules of `git check-ref-format --branch`.
-fn is_branch_name(name: &str) -> bool {
-    let is_part = |part: &str| !part.is_empty() && !part.starts_with('.') && !part.ends_with(".lock");
-    name.len() <= 200
-        && name.split('/').all(is_part)
-        && !name.contains(|it: char| it.is_control() || " ~^:?*[\\".contains(it))
-        && !(name.starts_with('-') || name.ends_with('.') || name.contains("..") || name.contains("@{"))
-        && !matches!(name, "@" | "HEAD")
+/// As `git check-ref-format --branch`, which refuses what a command would take for something else.
+fn is_base_branch(name: &str) -> bool {
+    name.len() <= 200 && pier_runner::is_branch_name(name) && !name.starts_with('-') && !matches!(name, "@" | "HEAD")
 }

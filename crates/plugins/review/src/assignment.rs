@@ -13,6 +13,9 @@ pub struct Assignment {
     /// The pull request's.
     pub number: u64,
     pub goal: Goal,
+    /// It is an automatic review that anyone could have started.
+    #[serde(default)]
+    pub is_for_stranger: bool,
     /// The comments that authorise it, oldest first. An automatic review has none.
     pub requests: Vec<Request>,
     /// Of the bot's settings and of the GitHub connection.

@@ -28,6 +28,7 @@ pub use inert::{code_span, inert};
 pub use plan::{Plan, PlanError};
 pub use pull::Place;
 pub use report::{Findings, Report};
+pub use settings::ReviewSettings;
 pub use tag::Command;
 
 const NAME: &str = "review";
@@ -48,7 +49,7 @@ impl TeamPlugin for Review {
     }
 
     fn is_enabled(&self, workspace: &Workspace) -> bool {
-        workspace.settings::<settings::ReviewSettings>().is_ok_and(|settings| settings.value.enabled)
+        workspace.settings::<ReviewSettings>().is_ok_and(|settings| settings.value.enabled)
     }
 }
 

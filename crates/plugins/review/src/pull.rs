@@ -19,6 +19,10 @@ pub struct Pull {
     #[serde(flatten)]
     pub heading: Heading,
     pub body: Option<String>,
+    /// `None` once the account is deleted.
+    pub user: Option<User>,
+    #[serde(default)]
+    pub author_association: String,
     pub state: String,
     #[serde(default)]
     pub draft: bool,
@@ -32,7 +36,14 @@ pub struct Tip {
     pub branch: String,
     pub sha: String,
     /// `None` once a fork is deleted.
-    pub repo: Option<Id>,
+    pub repo: Option<Repository>,
+}
+
+#[derive(Debug, PartialEq, Deserialize)]
+pub struct Repository {
+    pub id: u64,
+    #[serde(default)]
+    pub private: bool,
 }
 
 /// Where a comment is. Each place numbers its own.
@@ -69,6 +80,15 @@ pub struct User {
 impl Pull {
     pub fn is_open(&self) -> bool {
         self.state == "open"
+    }
+
+    /// Whether the repository's owner has let its author in. A branch of the repository proves that only for an App,
+    /// since anyone may open a pull request between two branches that are there.
+    pub fn is_by_insider(&self) -> bool {
+        let is_by_app = self.user.as_ref().is_some_and(|user| user.kind == "Bot");
+        let (head, base) = (self.head.repo.as_ref(), self.base.repo.as_ref());
+        matches!(&*self.author_association, "OWNER" | "MEMBER" | "COLLABORATOR")
+            || base.is_some_and(|base| base.private || (is_by_app && head.is_some_and(|head| head.id == base.id)))
     }
 }
 

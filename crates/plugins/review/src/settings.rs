@@ -26,6 +26,9 @@ pub struct ReviewRepository {
     /// Review each new commit of a pull request that is not a draft. On by default.
     #[serde(default = "on")]
     pub auto_review: bool,
+    /// In a public repository, do that whoever opened it. Anyone can then spend the workspace's budget.
+    #[serde(default)]
+    pub review_strangers: bool,
     /// Act on maintainers' tags. On by default.
     #[serde(default = "on")]
     pub accept_requests: bool,

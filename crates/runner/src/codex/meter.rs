@@ -1,5 +1,7 @@
+use std::collections::BTreeMap;
+
 use async_trait::async_trait;
-use pier_model::{Prices, Usage};
+use pier_model::{Prices, Usage, is_credential};
 use serde_json::Value;
 
 /// The least allowance in which a model can reason and still answer.
@@ -10,7 +12,9 @@ const LEAST_OUTPUT: u64 = 1024;
 pub struct Provider {
     /// Such as `https://api.openai.com/v1`.
     pub base_url: String,
+    /// Empty if there is none, or `headers` has it.
     pub key: String,
+    pub headers: BTreeMap<String, String>,
     pub model: String,
     pub prices: Prices,
     pub max_output_tokens: u64,
@@ -36,6 +40,12 @@ pub struct Reservation {
 }
 
 impl Provider {
+    /// The key, and what follows a scheme such as `Bearer` in the headers that are credentials.
+    pub(super) fn secrets(&self) -> impl Iterator<Item = &str> {
+        let headers = self.headers.iter().filter(|(name, _)| is_credential(name));
+        headers.filter_map(|(_, value)| value.split_whitespace().next_back()).chain([self.key.trim()])
+    }
+
     /// Reserves for a request, at a token a byte. Also gives the output tokens that the reservation covers.
     pub(super) async fn reserve(&self, meter: &dyn Meter, bytes: usize) -> Result<(Reservation, u64), String> {
         let rates = self.prices.rates_for(bytes as u64);

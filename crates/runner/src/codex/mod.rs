@@ -20,7 +20,7 @@ use crate::error::Result;
 use crate::init::INPUT;
 use crate::log::tail;
 use crate::process::{MODEL_PORT, Process};
-use crate::{Access, Job, Mount, Phase, RunnerError, folders, git, programs};
+use crate::{Access, Job, Mount, Phase, RunnerError, folders, programs};
 
 /// Where Codex finds [`Turn::files`].
 pub const FILES: &str = "/pier/files";
@@ -57,7 +57,7 @@ impl Job {
         accept: impl Fn(&T) -> Result<(), String> + Send + Sync,
     ) -> Result<Reply<T>> {
         let mut call = self.queued_call(Phase::Implement).await?;
-        call.secrets.add(&turn.provider.key);
+        turn.provider.secrets().for_each(|secret| call.secrets.add(secret));
         let (message, mut usage) = call.exec(&turn).await?;
         let reason = match call.parse(&message, &accept) {
             Ok(answer) => return Ok(Reply { answer, usage }),
@@ -74,16 +74,6 @@ impl Job {
     /// Whether a turn that resumes would know the earlier ones.
     pub async fn has_thread(&self) -> bool {
         self.thread().await.is_some()
-    }
-
-    pub(crate) async fn codex_version(&self) -> Result<String> {
-        let mut call = self.call(Phase::Prepare).await?;
-        call.git(git::step(&["version"], Vec::new())).await?;
-        let codex = programs::codex(&self.host.env)?;
-        match call.capture(Process::new(&[codex.path, "--version"], vec![codex.mount])).await? {
-            (exit, version) if exit.code == 0 => Ok(String::from_utf8_lossy(&version).trim().to_owned()),
-            (exit, _) => Err(RunnerError::Unavailable(format!("Codex does not start: {}", exit.tail.trim()))),
-        }
     }
 
     async fn thread(&self) -> Option<String> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use axum::body::{Body, Bytes};
 use axum::extract::{Request, State};
 use axum::http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, RETRY_AFTER};
-use axum::http::{HeaderMap, HeaderValue, StatusCode};
+use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::routing::post;
 use axum::{Json, Router};
@@ -37,7 +37,8 @@ struct Shared {
     meter: Arc<dyn Meter>,
     client: reqwest::Client,
     url: Url,
-    authorization: HeaderValue,
+    /// With the key.
+    headers: HeaderMap,
     closed: CancellationToken,
     /// The turn's usage. A request holds it from start to settlement, so they go one at a time.
     usage: tokio::sync::Mutex<Usage>,
@@ -51,16 +52,14 @@ impl ModelProxy {
         let url = Url::parse(&provider.base_url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let mut url = url.ok_or_else(|| invalid("base URL must start with http:// or https://"))?;
         url.set_path(&format!("{}/responses", url.path().trim_end_matches('/')));
-        let authorization = HeaderValue::try_from(format!("Bearer {}", provider.key.trim()));
-        let mut authorization = authorization.map_err(|_| invalid("key cannot be sent in a header"))?;
-        authorization.set_sensitive(true);
+        let headers = headers_of(provider).ok_or_else(|| invalid("key or headers cannot be sent over HTTP"))?;
         let client = pier_model::http_client(&host.env, &url, |builder| builder).await;
         Ok(Self(Arc::new(Shared {
             provider: provider.clone(),
             meter,
             client: client.map_err(|error| RunnerError::Unavailable(error.to_string()))?,
             url,
-            authorization,
+            headers,
             closed: CancellationToken::new(),
             usage: tokio::sync::Mutex::default(),
             refusal: Mutex::default(),
@@ -83,6 +82,19 @@ impl Drop for ModelProxy {
     fn drop(&mut self) {
         self.0.closed.cancel();
     }
+}
+
+/// A configured header replaces the key's.
+fn headers_of(provider: &Provider) -> Option<HeaderMap> {
+    let key = Some(provider.key.trim()).filter(|key| !key.is_empty());
+    let key = key.map(|key| (AUTHORIZATION.to_string(), format!("Bearer {key}")));
+    let mut headers = HeaderMap::new();
+    for (name, value) in key.into_iter().chain(provider.headers.clone()) {
+        let mut value = HeaderValue::try_from(value).ok()?;
+        value.set_sensitive(true);
+        headers.insert(HeaderName::try_from(name).ok()?, value);
+    }
+    Some(headers)
 }
 
 async fn respond(State(shared): State<Arc<Shared>>, request: Request) -> Response {
@@ -125,12 +137,12 @@ impl Shared {
 
     /// Gives the usage, where that is known.
     async fn send(&self, headers: &HeaderMap, body: Value, reply: oneshot::Sender<Response>) -> Option<Usage> {
-        let mut request = self.client.post(self.url.clone()).header(AUTHORIZATION, self.authorization.clone());
+        let mut request = self.client.post(self.url.clone());
         request = request.header(CONTENT_TYPE, "application/json").header(ACCEPT, "text/event-stream");
         for (name, value) in headers.iter().filter(|(name, _)| HEADERS.contains(&name.as_str())) {
             request = request.header(name, value);
         }
-        let (response, is_free) = match request.body(body.to_string()).send().await {
+        let (response, is_free) = match request.headers(self.headers.clone()).body(body.to_string()).send().await {
             Ok(response) if response.status().is_success() => return self.relay(response, reply).await,
             Ok(response) => {
                 // A gateway that gave up waiting does not know what the model behind it did.
@@ -198,8 +210,8 @@ impl Shared {
 
     /// A placeholder such as `none` is left alone, since masking it would garble the reply.
     fn without_key(&self, bytes: &[u8]) -> String {
-        let (text, key) = (String::from_utf8_lossy(bytes), self.provider.key.trim());
-        if key.len() < 12 { text.into_owned() } else { text.replace(key, MASK) }
+        let secrets = self.provider.secrets().filter(|secret| secret.len() >= 12);
+        secrets.fold(String::from_utf8_lossy(bytes).into_owned(), |text, secret| text.replace(secret, MASK))
     }
 }
 

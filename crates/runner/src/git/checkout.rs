@@ -42,8 +42,10 @@ impl Job {
         let (head, base) = (head.source()?, base.map(Revision::source).transpose()?.unwrap_or_default());
         let mut call = self.call(Phase::Prepare).await?;
         self.forget_checkout().await?;
-        folders::remove(&self.folder.join("tree")).await?;
-        for name in ["git", "tree", "home", "codex"] {
+        for name in ["tree", "marks"] {
+            folders::remove(&self.folder.join(name)).await?;
+        }
+        for name in ["git", "tree", "marks", "home", "codex"] {
             folders::create(&self.folder.join(name)).await?;
         }
 

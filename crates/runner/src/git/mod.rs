@@ -86,13 +86,16 @@ fn commit_id(text: &str) -> Result<&str> {
 }
 
 /// By the rules of `git check-ref-format`.
-fn branch_ref(name: &str) -> Result<String> {
+pub fn is_branch_name(name: &str) -> bool {
     let is_part = |part: &str| !part.is_empty() && !part.starts_with('.') && !part.ends_with(".lock");
-    let is_valid = name.split('/').all(is_part)
+    name.split('/').all(is_part)
         && !name.contains(|letter: char| letter.is_ascii_control() || " ~^:?*[\\".contains(letter))
-        && !(name.contains("..") || name.contains("@{") || name.ends_with('.'));
+        && !(name.contains("..") || name.contains("@{") || name.ends_with('.'))
+}
+
+fn branch_ref(name: &str) -> Result<String> {
     let invalid = || RunnerError::Invalid(format!("{name:.60} is not the name of a branch"));
-    is_valid.then(|| format!("refs/heads/{name}")).ok_or_else(invalid)
+    is_branch_name(name).then(|| format!("refs/heads/{name}")).ok_or_else(invalid)
 }
 
 /// Splits output that starts with names, each ended by a NUL, and has one more NUL after them.

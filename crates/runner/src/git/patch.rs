@@ -4,7 +4,7 @@ use super::{PATCH_FILE, split_names, step};
 use crate::call::Call;
 use crate::error::Result;
 use crate::process::Process;
-use crate::{Access, Job, Phase, RunnerError};
+use crate::{Access, Failure, Job, Mount, Phase, RunnerError};
 
 pub(super) const LARGEST_PATCH: usize = 5 << 20;
 
@@ -22,7 +22,7 @@ impl Patch {
 }
 
 impl Job {
-    /// How the work tree differs from the checkout's head, ignored files apart.
+    /// How the work tree differs from the checkout's head, apart from ignored files and what the set-up left.
     pub async fn export(&self) -> Result<Patch> {
         self.head().await?;
         let mut call = self.call(Phase::Export).await?;
@@ -59,11 +59,34 @@ impl Job {
 
     async fn tree_step<'a>(&self, name: &str, option: &str, access: Access) -> Result<Process<'a>> {
         let head = self.head().await?;
-        Ok(step(&[name, &head, option], vec![self.history(Access::ReadOnly), self.tree(access)]))
+        let marks = Mount::new(self.folder.join("marks"), "/pier/marks", Access::Write);
+        Ok(step(&[name, &head, option], vec![self.history(Access::ReadOnly), self.tree(access), marks]))
     }
 }
 
 impl Call<'_> {
+    /// Runs shell commands whose effects stay in the work tree, and out of its patch.
+    pub(crate) async fn shell_aside(&mut self, commands: &[String]) -> Result<Option<Failure>> {
+        self.on_tree("mark_change", "before-set-up", Access::ReadOnly).await?;
+        let failure = self.shell(commands).await?;
+        self.on_tree("mark", "after-set-up", Access::ReadOnly).await?;
+        Ok(failure)
+    }
+
+    /// Runs shell commands and undoes their effects. A check that regenerates a file must not pass the next time because
+    /// of that, while the patch still lacks the file.
+    pub(crate) async fn shell_undone(&mut self, commands: &[String]) -> Result<Option<Failure>> {
+        self.on_tree("mark", "before-checks", Access::ReadOnly).await?;
+        let failure = self.shell(commands).await?;
+        self.on_tree("undo", "before-checks", Access::Write).await?;
+        Ok(failure)
+    }
+
+    async fn on_tree(&mut self, name: &str, mark: &str, access: Access) -> Result<()> {
+        let process = self.job.tree_step(name, mark, access).await?;
+        self.git(process).await.map(drop)
+    }
+
     async fn diff(&mut self, option: &str) -> Result<(Vec<String>, Vec<u8>)> {
         let process = self.job.tree_step("export", option, Access::ReadOnly).await?;
         match self.git(process).await {

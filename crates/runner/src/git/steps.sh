@@ -1,5 +1,6 @@
 # The runner's git steps. The first argument names one, and the caller has checked the others.
-# /pier/git is the job's history, or the clean clone that a commit is made in. Only these steps write to it.
+# /pier/git is the job's history, or the clean clone that a commit is made in. /pier/marks has earlier states of the
+# work tree. Only these steps write to either.
 set -eu
 export GIT_CONFIG_NOSYSTEM=1 GIT_CONFIG_GLOBAL=/dev/null GIT_TEMPLATE_DIR= GIT_TERMINAL_PROMPT=0
 export GIT_DIR=/pier/git
@@ -17,18 +18,24 @@ remote() {
     -c http.lowSpeedLimit=1 -c http.lowSpeedTime=300 "$@"
 }
 
-# Makes the repository $GIT_DIR, which has the history's objects.
-borrow() {
-  git init -q
-  echo /pier/git/objects >"$GIT_DIR/objects/info/alternates"
-}
-
 # Looks at the work tree through a new repository whose index is the commit $1, and never through its own .git.
 inspect() {
   GIT_DIR=/tmp/git
   export GIT_WORK_TREE=/work
-  borrow
+  git init -q
+  mkdir -p /pier/marks/objects
+  export GIT_OBJECT_DIRECTORY=/pier/marks/objects GIT_ALTERNATE_OBJECT_DIRECTORIES=/pier/git/objects
   git read-tree "$1"
+}
+
+# Stages the work tree on the commit $1, but for what the set-up did to files that nothing has changed since.
+stage_change() {
+  inspect "$1"
+  git add --all
+  [ -e /pier/marks/after-set-up ] || return 0
+  git diff-tree -r "$(cat /pier/marks/after-set-up)" "$(git write-tree)" >/tmp/changed
+  git read-tree "$(cat /pier/marks/before-set-up)"
+  sed -E 's/^:[0-7]+ ([0-7]+) [0-9a-f]+ ([0-9a-f]+) [A-Z]/\1 \2/' /tmp/changed | git update-index --index-info
 }
 
 step_version() {
@@ -47,7 +54,8 @@ step_fetch() {
 # Checks out the commit $1 in the current folder, which is empty.
 step_check_out() {
   GIT_DIR=$PWD/.git
-  borrow
+  git init -q
+  echo /pier/git/objects >"$GIT_DIR/objects/info/alternates"
   git config user.name Codex
   git config user.email codex@localhost
   git checkout -q --detach "$1"
@@ -69,16 +77,36 @@ step_apply() {
   git apply --index --whitespace=nowarn /pier/patch || exit $CONFLICT
 }
 
-step_check() {
+# Keeps the whole work tree under the name $2.
+step_mark() {
   inspect "$1"
   git add --all
+  git write-tree >"/pier/marks/$2"
+}
+
+step_mark_change() {
+  stage_change "$1"
+  git write-tree >"/pier/marks/$2"
+}
+
+# Takes the work tree back to the mark $2. Ignored files stay as they are.
+step_undo() {
+  inspect "$1"
+  git read-tree "$(cat "/pier/marks/$2")"
+  git update-index -q --refresh
+  git checkout-index --all --force
+  git ls-files -z --others --exclude-standard >/tmp/strays
+  xargs -0 rm -rf -- </tmp/strays
+}
+
+step_check() {
+  stage_change "$1"
   git -c core.whitespace=cr-at-eol diff-index --cached --check "$1"
 }
 
 # Prints the changed names, a NUL and the patch. With $2, every file is encoded as binary files are.
 step_export() {
-  inspect "$1"
-  git add --all
+  stage_change "$1"
   if [ -n "${2:-}" ]; then
     mkdir -p "$GIT_DIR/info"
     echo '* -diff' >"$GIT_DIR/info/attributes"

@@ -12,6 +12,7 @@ use crate::{RunnerError, programs};
 pub struct Docker {
     pub env: Arc<Env>,
     pub image: String,
+    pub memory_mib: Option<u32>,
 }
 
 impl Isolation for Docker {
@@ -23,7 +24,7 @@ impl Isolation for Docker {
 
         command.args(["run", "--rm", "--interactive", "--init=false", "--log-driver=none", "--read-only"]);
         command.args(["--cap-drop=ALL", "--security-opt=no-new-privileges"]);
-        command.args(["--cpus=2", "--memory=4g", "--pids-limit=1024"]);
+        command.args(["--cpus=2", "--pids-limit=1024"]).args(self.memory_mib.map(|mib| format!("--memory={mib}m")));
         command.arg(if sandbox.shares_network { "--network=host" } else { "--network=none" });
         // The job's files belong to Pier's user.
         command.arg(format!("--user={}:{}", getuid().as_raw(), getgid().as_raw()));

@@ -88,6 +88,7 @@ async fn create_workspace(
 async fn delete_workspace(State(service): State<Service>, AsOperator(by): AsOperator) -> ApiResult<StatusCode> {
     service.workspaces.delete(&by.workspace).await?;
     service.plugins.forget(&by.workspace.id);
+    service.team().tidy().await;
     Ok(StatusCode::NO_CONTENT)
 }
 

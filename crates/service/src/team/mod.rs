@@ -13,6 +13,7 @@ use std::any::Any;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use jiff::Timestamp;
 use parking_lot::RwLock;
 use pier_core::ToolFault;
 use pier_model::Tool;
@@ -76,6 +77,15 @@ pub trait TeamPlugin: Any + Send + Sync {
     async fn work(&self, _job: &Job) -> Result<(), ServiceError> {
         Ok(())
     }
+
+    /// Deletes what has been at rest since `before`, and counts it. Asked of workspaces that have its settings and
+    /// `retentionDays`.
+    async fn expire(&self, _service: &Service, _workspace: &str, _before: Timestamp) -> Result<usize, ServiceError> {
+        Ok(0)
+    }
+
+    /// Removes this machine's files that are no longer needed. Asked with retention, and once a workspace is deleted.
+    async fn tidy(&self, _service: &Service) {}
 }
 
 #[async_trait]
@@ -133,6 +143,20 @@ impl Team<'_> {
             TeamPluginView { name, title, summary, enabled: is_on(&*plugin, workspace) }
         };
         self.all().into_iter().map(view).collect()
+    }
+
+    pub async fn tidy(self) {
+        for plugin in self.all() {
+            plugin.tidy(self.0).await;
+        }
+    }
+
+    pub(crate) async fn expire(self, workspace: &Workspace, before: Timestamp) -> Result<usize, ServiceError> {
+        let mut deleted = 0;
+        for plugin in self.all().into_iter().filter(|plugin| workspace.team.has(plugin.declaration().name)) {
+            deleted += plugin.expire(self.0, &workspace.id, before).await?;
+        }
+        Ok(deleted)
     }
 
     pub(crate) fn all(self) -> Vec<Arc<dyn TeamPlugin>> {

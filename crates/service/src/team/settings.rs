@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use pier_config::Secrets;
-use pier_store::{Audit, Versioned};
+use pier_store::{Audit, Inspection, Versioned};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -18,6 +18,14 @@ const PREFIX: &str = "team.";
 pub trait Settings: Serialize + DeserializeOwned + Default {
     /// The name in the built-in's declaration.
     const PLUGIN: &'static str;
+
+    /// What the workspaces of a database have saved, read without a service.
+    fn saved_in(database: &Inspection) -> Vec<Self> {
+        let start = format!("{PREFIX}{} ", Self::PLUGIN);
+        let own = database.team_sections.iter().filter(|(name, _)| name.starts_with(&start));
+        let read = |body: &str| serde_json::from_value(serde_json::from_str::<Section>(body).ok()?.value).ok();
+        own.filter_map(|(_, body)| read(body)).collect()
+    }
 }
 
 /// By name, a new value, or `None` to erase it. Other secrets are kept.

@@ -34,7 +34,7 @@ impl Team<'_> {
         let model = found.map_err(unavailable)?;
         let credentials = models.credentials(&model, None).await.map_err(unavailable)?;
         credentials.api_key.iter().for_each(|key| workspace.engine.secrets.add(key));
-        Ok(Provider { base_url: credentials.base_url.as_ref().unwrap_or(&model.base_url).clone(), model, credentials })
+        Ok(Provider { base_url: models.address(&model, &credentials).map_err(unavailable)?, model, credentials })
     }
 
     /// Charges what the month's budget leaves of `wanted`, unless that is below `least`.

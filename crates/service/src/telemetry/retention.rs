@@ -13,6 +13,7 @@ const INTERVAL: Duration = Duration::from_secs(60 * 60);
 impl Service {
     /// Applies every workspace's retention as of `now`. One that fails is logged, and does not hold up the others.
     pub async fn apply_retention(&self, now: Timestamp) -> Result<(), ServiceError> {
+        self.team().tidy().await;
         for workspace in self.store.workspace_ids().await? {
             match self.expire(&workspace, now).await {
                 Ok(0) => {}
@@ -38,7 +39,7 @@ impl Service {
         let snapshot = self.workspaces.snapshot(workspace).await?;
         let Some(days) = snapshot.general.retention_days else { return Ok(0) };
         let before = now.checked_sub(SignedDuration::from_hours(24 * i64::from(days))).unwrap_or(Timestamp::MIN);
-        let mut deleted = 0;
+        let mut deleted = self.team().expire(&snapshot, before).await?;
         while let batch @ 1.. = self.store.expire(workspace, before.as_millisecond()).await? {
             deleted += batch;
         }

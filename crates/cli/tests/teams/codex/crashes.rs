@@ -74,6 +74,7 @@ async fn codex_end_to_end_a_push_that_was_lost_is_repeated_and_a_pull_request_ne
     let id = desk.approved().await;
     desk.crash_in_request("git/push").await;
     desk.crash_in_request("pulls/create").await;
+    assert!(desk.team.skip_waits().await <= 8_000, "earlier setbacks do not stretch the looks");
 
     assert_eq!(desk.rested(&id, "unknown").await["error"]["code"], "coding_outcome_unknown");
     assert_eq!(desk.writes().await, [2, 2, 1]);

@@ -164,6 +164,10 @@ impl Sleeper {
         Self(format!("600.{}0{}", std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed)))
     }
 
+    pub fn command(&self) -> String {
+        format!("sleep {}", self.0)
+    }
+
     /// A shell command that sleeps the first time that a task runs it.
     pub fn once(&self) -> String {
         format!("[ -e ~/{0} ] || {{ touch ~/{0}; sleep {0}; true; }}", self.0)

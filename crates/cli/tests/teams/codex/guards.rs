@@ -84,6 +84,7 @@ async fn codex_end_to_end_a_pause_holds_a_task_and_its_patch() {
     assert_eq!(desk.writes().await, [1, 0, 0]);
 
     edit(&desk.team, "settings", |settings| settings["paused"] = json!(false)).await;
+    desk.team.skip_wait().await;
     desk.rested(&id, "succeeded").await;
     assert_eq!(desk.prompts().len(), 1, "the turn is not paid for twice");
 }
@@ -149,19 +150,19 @@ async fn codex_end_to_end_a_head_that_moved_is_built_on_and_checked_again() {
 async fn codex_end_to_end_a_repositorys_scripts_find_no_credentials() {
     const OWN_SECRET: &str = "owners-token-0123456789";
     let rules = json!({ "setup": ["sh look.sh setup"], "checks": ["sh look.sh check"] });
-    let desk = Desk::with(&[("DEPLOY_TOKEN", OWN_SECRET)], rules, |prompt| {
-        // A patch is exported before its check, so what the check finds is published after a repair.
-        let step = if prompt.contains("A check failed") { "true" } else { "sh look.sh implement" };
-        vec![shell(step), done("Look around", &[])]
+    let desk = Desk::with(&[("DEPLOY_TOKEN", OWN_SECRET)], rules, |_| {
+        // The first check fails, so that a repair can publish what it found.
+        vec![shell("sh look.sh implement; cp ~/*.found ."), done("Look around", &[])]
     })
     .await;
     let data = desk.team.home.path(".local/state/pier");
     assert!(data.join("secret.key").exists());
     // In hexadecimal, which nothing redacts.
     let script = format!(
-        "[ -e $1.found ] && exit\n\
+        "[ -e ~/$1.found ] && exit\n\
         {{ env; git config --list; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline .git/FETCH_HEAD {}/secret.key; \
-        find ~ /pier -maxdepth 3 -type f -size -64k -exec cat {{}} +; }} 2>/dev/null | od -An -v -tx1 > $1.found\n\
+        find ~ /pier -maxdepth 3 -type f -size -64k -exec cat {{}} +; }} 2>/dev/null | od -An -v -tx1 > /tmp/found\n\
+        mv /tmp/found ~/$1.found\n\
         [ $1 != check ]\n",
         data.display()
     );

@@ -1,6 +1,8 @@
 use serde_json::json;
 
 use super::desk::{Desk, PROPOSE, proposal};
+use super::{PROVIDER_KEY, done, edit};
+use crate::scripted_codex::write;
 
 #[tokio::test(flavor = "multi_thread")]
 async fn codex_settings_that_cannot_work_are_refused_with_the_cause() {
@@ -65,4 +67,26 @@ async fn codex_makes_no_issue_for_work_that_cannot_start() {
     desk.set(|settings| settings["model"] = json!(null)).await;
     let refusal = desk.team.ann.call(PROPOSE, proposal()).await;
     assert!(refusal.as_str().unwrap().starts_with("coding_model_unsupported: Codex needs"), "{refusal}");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn codex_reaches_a_custom_provider_with_its_headers_and_its_address_filled_in() {
+    let script = |_: &str| vec![write("a.txt", "a\n"), done("Add a", &["true"])];
+    let desk = Desk::with(&[("GATEWAY_PATH", "v1")], json!({}), script).await;
+    let mut models = desk.team.home.model.models_json();
+    models["providers"]["gateway"] = json!({
+        "api": "openai-responses",
+        "baseUrl": format!("{}/{{GATEWAY_PATH}}", desk.codex.url()),
+        "apiKey": PROVIDER_KEY,
+        "headers": { "X-Team": "blue" },
+        "models": [{ "id": "scripted" }],
+    });
+    std::fs::write(desk.team.home.path(".pi/agent/models.json"), models.to_string()).unwrap();
+    desk.team.restart().await;
+    edit(&desk.team, "plugins/codex", |settings| settings["model"] = json!("gateway/scripted")).await;
+
+    desk.rested(&desk.approved().await, "succeeded").await;
+    let seen = desk.codex.requests().pop().unwrap();
+    let expected = ["/v1/responses", "blue", &format!("Bearer {PROVIDER_KEY}")];
+    assert_eq!([&seen.path, &seen.headers["x-team"], &seen.headers["authorization"]], expected);
 }

@@ -56,7 +56,7 @@ impl Delivery {
     }
 }
 
-fn overlay(under: &mut Value, over: Value) {
+pub fn overlay(under: &mut Value, over: Value) {
     match (under, over) {
         (Value::Object(under), Value::Object(over)) => {
             for (key, value) in over {
@@ -69,8 +69,13 @@ fn overlay(under: &mut Value, over: Value) {
 
 impl Bot {
     pub async fn start() -> Self {
+        Self::with(&[]).await
+    }
+
+    pub async fn with(variables: &[(&str, &str)]) -> Self {
         let programs = programs();
-        let variables: Vec<_> = programs.iter().map(|(name, value)| (*name, value.as_str())).collect();
+        let programs = programs.iter().map(|(name, value)| (*name, value.as_str()));
+        let variables: Vec<_> = programs.chain(variables.iter().copied()).collect();
         let (gate, sleeper) = (Gate::default(), Sleeper::new());
         let bot = Self {
             team: Team::with(ScriptedModel::start(obedient), &variables).await,

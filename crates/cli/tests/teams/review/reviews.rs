@@ -192,3 +192,18 @@ async fn review_end_to_end_plans_a_large_pull_request_in_a_file_and_anchors_past
     assert!(text(&bot.all("reviews").await[0]["body"]).contains("Reviewed 211 of 211 changed files"));
     assert_eq!(bot.all("reviewComments").await.len(), 2);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn review_end_to_end_says_once_that_automatic_reviews_fail() {
+    let bot = Bot::start().await;
+    let head = bot.git(&["rev-parse", "mean"]).await;
+    bot.commit("main", json!({".opencodereview/rule.json": "{rules"})).await;
+    let words = format!("**Review** of {head}: failed.\n\nReason: `coding_review_preparation_failed`.");
+    bot.says(&bot.announce("opened").await, &words).await;
+
+    bot.commit("mean", json!({"a.py": "a = 1\n"})).await;
+    bot.ends(&bot.announce("synchronize").await, "coding_review_preparation_failed").await;
+    bot.team.skip_waits().await;
+    assert_eq!(bot.own_comments().await.len(), 1);
+    assert_eq!(bot.team.data("cache/jobs").read_dir().unwrap().count(), 0, "a failed review keeps no folder");
+}

@@ -2,6 +2,8 @@ use serde_json::json;
 
 use super::bot::Bot;
 use crate::github::REPO_ID;
+use crate::home::{PIER, finish};
+use crate::scripted_codex::programs;
 
 #[tokio::test(flavor = "multi_thread")]
 async fn review_settings_must_fit_codexs() {
@@ -16,7 +18,7 @@ async fn review_settings_must_fit_codexs() {
     bot.says(&bot.tag("fix it").await, "fixes are not turned on").await;
     assert_eq!(bot.configure(json!({"allowFixes": true})).await.status, 400);
 
-    let saved = json!({"id": REPO_ID, "reviewer": bot.team.ann.id, "autoReview": true, "acceptRequests": true, "allowFixes": false});
+    let saved = json!({"id": REPO_ID, "reviewer": bot.team.ann.id, "autoReview": true, "reviewStrangers": false, "acceptRequests": true, "allowFixes": false});
     assert_eq!(bot.configure(json!({})).await.ok()["value"]["repositories"], json!([saved]));
 }
 
@@ -51,4 +53,25 @@ async fn review_settings_let_one_of_an_operators_workspaces_claim_a_repository()
     operator.put(&bot.route(""), json!({"revision": 1, "value": {"enabled": false}})).await.ok();
     operator.put(&route, claim).await.ok();
     assert_eq!(bot.announce("opened").await["reason"], "Review Bot is off");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn doctor_tries_the_programs_that_the_workspaces_need() {
+    let bot = Bot::start().await;
+    let doctor = |missing: &[&str]| {
+        let mut command = bot.team.home.command(PIER);
+        let report = finish(command.arg("doctor").envs(programs()).envs(missing.iter().map(|name| (name, "/nowhere"))));
+        report.stdout.lines().find(|line| line.get(6..12) == Some("runner")).unwrap_or_default().to_owned()
+    };
+    let found = doctor(&[]);
+    assert!(found.starts_with("ok") && found.contains("codex-cli") && found.contains("1.12.4"), "{found}");
+    let found = doctor(&["PIER_OCR_BIN"]);
+    assert!(found.starts_with("FAIL") && found.contains("@alibaba-group/open-code-review"), "{found}");
+
+    let off = json!({"revision": 1, "value": {"enabled": false}});
+    bot.team.operator.put(&bot.route(""), off.clone()).await.ok();
+    assert!(doctor(&["PIER_OCR_BIN"]).starts_with("ok") && doctor(&["PIER_CODEX_BIN"]).starts_with("FAIL"));
+    bot.team.operator.put(&format!("{}/plugins/codex", bot.team.base), off).await.ok();
+    assert_eq!(doctor(&["PIER_CODEX_BIN"]), "");
+    assert!(!bot.team.data("cache/jobs").exists());
 }

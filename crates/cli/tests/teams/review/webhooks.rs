@@ -1,6 +1,6 @@
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::bot::{Bot, Delivery};
+use super::bot::{Bot, Delivery, overlay};
 use crate::github::REPO_ID;
 
 #[tokio::test(flavor = "multi_thread")]
@@ -77,4 +77,41 @@ async fn review_end_to_end_follows_a_pull_request_through_draft_closed_and_unins
     bot.ends(&bot.announce("reopened").await, "succeeded").await;
     assert_eq!(bot.announce("reopened").await, json!({"outcome": "duplicate"}));
     assert_eq!(bot.all("reviews").await.len(), 1);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn review_end_to_end_reviews_strangers_only_when_told_to_and_keeps_room_for_the_team() {
+    let bot = Bot::start().await;
+    let pull = bot.github.call("setPull", json!({"number": 1})).await;
+    let alice = bot.github.call("user", json!({"login": "alice"})).await;
+    // Each is for a commit that the API does not name yet, so its task waits and asks no model.
+    let pushed = async |changes: Value| {
+        let (mut pull, before) = (pull.clone(), &pull["head"]["sha"]);
+        let head = json!({"sha": format!("{:040x}", fastrand::u128(..))});
+        overlay(&mut pull, json!({"author_association": "NONE", "head": head, "base": {"repo": {"private": false}}}));
+        overlay(&mut pull, changes);
+        let delivery = Delivery::new("pull_request", "synchronize", json!({"pull_request": pull, "before": before}));
+        let (_, reply) = bot.post(&delivery, &bot.github.signature(delivery.body.as_bytes())).await;
+        reply["outcome"].as_str().or(reply["error"]["code"].as_str()).unwrap().to_owned()
+    };
+    let collaborator = json!({"author_association": "COLLABORATOR"});
+    for (changes, outcome) in [
+        (json!({}), "ignored"),
+        (json!({"author_association": "CONTRIBUTOR"}), "ignored"),
+        (json!({"user": {"type": "Bot"}, "head": {"repo": {"id": 7}}}), "ignored"),
+        (json!({"user": {"type": "Bot"}}), "queued"),
+        (json!({"user": alice}), "queued"),
+        (json!({"base": {"repo": {"private": true}}}), "queued"),
+        (collaborator.clone(), "queued"),
+    ] {
+        assert_eq!(pushed(changes.clone()).await, outcome, "{changes}");
+    }
+
+    bot.configure(json!({"reviewStrangers": true})).await.ok();
+    bot.team.skip_waits().await;
+    for _ in 0..10 {
+        assert_eq!(pushed(json!({})).await, "queued");
+    }
+    assert_eq!(pushed(json!({})).await, "coding_capacity_reached");
+    assert_eq!(pushed(collaborator).await, "queued");
 }

@@ -88,6 +88,7 @@ impl Codex {
         let provider = Provider {
             base_url: format!("{}/v1", model.url()),
             key: KEY.into(),
+            headers: Default::default(),
             model: "scripted".into(),
             prices: Prices { rates, tiers: Vec::new() },
             max_output_tokens: 100_000,

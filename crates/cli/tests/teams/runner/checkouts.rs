@@ -56,8 +56,43 @@ async fn checks_stop_at_the_first_failure_and_end_with_whitespace() {
     assert_eq!(code(bench.job.set_up(&commands).await), "coding_setup_failed");
 
     assert_eq!(bench.job.check(&["test ! -e late".into()]).await.unwrap(), None);
-    let failure = bench.job.check(&["echo 'a ' > new.txt".into()]).await.unwrap().unwrap();
+    bench.sh("echo 'a ' > new.txt").await;
+    let failure = bench.job.check(&[]).await.unwrap().unwrap();
     assert!(failure.command == "git diff --check" && failure.output.contains("new.txt:1"), "{failure}");
+}
+
+#[tokio::test]
+async fn what_the_set_up_leaves_is_in_the_tree_and_not_in_the_patch() {
+    let bench = Bench::start().await;
+    bench.sh("echo kept > earlier.txt").await;
+    let set_up = "mkdir deps; echo 'x ' | tee deps/a 'deps/é\tb' >> a.txt; echo made > lock; rm AGENTS.md earlier.txt";
+    bench.job.set_up(&[set_up.into()]).await.unwrap();
+    let earlier = bench.job.export().await.unwrap();
+    assert_eq!(earlier.files, ["earlier.txt"]);
+
+    bench.sh("test -e deps/a && echo edited >> lock && echo new > 'né w' && rm .gitignore deps/a").await;
+    let patch = bench.job.export().await.unwrap();
+    assert_eq!(patch.files, [".gitignore", "earlier.txt", "lock", "né w"]);
+    assert!(patch.text.contains("+made\n+edited\n"), "{}", patch.text);
+    assert_eq!(bench.job.check(&[]).await.unwrap(), None, "the set-up's whitespace is not the patch's");
+
+    bench.prepare().await;
+    assert!(bench.job.export().await.unwrap().is_empty());
+}
+
+#[tokio::test]
+async fn what_checks_change_is_undone_unless_it_is_ignored() {
+    let bench = Bench::start().await;
+    bench.job.set_up(&["touch tool; mkdir empty".into()]).await.unwrap();
+    bench.sh("echo two >> a.txt; echo new > b.txt").await;
+    let patch = bench.job.export().await.unwrap();
+
+    let litter = "mkdir -p built; touch built/out; echo 'x ' | tee 'a log' a.txt; rm b.txt tool; git init -q fixture";
+    for (end, has_failed) in [("true", false), ("echo '*' > .gitignore; false", true)] {
+        assert_eq!(bench.job.check(&[litter.into(), end.into()]).await.unwrap().is_some(), has_failed);
+        assert_eq!(bench.job.export().await.unwrap(), patch);
+        assert_eq!(bench.sh("echo * built/*").await, "AGENTS.md a.txt b.txt built empty tool built/out\n");
+    }
 }
 
 #[tokio::test]
@@ -94,7 +129,7 @@ async fn a_patch_restores_every_kind_of_change() {
 #[tokio::test]
 async fn a_sweep_removes_only_unused_jobs() {
     let bench = Bench::start().await;
-    bench.runner.sweep(Duration::from_secs(3600)).await.unwrap();
+    assert_eq!(bench.runner.sweep(Duration::from_secs(3600)).await.unwrap(), ["task"]);
     assert!(bench.runner.job("task").unwrap().checkout().await.is_some());
     bench.runner.sweep(Duration::ZERO).await.unwrap();
     assert!(!bench.home.path().join(".local/state/pier/cache/jobs/task").exists());

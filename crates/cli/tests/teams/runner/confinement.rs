@@ -104,3 +104,15 @@ async fn commands_get_no_more_from_the_model_proxy_than_codex_needs() {
     assert_eq!(codex.model.requests()[1].body, sent);
     assert_eq!((codex.budget.settled.lock().len(), codex.model.rejections()), (3, Vec::new()));
 }
+
+#[tokio::test]
+async fn a_process_has_limits_that_it_cannot_raise() {
+    let bench = Bench::with(&[("PIER_RUNNER_MEMORY_MB", "1024")]).await;
+    assert_eq!(bench.sh("ulimit -Hd; cat /proc/self/oom_score_adj").await, "1048576\n1000\n");
+    bench.sh("[ $(ulimit -Hu) -le 4096 ] && ! ulimit -d unlimited && dd if=/dev/null of=/dev/null bs=512M").await;
+    let greedy = bash(&bench.job, "dd if=/dev/zero of=/dev/null bs=1500M count=1").await.unwrap();
+    assert!(greedy.tail.contains("memory exhausted"), "{}", greedy.tail);
+
+    let codex = Codex::new(model(|_| vec![shell("true"), answer(json!({ "summary": "done" }))]));
+    ask(&bench.job, codex.turn("Work in the least memory")).await.unwrap();
+}

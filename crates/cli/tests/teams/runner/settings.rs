@@ -7,6 +7,7 @@ use pier_runner::{Access, Docker, Isolation, Mount, Sandbox};
 use rustix::process::{getgid, getuid};
 
 use super::bench::{code, runner};
+use crate::scripted_codex::with_git;
 
 #[tokio::test]
 async fn what_is_missing_or_set_wrongly_is_named() {
@@ -33,10 +34,25 @@ async fn what_is_missing_or_set_wrongly_is_named() {
         (("PIER_RUNNER", "podman"), "bubblewrap or docker"),
         (("PIER_RUNNER", "docker"), "PIER_RUNNER_IMAGE"),
         (("PIER_RUNNER_NET", "https://registry"), "PIER_RUNNER_NET"),
+        (("PIER_RUNNER_MEMORY_MB", "4g"), "PIER_RUNNER_MEMORY_MB"),
         (("PIER_RUNNER_JOBS", "0"), "PIER_RUNNER_JOBS"),
     ] {
         let error = probe(&[variable]).await.unwrap_err();
         assert!(error.code() == "coding_runner_unavailable" && error.to_string().contains(said), "{error}");
+    }
+}
+
+#[tokio::test]
+async fn a_git_that_is_too_old_is_named() {
+    let home = tempfile::tempdir().unwrap();
+    for (version, expected) in [
+        ("2.9.5", ["coding_runner_unavailable"; 2]),
+        ("2.39.5", ["ok", "coding_runner_unavailable"]),
+        ("3.0.0", ["ok"; 2]),
+    ] {
+        let tools = with_git(&format!("echo git version {version}; exit"));
+        let runner = runner(home.path(), &[("PIER_RUNNER_PATHS", tools.path().to_str().unwrap())]).unwrap();
+        assert_eq!([code(runner.probe().await), code(runner.probe_ocr().await)], expected, "{version}");
     }
 }
 
@@ -45,7 +61,7 @@ fn docker_s_command_line_confines_the_container_and_holds_no_secret() {
     let bin = tempfile::tempdir().unwrap();
     fs::write(bin.path().join("docker"), "").unwrap();
     let env = Env::from_iter([("PATH", bin.path().to_str().unwrap()), ("OPENAI_API_KEY", "key")]);
-    let docker = Docker { env: Arc::new(env), image: "tools:1".into() };
+    let docker = Docker { env: Arc::new(env), image: "tools:1".into(), memory_mib: Some(4096) };
     let sandbox = Sandbox {
         words: vec!["/pier/bin/pier".into(), "true".into()],
         folder: "/work",
@@ -58,7 +74,7 @@ fn docker_s_command_line_confines_the_container_and_holds_no_secret() {
     let words: Vec<_> = command.get_args().map(|word| word.to_str().unwrap()).collect();
     let expected = format!(
         "run --rm --interactive --init=false --log-driver=none --read-only --cap-drop=ALL \
-         --security-opt=no-new-privileges --cpus=2 --memory=4g --pids-limit=1024 --network=none --user={}:{} \
+         --security-opt=no-new-privileges --cpus=2 --pids-limit=1024 --memory=4096m --network=none --user={}:{} \
          --workdir=/work --mount=type=bind,\"source=/a,\"\"b\",target=/work \
          --mount=type=bind,\"source=/git\",target=/pier/git,readonly --env=CI=1 --env=REMOTE_HEADER \
          --entrypoint= tools:1 /pier/bin/pier true",

@@ -107,6 +107,18 @@ async fn the_provider_s_failures_are_retried_or_named_without_the_key() {
     assert!(error.contains("[redacted] has no such model"), "{error}");
 }
 
+#[tokio::test]
+async fn a_provider_s_headers_replace_the_key_and_stay_out_of_the_sandbox() {
+    const TOKEN: &str = "gateway-token-0123456789";
+    let provider = WebServer::start(|_| (400, format!("{TOKEN} is not for team blue")));
+    let (bench, mut codex) = (Bench::start().await, Codex::new(model(|_| Vec::new())));
+    codex.provider.base_url = provider.url.clone();
+    codex.provider.headers = [("authorization".into(), format!("Token {TOKEN}"))].into();
+    let error = ask(&bench.job, codex.turn("Work")).await.unwrap_err().to_string();
+    assert!(error.contains("[redacted] is not for team blue"), "{error}");
+    assert_eq!(provider.requests()[0].headers["authorization"], format!("Token {TOKEN}"));
+}
+
 /// Codex speaks another dialect to OpenAI's newer models: its tools are among the input, and are called from JavaScript.
 #[tokio::test]
 async fn codex_works_through_the_proxy_with_openai_s_own_models() {

@@ -1,5 +1,6 @@
 //! A deployment with an operator, two members and a Telegram bot.
 
+mod database;
 mod person;
 mod process;
 mod script;

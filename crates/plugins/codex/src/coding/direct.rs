@@ -132,7 +132,7 @@ impl TeamTool for SendInput {
         Coding::permits(&task, &caller.actor.workspace, &target).map_err(|stop| fault(stop.into()))?;
         let (_, message) = sources(caller, &[source_id]).await?;
         if !task.state.is_active() {
-            tasks.with_room().await.map_err(fault)?;
+            tasks.with_room(Coding::MOST_ACTIVE).await.map_err(fault)?;
         }
         let added = tasks.update(&task_id, |task| add_input(task, &message).map(|()| shown(task))).await?;
         added.unwrap_or_else(|| Err(refusal("coding_task_not_found")))

@@ -47,6 +47,10 @@ impl Workflow for Coding {
     const PLUGIN: &'static str = "codex";
     const MOST_ACTIVE: usize = 10;
 
+    fn outlives_failure(&self) -> bool {
+        self.policy() == Policy::Direct
+    }
+
     fn permits(task: &Task<Self>, _: &Workspace, target: &Target) -> Result<(), Stop> {
         if target.rules.policy == task.work.policy() && target.base() == task.work.base {
             return Ok(());

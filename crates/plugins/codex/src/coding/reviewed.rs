@@ -13,7 +13,7 @@ use super::briefing::listed;
 use super::tools::{fault, maintained, refusal, repository_parameter};
 use super::{Coding, Request};
 use crate::driver::provider;
-use crate::{CodexSettings, Policy, Target, Tasks};
+use crate::{CodexSettings, Policy, Target, Tasks, Workflow};
 
 pub struct Proposal;
 
@@ -55,7 +55,7 @@ impl ActionKind for Proposal {
         provider(&caller.service, workspace)
             .await
             .map_err(|stop| ToolFault::new("coding_model_unsupported", stop.message))?;
-        Tasks::<Coding>::of(&caller.service, &workspace.id).with_room().await.map_err(fault)?;
+        Tasks::<Coding>::of(&caller.service, &workspace.id).with_room(Coding::MOST_ACTIVE).await.map_err(fault)?;
 
         let (repository, base) = (&target.repository.full_name, target.base());
         let preview = format!(

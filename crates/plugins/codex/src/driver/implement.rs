@@ -123,7 +123,7 @@ impl<W: Workflow> Driver<W> {
         patch: KeptPatch,
         change: impl Fn(&mut Task<W>) + Send,
     ) -> Result<(), Stop> {
-        let mut kept = self.retained(self.tasks.patch(&self.id, number).await?).await?;
+        let mut kept = self.tasks.patch(&self.id, number).await?;
         kept.value = patch;
         loop {
             let mut record = self.record().await?;

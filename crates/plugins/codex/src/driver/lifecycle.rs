@@ -11,18 +11,19 @@ use pier_service::team::{Batch, Job, Record};
 use super::stop::{MOST_ATTEMPTS, Then};
 use super::writes::OUTCOME_UNKNOWN;
 use super::{Driver, Stop, Workflow};
+use crate::folders::{self, TidyWhenDropped};
 use crate::markdown::{escaped, fenced};
 use crate::tasks::StepOutcome;
 use crate::{Codex, Task, TaskError, TaskState, Tasks};
 
 /// As long as any time limit, so that the task's own is what ends a phase.
 const LONGEST_PHASE: Duration = Duration::from_secs(4 * 60 * 60);
-const FOLDERS_LAST: Duration = Duration::from_secs(24 * 60 * 60);
 
 pub async fn drive<W: Workflow>(job: &Job) -> Result<(), ServiceError> {
     let id = job.key.split_once(':').map_or("", |(_, id)| id);
     let (codex, tasks) = (job.service.team().plugin::<Codex>()?, Tasks::<W>::new(job.records.clone(), W::PLUGIN));
-    let folder = codex.workshop(&job.service).and_then(|it| Ok(it.runner.job(&format!("{}-{id}", W::PLUGIN))?));
+    let name = folders::name(&job.workspace, W::PLUGIN, id);
+    let folder = codex.workshop(&job.service).and_then(|it| Ok(it.runner.job(&name)?));
     let folder = match folder {
         Ok(folder) => folder.time_cap(LONGEST_PHASE),
         Err(stop) => {
@@ -33,6 +34,7 @@ pub async fn drive<W: Workflow>(job: &Job) -> Result<(), ServiceError> {
             return tasks.revise(id, give_up).await.map(drop);
         }
     };
+    let _tidy = TidyWhenDropped(job.service.clone());
     let driver = Driver {
         service: job.service.clone(),
         records: job.records.clone(),
@@ -111,10 +113,10 @@ impl<W: Workflow> Driver<W> {
             tracing::warn!(code = &*stop.code, workspace = self.workspace.as_str(), task = self.id.as_str());
         }
         let again = report.err().and_then(|stop| stop.wait_after(task.attempts));
-        if matches!(task.state, TaskState::Succeeded | TaskState::Cancelled | TaskState::Unknown) {
+        let has_ended = matches!(task.state, TaskState::Succeeded | TaskState::Cancelled | TaskState::Unknown);
+        if has_ended || (task.state == TaskState::Failed && !task.work.outlives_failure()) {
             self.job.remove().await.ok();
         }
-        self.codex.workshop(&self.service)?.runner.sweep(FOLDERS_LAST).await.ok();
 
         loop {
             let mut record = self.record().await?;
@@ -122,7 +124,7 @@ impl<W: Workflow> Driver<W> {
                 return Ok(());
             }
             record.due_at = again.map(after);
-            if self.tasks.save(self.retained(record).await?, Batch::default()).await? {
+            if self.tasks.save(record, Batch::default()).await? {
                 return Ok(());
             }
         }

@@ -9,7 +9,6 @@ mod stop;
 mod writes;
 
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
@@ -36,6 +35,16 @@ pub trait Workflow: Serialize + DeserializeOwned + Send + Sync + 'static {
     const PLUGIN: &'static str;
     /// In one workspace.
     const MOST_ACTIVE: usize;
+
+    /// This task is admitted only while fewer are active.
+    fn most_active(&self) -> usize {
+        Self::MOST_ACTIVE
+    }
+
+    /// Whether new input can take the task up again once it has failed, so that its folder is worth keeping.
+    fn outlives_failure(&self) -> bool {
+        false
+    }
 
     /// Asked at every change to the task or the workspace, and before each write. A refusal stops the processes.
     /// Cancellation, pauses and the maintainer's grant have been checked.
@@ -122,13 +131,5 @@ impl<W: Workflow> Driver<W> {
     async fn note<T>(&self, mut change: impl FnMut(&mut Task<W>) -> T + Send) -> Result<T, Stop> {
         let result = self.tasks.revise(&self.id, |record| change(&mut record.value)).await?;
         Ok(result.ok_or_else(|| ServiceError::not_found("task"))?)
-    }
-
-    /// Has the record expire as the workspace's runs do.
-    async fn retained<T>(&self, record: Record<T>) -> Result<Record<T>, ServiceError> {
-        Ok(match self.workspace().await?.general.retention_days {
-            Some(days) => record.lasting(Duration::from_secs(u64::from(days) * 24 * 60 * 60)),
-            None => record,
-        })
     }
 }

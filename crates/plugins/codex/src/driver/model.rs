@@ -44,6 +44,7 @@ pub async fn provider(service: &Service, workspace: &Workspace) -> Result<(Strin
     let provider = Provider {
         base_url: found.base_url,
         key: found.credentials.api_key.unwrap_or_default(),
+        headers: found.credentials.headers,
         model: model.id.clone(),
         prices: model.cost.clone(),
         max_output_tokens: model.max_tokens,

@@ -89,7 +89,7 @@ impl<W: Workflow> Driver<W> {
                 return Ok(());
             }
             log.value.text = tail.into();
-            if self.records.save(&mut self.retained(log).await?).await? {
+            if self.records.save(&mut log).await? {
                 return Ok(());
             }
         }

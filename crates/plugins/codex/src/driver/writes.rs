@@ -45,7 +45,8 @@ impl<W: Workflow> Driver<W> {
         };
         let Some(result) = found else {
             let doubt = || if looks < MOST_LOOKS { Write::InDoubt { looks } } else { Write::Lost };
-            self.note(|task| _ = task.writes.insert(name.into(), doubt())).await?;
+            // The wait follows the number of looks, whatever setbacks came before the write.
+            self.note(|task| (_, task.attempts) = (task.writes.insert(name.into(), doubt()), looks)).await?;
             let stop = Stop::failed(OUTCOME_UNKNOWN, "GitHub's reply was lost, and its effect is not to be seen");
             return Err(if looks < MOST_LOOKS { stop.retried(MOST_ATTEMPTS, Duration::ZERO) } else { stop });
         };

@@ -63,6 +63,8 @@ pub struct Task<W> {
     pub(crate) attempts: u32,
     /// Why the last of those has to be repeated.
     pub(crate) setback: Option<String>,
+    /// Since when it has not been active.
+    rested_at: Option<Timestamp>,
     notices_sent: u32,
     /// They are committed with the change that caused them.
     #[serde(skip)]
@@ -133,6 +135,7 @@ impl<W> Task<W> {
             writes: BTreeMap::new(),
             attempts: 0,
             setback: None,
+            rested_at: None,
             notices_sent: 0,
             notices: Vec::new(),
         }

@@ -51,7 +51,7 @@ impl<W: Workflow> Tasks<W> {
     pub async fn admit(&self, task: Task<W>, with: Batch) -> Result<bool, ServiceError> {
         let turnstile = self.records.get::<Turnstile>(W::PLUGIN).await?;
         let mut batch = with.save(&turnstile.unwrap_or_else(|| Record::new(W::PLUGIN, Turnstile {})));
-        let kept = self.with_room().await?;
+        let kept = self.with_room(task.work.most_active()).await?;
         if kept.len() >= MOST_KEPT {
             let oldest = |states: fn(TaskState) -> bool| kept.iter().rfind(|record| states(record.value.state));
             let ended = oldest(|state| !state.is_active() && state != TaskState::Waiting);
@@ -62,11 +62,11 @@ impl<W: Workflow> Tasks<W> {
         self.save(Record::new(self.key(&task.id), task).due_now(), batch).await
     }
 
-    /// All the tasks, provided that one more may become active.
-    pub(crate) async fn with_room(&self) -> Result<Vec<Record<Task<W>>>, ServiceError> {
+    /// All the tasks, provided that fewer than `most` are active.
+    pub(crate) async fn with_room(&self, most: usize) -> Result<Vec<Record<Task<W>>>, ServiceError> {
         let kept = self.page(None, MOST_KEPT as u32).await?;
-        if kept.iter().filter(|record| record.value.state.is_active()).count() >= W::MOST_ACTIVE {
-            let cause = format!("the workspace has {} tasks under way already", W::MOST_ACTIVE);
+        if kept.iter().filter(|record| record.value.state.is_active()).count() >= most {
+            let cause = format!("the workspace has {most} tasks under way already");
             return Err(ServiceError::new(ErrorKind::TooMany, "coding_capacity_reached", cause));
         }
         Ok(kept)
@@ -122,6 +122,18 @@ impl<W: Serialize + DeserializeOwned + Send> Tasks<W> {
         }
     }
 
+    /// Deletes those at rest since `before`, each together with its logs and patches, and counts them.
+    pub(crate) async fn expire(&self, before: Timestamp) -> Result<usize, ServiceError> {
+        let mut deleted = 0;
+        for record in self.page(None, MOST_KEPT as u32).await? {
+            if record.due_at.is_none() && record.value.rested_at.is_some_and(|at| at < before) {
+                let (id, batch) = (record.value.id.clone(), Batch::default().delete(&record));
+                deleted += usize::from(self.records.commit(self.without_attachments(&id, batch).await?).await?);
+            }
+        }
+        Ok(deleted)
+    }
+
     pub(crate) async fn revise<T>(
         &self,
         id: &str,
@@ -160,7 +172,9 @@ impl<W: Serialize + DeserializeOwned + Send> Tasks<W> {
         }
         if task.state.is_active() {
             record.due_at.get_or_insert_with(Timestamp::now);
-            record.expires_at = None;
+            task.rested_at = None;
+        } else {
+            task.rested_at.get_or_insert_with(Timestamp::now);
         }
         self.records.commit(batch.save(&record)).await
     }

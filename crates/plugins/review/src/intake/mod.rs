@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use pier_codex::{Link, Target, Task, TaskState, Tasks};
-use pier_github::Connection;
+use pier_github::{Connection, member_of};
 use pier_service::team::{Batch, Record, Records, Stored};
 use pier_service::{ErrorKind, Revised, Service, ServiceError, Workspace};
 use serde::{Deserialize, Serialize};
@@ -124,6 +124,13 @@ impl Delivery {
         if pull.draft || !pull.is_open() {
             return ignored("the pull request is a draft, or closed");
         }
+        let is_member = pull.user.as_ref().is_some_and(|user| member_of(&self.workspace, user.id).is_some());
+        let is_for_stranger = !is_member && !pull.is_by_insider();
+        if is_for_stranger && !policy.review_strangers {
+            return ignored(
+                "the author is neither a collaborator nor linked to a member; a maintainer can tag the bot",
+            );
+        }
         let key = format!("commit:{repository}:{}:{}", pull.heading.number, pull.head.sha);
         let earlier = self.records.get::<Receipt>(&key).await?;
         if let Some(earlier) = &earlier {
@@ -133,7 +140,8 @@ impl Delivery {
             }
         }
         let goal = Goal::AutomaticReview { head: pull.head.sha.clone(), before };
-        let task = self.task(&target, &pull.heading, &policy.reviewer, goal);
+        let mut task = self.task(&target, &pull.heading, &policy.reviewer, goal);
+        task.work.is_for_stranger = is_for_stranger;
         let mut subject = receipt(&key, Some(&task.id));
         subject.revision = earlier.map_or(0, |earlier| earlier.revision);
         self.admit(task, subject).await
@@ -163,6 +171,7 @@ impl Delivery {
         let work = Assignment {
             number: pull.number,
             goal,
+            is_for_stranger: false,
             requests: Vec::new(),
             revisions: (self.settings.revision, self.connection.revision),
             queued_at: Timestamp::now(),

@@ -26,11 +26,18 @@ type Driver = pier_codex::Driver<Assignment>;
 pub const REVIEW: &str = "review";
 /// A task that ends wakes those behind it, so this wait runs out only if that was missed.
 const WAIT_IN_LINE: Duration = Duration::from_secs(15);
+/// Behind tasks that are being cancelled, which often end before this one has begun to wait.
+const BRIEF_WAIT: Duration = Duration::from_millis(500);
 
 #[async_trait]
 impl Workflow for Assignment {
     const PLUGIN: &'static str = crate::NAME;
     const MOST_ACTIVE: usize = 20;
+
+    /// Strangers leave half the room to the team.
+    fn most_active(&self) -> usize {
+        if self.is_for_stranger { Self::MOST_ACTIVE / 2 } else { Self::MOST_ACTIVE }
+    }
 
     fn permits(task: &Task<Self>, workspace: &Workspace, target: &Target) -> Result<(), Stop> {
         let settings = workspace.settings::<ReviewSettings>()?;
@@ -78,7 +85,7 @@ impl Workflow for Assignment {
         if let Some(next) = line.iter().filter(|other| other.state.is_active()).min_by(|a, b| place(a).cmp(&place(b))) {
             tasks.update(&next.id, |_| ()).await?;
         }
-        progress::conclude(driver, &task).await
+        progress::conclude(driver, &task, &line).await
     }
 }
 
@@ -102,9 +109,10 @@ async fn take_turn(driver: &Driver, task: &Task<Assignment>) -> Result<(), Stop>
         assignment::cancel(&tasks, Cause::NewerCommit, is_outdated).await?;
     }
     let line = work_on(&tasks, repository, number).await?;
-    let must_wait = line.iter().any(|other| other.state.is_active() && place(other) < place(task));
-    progress::show(driver, task, must_wait).await?;
-    if must_wait { Err(Stop::later(WAIT_IN_LINE)) } else { Ok(()) }
+    let ahead = line.iter().filter(|other| other.state.is_active() && place(other) < place(task));
+    let wait = ahead.map(|other| if other.cancel_requested { BRIEF_WAIT } else { WAIT_IN_LINE }).max();
+    progress::show(driver, task, wait.is_some()).await?;
+    wait.map_or(Ok(()), |wait| Err(Stop::later(wait)))
 }
 
 fn place(task: &Task<Assignment>) -> (jiff::Timestamp, &str) {

@@ -1,4 +1,4 @@
-//! A tagged task's one comment, which is posted once and then edited in place.
+//! A task's one comment, which is posted once and then edited in place. An automatic review has one only if it fails.
 
 use pier_codex::{Stop, Task, TaskState};
 use pier_github::{Operation, Written, marked};
@@ -34,9 +34,9 @@ pub async fn show(driver: &Driver, task: &Task<Assignment>, is_in_line: bool) ->
     }
 }
 
-/// Says how the task ended, or asks its question. A task that ended before it had a comment gets none.
-pub async fn conclude(driver: &Driver, task: &Task<Assignment>) -> Result<(), Stop> {
-    if task.work.goal == Goal::Reply || !task.has_begun(WRITE) {
+/// Says how the task ended, or asks its question. `line` is the work on its pull request, newest first.
+pub async fn conclude(driver: &Driver, task: &Task<Assignment>, line: &[Task<Assignment>]) -> Result<(), Stop> {
+    if task.work.goal == Goal::Reply || !(task.has_begun(WRITE) || is_new_failure(task, line)) {
         return Ok(());
     }
     let detail = match task.state {
@@ -54,6 +54,14 @@ pub async fn conclude(driver: &Driver, task: &Task<Assignment>) -> Result<(), St
         },
     };
     write(driver, task, &format!("{}\n\n{detail}", headline(task))).await
+}
+
+/// Silence would pass for a review without findings. But a fault that lasts is not told again at every push.
+fn is_new_failure(task: &Task<Assignment>, line: &[Task<Assignment>]) -> bool {
+    let code = |task: &Task<Assignment>| task.error.as_ref().map(|error| error.code.clone());
+    let mut earlier = line.iter().filter(|other| other.id < task.id && other.work.goal.is_automatic());
+    let last = earlier.find(|other| matches!(other.state, TaskState::Succeeded | TaskState::Failed));
+    task.work.goal.is_automatic() && task.state == TaskState::Failed && last.and_then(code) != code(task)
 }
 
 /// What the task is and how it stands, in one line.

@@ -7,7 +7,7 @@ use tokio_postgres::{Client, Row};
 
 use super::failure::Failure;
 use super::server::Server;
-use crate::inspection::{DEPLOYMENT, SECTIONS};
+use crate::inspection::{DEPLOYMENT, SECTIONS, TEAM_SECTIONS};
 use crate::{Inspection, StoreError};
 
 const STANDING: &str = "SELECT to_regclass('schema_versions') IS NOT NULL,
@@ -31,6 +31,7 @@ async fn read(client: &Client, section: &str) -> Result<Inspection, Failure> {
     if found.has_settings() {
         found.deployment = pairs(client.query(DEPLOYMENT, &[]).await?)?;
         found.sections = pairs(client.query(SECTIONS, &[&section]).await?)?;
+        found.team_sections = pairs(client.query(TEAM_SECTIONS, &[]).await?)?;
     }
     Ok(found)
 }

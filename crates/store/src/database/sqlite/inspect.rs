@@ -9,7 +9,7 @@ use std::time::Duration;
 use rusqlite::{Connection, OpenFlags, Params};
 
 use super::FILE_NAME;
-use crate::inspection::{DEPLOYMENT, SECTIONS};
+use crate::inspection::{DEPLOYMENT, SECTIONS, TEAM_SECTIONS};
 use crate::{Inspection, StoreError};
 
 pub(crate) fn inspect(folder: &Path, section: &str) -> Result<Option<Inspection>, StoreError> {
@@ -28,6 +28,7 @@ pub(crate) fn inspect(folder: &Path, section: &str) -> Result<Option<Inspection>
     if found.has_settings() {
         found.deployment = pairs(&connection, DEPLOYMENT, []).map_err(failed)?;
         found.sections = pairs(&connection, SECTIONS, [section]).map_err(failed)?;
+        found.team_sections = pairs(&connection, TEAM_SECTIONS, []).map_err(failed)?;
     }
     Ok(Some(found))
 }

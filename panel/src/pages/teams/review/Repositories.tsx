@@ -7,6 +7,8 @@ import { Notice } from "../../../parts/states";
 type Candidate = Schemas["ReviewCandidate"];
 type Policy = Schemas["ReviewRepository"];
 
+const DEFAULTS = { autoReview: true, reviewStrangers: false, acceptRequests: true, allowFixes: false };
+
 interface Props {
   candidates: Candidate[];
   chosen: Policy[];
@@ -58,7 +60,7 @@ interface RepositoryProps {
 }
 
 function Repository({ candidate: { id, fullName, isDirect, maintainers }, policy, onChange }: RepositoryProps) {
-  const initial = { id, reviewer: maintainers[0]?.id ?? "", autoReview: true, acceptRequests: true, allowFixes: false };
+  const initial = { id, reviewer: maintainers[0]?.id ?? "", ...DEFAULTS };
   const set = (changes: Partial<Policy>) => onChange({ ...initial, ...policy, ...changes });
   const reviewers = maintainers.map(({ id, name }) => ({ value: id, label: name }));
   if (policy && !maintainers.some(({ id }) => id === policy.reviewer)) {
@@ -78,9 +80,16 @@ function Repository({ candidate: { id, fullName, isDirect, maintainers }, policy
         <Stack gap="sm" pl={32}>
           <Switch
             label="Review automatically"
-            description="Each new commit of a pull request that is not a draft, whoever opened it."
+            description="Each new commit of a pull request that is not a draft, from a collaborator or a linked member."
             checked={policy.autoReview}
-            onChange={(event) => set({ autoReview: event.target.checked })}
+            onChange={(event) => set({ autoReview: event.target.checked, reviewStrangers: false })}
+          />
+          <Switch
+            label="Include strangers"
+            description="In a public repository, anyone can then spend the workspace's budget. Set a monthly one first."
+            checked={policy.reviewStrangers}
+            disabled={!policy.autoReview}
+            onChange={(event) => set({ reviewStrangers: event.target.checked })}
           />
           <NativeSelect
             label="Reviewer"
