@@ -4,6 +4,10 @@ use pier_testkit::{Answer, BotApi, Fault, HttpRequest, ScriptedModel, Seen, Turn
 use serde_json::{Value, json};
 
 use crate::caller::{Caller, PASSWORD};
+use crate::cloudflare::oauth;
+use crate::cloudflare::stand_in::{self as cloudflare, Cloudflare};
+use crate::code_truth::{Admin, search};
+use crate::github::{GithubStandIn, REPO, REPO_ID};
 use crate::home::{PIER, finish};
 use crate::team::{Person, Team, obedient};
 
@@ -96,6 +100,39 @@ async fn mistakes(team: &Team, base: &str, echo: &WebServer) -> Vec<Value> {
     replies.into_iter().map(|reply| reply.body).collect()
 }
 
+/// Connects GitHub and Cloudflare, and has both serve and fail. Gives the replies, and a part of each credential.
+async fn use_team_builtins(team: &Team) -> (Vec<Value>, Vec<String>) {
+    let (github, by_token) = tokio::join!(GithubStandIn::start(), Cloudflare::connected(team));
+    let app = ["clientSecret", "webhookSecret", "privateKey"].map(|name| github.about["app"][name].as_str().unwrap());
+    github.connect(team).await;
+    let recital = format!("keep {} {}", app.join(" "), cloudflare::TOKEN);
+    let mut replies = vec![team.ann.say(&recital).await];
+
+    let committed = json!({ "files": { "notes.txt": format!("hook {} {}", app[1], cloudflare::TOKEN) } });
+    github.call("commit", committed).await;
+    let code_truth = Admin::of(team, &team.base);
+    code_truth.enable(&github, &[REPO]).await;
+    github.call("fault", json!({ "operation": "repos/download-tarball-archive", "drop": true })).await;
+    replies.extend([code_truth.sync().await, code_truth.sync().await]);
+    let found = search(&team.ann, REPO, "hook").await;
+    assert_eq!(found["result"][0]["text"], "hook [redacted] [redacted]");
+    github.call("fault", json!({ "operation": "issues/create", "drop": true })).await;
+    let issue = json!({ "repositoryId": REPO_ID, "title": "A", "body": "" });
+    replies.push(team.ann.approve(&team.ann.propose("propose_github_issue", issue).await).await.ok());
+
+    by_token.fault("dns.records.create", json!({ "drop": true })).await;
+    replies.push(team.ann.approve(&team.ann.propose(cloudflare::PROPOSE, cloudflare::create()).await).await.ok());
+    by_token.disconnect(team).await;
+    let by_oauth = oauth::connected(team, oauth::SHORT).await;
+    oauth::assert_reads(&team.ann).await;
+    replies.extend([by_oauth.view(team).await, team.operator.get(&format!("{}/plugins/github", team.base)).await.ok()]);
+
+    let minted: Vec<String> = serde_json::from_value(github.call("tokens", json!({})).await).unwrap();
+    let of_cloudflare = [cloudflare::TOKEN, "cf-client:", "cf-code-", "cf-access-", "cf-refresh-"];
+    let parts = [app[0], app[1], app[2].lines().nth(3).unwrap()].into_iter().chain(of_cloudflare);
+    (replies, parts.map(str::to_owned).chain(minted).collect())
+}
+
 fn token_of(caller: &Caller, header: &str) -> String {
     caller.headers[header].to_str().unwrap().rsplit([' ', '=']).next().unwrap().to_owned()
 }
@@ -117,6 +154,9 @@ async fn no_secret_reaches_a_log_an_error_a_chat_a_model_or_the_database() {
     let shown = team.ann.call("bash", json!({ "command": command })).await;
     assert!(shown.to_string().contains("[redacted]"), "{shown}");
     replies.extend([shown, team.ann.call("web_search", json!({ "query": "rain" })).await]);
+
+    let (of_builtins, credentials) = use_team_builtins(&team).await;
+    replies.extend(of_builtins);
 
     team.telegram.fail("getUpdates", 1, Fault::DropBefore);
     team.telegram.fail("getUpdates", 1, Fault::Refuse(400, format!("no such bot as {}", BotApi::TOKEN)));
@@ -153,7 +193,8 @@ async fn no_secret_reaches_a_log_an_error_a_chat_a_model_or_the_database() {
     for (place, text) in &places {
         assert!(!text.is_empty(), "{place}");
         let text = text.to_ascii_lowercase();
-        for secret in ["MARKER", PASSWORD, ScriptedModel::API_KEY, bot_token, &issued[0], &issued[1]] {
+        let planted = ["MARKER", PASSWORD, ScriptedModel::API_KEY, bot_token];
+        for secret in planted.into_iter().chain(issued.iter().chain(&credentials).map(String::as_str)) {
             let found = text.match_indices(&secret.to_ascii_lowercase()).map(|(at, _)| &text[at..]).collect::<Vec<_>>();
             leaks.extend(found.into_iter().map(|rest| format!("{place}: {rest:.30}")));
         }

@@ -13,10 +13,12 @@ mod databases;
 mod home;
 #[cfg(target_os = "linux")]
 mod leaks;
+mod postgres;
 mod runner;
 mod scripted_codex;
 mod stand_in;
 mod team;
+mod unattended;
 mod writes;
 
 mod cloudflare;

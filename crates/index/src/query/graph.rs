@@ -40,9 +40,15 @@ impl<'a> View<'a> {
     /// What these symbols, and those inside them, call elsewhere in the repository.
     pub fn callees(&self, ids: &[u32]) -> Vec<Edge<'a>> {
         let calls = ids.iter().flat_map(|&id| {
-            let symbol = self.symbol(id);
-            let calls = self.calls[self.file_of(symbol).calls.range()].iter();
-            calls.filter(move |call| call.to != NONE && (symbol.first_line..=symbol.last_line).contains(&call.line))
+            let (symbol, file) = (self.symbol(id), self.file_of(self.symbol(id)));
+            let on_its_lines = move |call: &&CallRow| (symbol.first_line..=symbol.last_line).contains(&call.line);
+            // Others may share its lines. A variable does not always enclose its value.
+            let is_its_own = move |call: &&CallRow| {
+                let from = (call.from != NONE).then(|| self.symbol(file.symbols.start + call.from));
+                std::iter::successors(from, |inner| self.parent(inner)).any(|it| std::ptr::eq(it, symbol))
+                    || (call.from == symbol.parent && !symbol.kind().runs())
+            };
+            self.calls[file.calls.range()].iter().filter(|call| call.to != NONE).filter(on_its_lines).filter(is_its_own)
         });
         let callees = calls.map(|call| {
             let (callee, by_name) = (self.symbol(call.to), call.link != CallRow::RESOLVED);

@@ -1,9 +1,10 @@
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::Read;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-use ignore::WalkBuilder;
+use ignore::{DirEntry, WalkBuilder};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::git;
@@ -12,17 +13,18 @@ use crate::limits::MAX_PATH_DEPTH;
 use crate::progress::Watch;
 use crate::{IndexError, Revision};
 
-/// A working folder's files, less those that git ignores.
+/// A working folder's files, less those that git ignores and does not track.
 pub struct Listing {
     root: PathBuf,
-    entries: Vec<(PathBuf, std::fs::Metadata)>,
+    entries: BTreeMap<PathBuf, std::fs::Metadata>,
     pub revision: Revision,
     pub fingerprint: u64,
 }
 
 /// `.env` and its variants, which hold secrets even where nothing ignores them.
 fn holds_secrets(name: &str) -> bool {
-    (name == ".env" || name.starts_with(".env.")) && !name.ends_with(".example") && !name.ends_with(".sample")
+    let is_pattern = [".example", ".sample", ".template"].iter().any(|ending| name.ends_with(ending));
+    (name.ends_with(".env") || name.starts_with(".env.") || name == ".envrc") && !is_pattern
 }
 
 /// Lists `root`, leaving out the `index` if it lies inside.
@@ -33,22 +35,30 @@ pub fn list(root: &Path, index: &Path, watch: Watch) -> Result<Listing, IndexErr
     let in_git = root.ancestors().any(|folder| folder.join(".git").exists());
     let mut walk = WalkBuilder::new(&root);
     walk.hidden(false).parents(in_git).require_git(in_git).max_depth(Some(MAX_PATH_DEPTH));
-    walk.sort_by_file_name(Ord::cmp).filter_entry(move |entry| entry.file_name() != ".git" && entry.path() != index);
+    walk.filter_entry(move |entry| entry.file_name() != ".git" && entry.path() != index);
 
-    let (mut entries, mut hash) = (Vec::new(), Xxh3::new());
+    let tracked = if in_git { git::tracked_though_ignored(&root, watch).unwrap_or_default() } else { Vec::new() };
+    // A folder on the way may have become a link since git saw it.
+    let tracked = tracked.into_iter().map(|path| root.join(path));
+    let tracked = tracked.filter(|path| path.canonicalize().is_ok_and(|real| real == *path));
+    let mut entries = BTreeMap::new();
     // What cannot be read, or has just been removed, is not there.
-    for entry in walk.build().flatten() {
+    for path in walk.build().flatten().map(DirEntry::into_path).chain(tracked) {
         watch.check()?;
-        let Some(about) = entry.metadata().ok().filter(|about| !about.is_dir()) else { continue };
-        hash.update(entry.path().as_os_str().as_encoded_bytes());
+        if let Some(about) = path.symlink_metadata().ok().filter(|about| !about.is_dir()) {
+            entries.insert(path, about);
+            check_file_count(entries.len() as u64)?;
+        }
+    }
+    let mut hash = Xxh3::new();
+    for (path, about) in &entries {
+        hash.update(path.as_os_str().as_encoded_bytes());
         hash.update(bytemuck::cast_slice(&[
             about.size() as i64,
             about.ino() as i64,
             about.ctime(),
             about.ctime_nsec(),
         ]));
-        entries.push((entry.into_path(), about));
-        check_file_count(entries.len() as u64)?;
     }
     let fingerprint = hash.digest();
     let revision = in_git.then(|| git::checked_out(&root, watch).ok()).flatten();

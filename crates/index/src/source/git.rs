@@ -13,6 +13,7 @@ use crate::{IndexError, Revision, words};
 
 /// Overrides the repository's `.gitattributes`, which could hide files from the archive or pass them to a filter.
 const VERBATIM: &str = "* -export-ignore -export-subst -filter -text -ident -working-tree-encoding\n";
+const MAX_PRINTED_BYTES: u64 = 16 << 20;
 
 fn git(folder: &Path, protocols: &str) -> Command {
     let mut git = Command::new("git");
@@ -54,7 +55,7 @@ fn run(git: &mut Command, check: impl Fn() -> Result<(), IndexError>) -> Result<
     };
     let (mut file, mut bytes) = (if status.success() { out } else { errors }, Vec::new());
     file.rewind()?;
-    file.take(1 << 16).read_to_end(&mut bytes)?;
+    file.take(MAX_PRINTED_BYTES).read_to_end(&mut bytes)?;
     let text = String::from_utf8_lossy(&bytes);
     if status.success() {
         return Ok(text.into_owned());
@@ -74,6 +75,12 @@ pub fn checked_out(folder: &Path, watch: Watch) -> Result<Revision, IndexError> 
     let printed = run(git(folder, "none").args(["rev-parse", "HEAD", "--abbrev-ref", "HEAD"]), || watch.check())?;
     let (commit, branch) = printed.trim().split_once('\n').unwrap_or((printed.trim(), ""));
     Ok(Revision { branch: branch.into(), commit: commit.into() })
+}
+
+/// The files below `folder` that were added in spite of an ignore rule, or before it.
+pub fn tracked_though_ignored(folder: &Path, watch: Watch) -> Result<Vec<String>, IndexError> {
+    let arguments = ["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"];
+    Ok(run(git(folder, "none").args(arguments), || watch.check())?.split_terminator('\0').map(Into::into).collect())
 }
 
 pub struct Remote<'a> {

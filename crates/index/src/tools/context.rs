@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::output::{Reply, fit, with_text};
+use super::output::{Reply, fit, shorten_lines, with_text};
 use crate::CallError;
 use crate::format::FileRow;
 use crate::query::graph::Edge;
@@ -16,6 +16,7 @@ const PIECES_PER_FILE: usize = 3;
 const BODY_LINES: u32 = 60;
 const COMMENT_LINES: u32 = 8;
 const LINES_AROUND_TEXT: u32 = 6;
+const LONGEST_LINE: usize = 300;
 const EDGES: usize = 5;
 
 #[derive(Debug, Deserialize)]
@@ -94,11 +95,6 @@ impl Piece<'_> {
                 }
             }
         }
-        // One minified line would use up the whole result.
-        for line in reply.numbered(self.file, self.lines.clone()).lines() {
-            let shown = crate::words::clip(line, 300);
-            let _ = write!(text, "\n{shown}{}", if shown.len() < line.len() { "…" } else { "" });
-        }
-        text + "\n"
+        text + "\n" + &shorten_lines(&reply.numbered(self.file, self.lines.clone()), LONGEST_LINE)
     }
 }

@@ -34,6 +34,12 @@ pub fn cut(text: &str, most: usize) -> &str {
     if part.len() == text.len() { text } else { part.rfind('\n').map_or(part, |newline| &part[..=newline]) }
 }
 
+/// Ends each line at `most` characters, since one minified line would use up the whole result.
+pub fn shorten_lines(text: &str, most: usize) -> String {
+    let shorten = |line| [clip(line, most), if clip(line, most).len() < line.len() { "…\n" } else { "\n" }];
+    text.lines().flat_map(shorten).collect()
+}
+
 /// Sets `result[key]` to as much of `text` as `most` allows, and says whether that is all.
 pub fn with_text(mut result: Value, key: &str, text: &str, most: usize) -> Value {
     let shown = cut(text, most);
@@ -86,6 +92,7 @@ impl<'a> Reply<'a> {
             let paths = self.view.files.iter().map(|file| self.view.path(file));
             let alike: Vec<_> = paths.filter(|it| crate::path::name(it) == crate::path::name(path)).take(5).collect();
             let hint = match alike.is_empty() {
+                _ if !self.view.files_in(path).is_empty() => "It is a folder: try get_file_tree.".to_owned(),
                 true => "Links, binary files and files over 1 MiB are left out.".to_owned(),
                 false => format!("These have that name: {}", alike.join(", ")),
             };

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::output::{Reply, fit, with_text};
+use super::output::{Reply, fit, shorten_lines, with_text};
 use crate::CallError;
 use crate::format::Kind;
 use crate::query::graph::Edge;
@@ -12,6 +12,7 @@ use crate::words::clip;
 
 const MAX_EDGES: usize = 25;
 const MAX_NAMESAKES: usize = 10;
+const LONGEST_LINE: usize = 2_000;
 
 #[derive(Debug, Deserialize)]
 pub struct Search {
@@ -107,7 +108,8 @@ impl Source {
         let (shown, others): (Vec<_>, Vec<_>) = named.partition(|&id| place(id) == place(best));
         let symbols = shown.iter().map(|&id| view.symbol(id));
         let source: Vec<_> = symbols.map(|it| reply.numbered(view.file_of(it), reply.extent(it))).collect();
-        let source = source.join("\n");
+        let whole = source.join("\n");
+        let source = shorten_lines(&whole, LONGEST_LINE);
 
         let (callers, callees) = (view.callers(&shown), view.callees(&shown));
         let edges = |edges: &[Edge]| edges.iter().take(MAX_EDGES).map(|it| edge(reply, it)).collect::<Vec<_>>();
@@ -123,6 +125,7 @@ impl Source {
                 "callees": some(&some_callees, room / 4),
                 "calleeCount": callees.len(),
                 "otherDefinitions": some(&others, room / 8),
+                "truncated": source != whole,
             });
             with_text(result, "source", &source, room.min(self.max_characters))
         })

@@ -63,6 +63,27 @@ fn a_folder_is_indexed_as_it_is_now_without_links_secrets_or_ignored_files() {
 }
 
 #[test]
+fn what_git_tracks_is_indexed_whatever_ignores_it_but_never_through_a_link() {
+    let repo = Repo::empty();
+    let work = checkout(&repo);
+    for file in ["lib/kept.py", "lib/gone.py", "moved/outside.txt", "lib/.envrc", "lib/live.env", "lib/.env.template"] {
+        fs::create_dir_all(work.join(file).parent().unwrap()).unwrap();
+        fs::write(work.join(file), "pass").unwrap();
+    }
+    commit(&work);
+    fs::write(work.join(".gitignore"), "*\n").unwrap();
+    fs::write(work.join("lib/untracked.py"), "pass").unwrap();
+    fs::remove_file(work.join("lib/gone.py")).unwrap();
+    fs::remove_dir_all(work.join("moved")).unwrap();
+    symlink("..", work.join("moved")).unwrap();
+
+    repo.index.build_from_folder(&work, &Progress::default()).unwrap();
+    assert_eq!(repo.tree(), ".gitattributes\n.gitignore\na.py\nlib/\n  .env.template\n  kept.py\n");
+    repo.index.build_from_folder(&work.join("lib"), &Progress::default()).unwrap();
+    assert_eq!(repo.tree(), ".env.template\nkept.py\n");
+}
+
+#[test]
 fn a_url_is_indexed_at_its_default_branch() {
     let repo = Repo::empty();
     let work = checkout(&repo);

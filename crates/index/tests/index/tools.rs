@@ -173,3 +173,28 @@ fn results_that_are_cut_stay_valid_and_keep_their_commit() {
     let parsed: Value = serde_json::from_str(&list).unwrap();
     assert!(list.len() <= MAX_RESULT_BYTES && parsed["targets"].as_array().unwrap().len() == 12);
 }
+
+#[test]
+fn definitions_that_share_a_line_keep_their_own_callees() {
+    let script =
+        "function a() { x() } function b() { y() } class C { m() { x() } } a();\nfunction x() {}\nfunction y() {}\n";
+    let repo = Repo::of(&[("a.js", script), ("D.java", "class D { int n = count();\nint count() { return 1; } }")]);
+    assert_eq!(repo.edges("a", "callees"), ["x a.js:2"]);
+    assert_eq!(repo.edges("b", "callees"), ["y a.js:3"]);
+    assert_eq!(repo.edges("C.m", "callees"), ["x a.js:2"]);
+    assert_eq!(repo.edges("D.n", "callees"), ["D.count D.java:2"]);
+}
+
+#[test]
+fn one_long_line_does_not_hide_the_rest_of_a_definition() {
+    let source = format!("def load():\n  data = '{}'\n{}  return data\n", "y".repeat(30_000), "  pass\n".repeat(50));
+    let repo = Repo::of(&[("lib/a.py", source)]);
+    let result = repo.call("get_symbol_source", json!({ "symbol": "load" }));
+    let shown = text(&result["source"]);
+    assert!(
+        shown.contains("y…\n3\t") && shown.ends_with("53\t  return data\n") && result["truncated"] == true,
+        "{result}"
+    );
+    let folder = repo.try_call("get_file_excerpt", json!({ "file": "lib" })).unwrap_err();
+    assert!(folder.message.contains("It is a folder"), "{folder}");
+}

@@ -33,7 +33,7 @@ impl ActionKind for CloudflareAction {
     }
 
     fn destination(&self, workspace: &Workspace) -> Option<String> {
-        settings::enabled(workspace).map(|settings| format!("{} {}", settings.value.account_id, settings.revision))
+        settings::grant(workspace)
     }
 
     fn permits(&self, member: &Actor) -> bool {

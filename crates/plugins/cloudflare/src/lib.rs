@@ -42,8 +42,8 @@ impl TeamPlugin for Cloudflare {
         settings::enabled(workspace).is_some()
     }
 
-    fn tools(&self, _: &Workspace) -> Vec<Arc<dyn TeamTool>> {
-        vec![Arc::new(query::QueryTool(self.http.clone()))]
+    fn tools(&self, workspace: &Workspace) -> Vec<Arc<dyn TeamTool>> {
+        vec![Arc::new(query::QueryTool { http: self.http.clone(), grant: settings::grant(workspace) })]
     }
 
     fn action_kinds(&self) -> Vec<Arc<dyn ActionKind>> {

@@ -21,7 +21,10 @@ const PAGE_SIZE: u64 = 20;
 /// Cloudflare has refused larger pages of projects.
 const PROJECTS_PAGE_SIZE: u64 = 10;
 
-pub struct QueryTool(pub Arc<Http>);
+pub struct QueryTool {
+    pub http: Arc<Http>,
+    pub grant: Option<String>,
+}
 
 #[derive(Deserialize)]
 #[serde(tag = "resource", rename_all = "snake_case", rename_all_fields = "camelCase")]
@@ -65,8 +68,12 @@ impl TeamTool for QueryTool {
         fault::OF_TOOLS
     }
 
+    fn grant(&self) -> Option<String> {
+        self.grant.clone()
+    }
+
     async fn run(&self, caller: &Caller, arguments: Value) -> Result<Value, ToolFault> {
-        let session = Session::of_caller(&self.0, caller)?;
+        let session = Session::of_caller(&self.http, caller)?;
         let query = Query::deserialize(&arguments).map_err(Fault::invalid)?;
         let mut answer = query.answer(&session, arguments["page"].as_u64().unwrap_or(1)).await?;
         answer["resource"] = arguments["resource"].clone();

@@ -1,10 +1,8 @@
 //! What an operator sets for a workspace. The credentials lie beside it, sealed.
 
-use pier_model::is_loopback;
-use pier_service::team::Settings;
+use pier_service::team::{Settings, base_url};
 use pier_service::{Revised, ServiceError, Workspace};
 use serde::{Deserialize, Serialize};
-use url::Url;
 use utoipa::ToSchema;
 
 use crate::names::Id;
@@ -62,6 +60,11 @@ pub fn enabled(workspace: &Workspace) -> Option<Revised<CloudflareSettings>> {
     workspace.settings::<CloudflareSettings>().ok().filter(|settings| settings.value.enabled)
 }
 
+/// Names what the workspace may reach now. Every save changes it.
+pub fn grant(workspace: &Workspace) -> Option<String> {
+    enabled(workspace).map(|settings| format!("{} {}", settings.value.account_id, settings.revision))
+}
+
 pub fn sealed<'a>(workspace: &'a Workspace, name: &str) -> Option<&'a str> {
     workspace.sealed::<CloudflareSettings>(name)
 }
@@ -109,19 +112,4 @@ impl CloudflareSettings {
 /// Fit for a header or a list with spaces.
 pub fn is_word(text: &str, longest: usize) -> bool {
     (1..=longest).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_graphic())
-}
-
-/// Whether a secret may be sent there.
-pub fn is_confidential(url: &Url) -> bool {
-    url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url))
-}
-
-fn base_url(field: &str, text: &str) -> Result<String, ServiceError> {
-    let is_plain = |url: &Url| {
-        url.username().is_empty() && url.password().is_none() && url.query().is_none() && url.fragment().is_none()
-    };
-    let url = Url::parse(text).ok().filter(|url| text.len() <= 2048 && is_confidential(url) && is_plain(url));
-    let rule = "give an https:// URL, or http:// on loopback, without credentials or a query";
-    url.map(|url| url.as_str().trim_end_matches('/').to_owned())
-        .ok_or_else(|| ServiceError::invalid(format!("{field}: {rule}")))
 }

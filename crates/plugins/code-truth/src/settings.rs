@@ -1,8 +1,8 @@
 //! What an operator says about a workspace's repositories, and the rules for it.
 
-use pier_github::{Connection, base_url};
+use pier_github::Connection;
 use pier_index::MAX_TARGETS;
-use pier_service::team::Settings;
+use pier_service::team::{Settings, base_url};
 use pier_service::{ServiceError, Workspace, token};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -52,7 +52,7 @@ impl CodeTruthSettings {
     /// Also gives each URL its plain form, and each repository its id.
     pub fn check(&mut self, workspace: &Workspace) -> Result<(), ServiceError> {
         for (field, url) in [("webUrl", &mut self.web_url), ("apiUrl", &mut self.api_url)] {
-            *url = base_url(field, url.trim())?.as_str().trim_end_matches('/').to_owned();
+            *url = base_url(field, url.trim())?;
         }
         if self.repositories.len() > MAX_TARGETS {
             return Err(ServiceError::invalid(format!("a workspace can index at most {MAX_TARGETS} repositories")));

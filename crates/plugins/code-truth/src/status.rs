@@ -120,7 +120,13 @@ impl CodeTruthFailure {
 
     /// Whether GitHub has said that the code is no longer the workspace's to read.
     pub fn ends_access(&self) -> bool {
-        matches!(&*self.code, "github_access_denied" | "github_installation_unavailable" | "github_not_found")
+        matches!(
+            &*self.code,
+            "github_access_denied"
+                | "github_installation_unavailable"
+                | "github_app_permissions_missing"
+                | "github_not_found"
+        )
     }
 }
 

@@ -20,7 +20,6 @@ use utoipa_axum::router::OpenApiRouter;
 pub use accounts::{Account, account_of, member_of};
 pub use client::{Access, FAULTS, Github, GithubError, Issue, Operation, Permission, Written, marked, marker, segment};
 pub use connection::{Connection, Repository, webhook_path};
-pub use routes::site::base_url;
 
 static DECLARATION: Declaration = Declaration {
     name: "github",

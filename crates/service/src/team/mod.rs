@@ -4,6 +4,7 @@ mod caller;
 mod handshake;
 mod jobs;
 mod notices;
+mod outside;
 mod plugin;
 mod records;
 mod settings;
@@ -25,6 +26,7 @@ pub use caller::{Caller, Origin, Said};
 pub use handshake::{Handshake, Returned};
 pub use jobs::Job;
 pub use notices::Notice;
+pub use outside::{Outside, base_url, is_confidential};
 pub(crate) use plugin::TeamsPlugin;
 pub use records::{Batch, Record, Records, Stored};
 pub(crate) use settings::Sections;
@@ -98,6 +100,11 @@ pub trait TeamTool: Send + Sync {
     /// Further codes, whose details the model reads too, so that it can mend its arguments.
     fn explained_faults(&self) -> &'static [&'static str] {
         &[]
+    }
+
+    /// Names the grant that it reads by. Once it has another, or is not offered, the model is not shown its old results.
+    fn grant(&self) -> Option<String> {
+        None
     }
 
     /// The model reads a string as it is, and anything else as JSON. A call that a crash cut off is run again.

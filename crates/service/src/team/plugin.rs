@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use pier_core::{
-    Control, Fault, FaultCode, Host, Instance, Plugin, PluginError, Problem, Prompt, Replay, TOOL_FAILED, ToolFault,
-    ToolInvocation, ToolOutput, ToolSpec,
+    Control, Fault, FaultCode, Host, Instance, ModelInput, Plugin, PluginError, Problem, Prompt, Replay, TOOL_FAILED,
+    ToolFault, ToolInvocation, ToolOutput, ToolSpec,
 };
-use pier_model::{Content, CustomMessage, Message};
+use pier_model::{Content, CustomMessage, Message, Part, ToolResultMessage};
 use serde_json::{Value, json};
 
 use super::{Caller, TeamPlugin, TeamTool, is_on};
@@ -16,6 +16,9 @@ use crate::{ErrorKind, Service, ServiceError, WeakService, Workspace};
 
 const NOTICE_TYPE: &str = "task_notice";
 const NOTICE_NOTE: &str = include_str!("../../prompts/task_notice.md");
+/// In a result's details.
+const GRANT: &str = "readByGrant";
+const WITHDRAWN: &str = "result_withdrawn: the operator has changed the settings since this was read. Ask again.";
 /// How many of a thread's latest notices it can still be told of.
 const REMEMBERED: usize = 20;
 
@@ -82,13 +85,26 @@ impl Instance for ThreadTeams {
         })
     }
 
+    async fn before_request(&self, input: &mut ModelInput) {
+        for message in &mut input.messages {
+            if let Message::ToolResult(result) = &**message
+                && let Some(grant) = result.details.as_ref().and_then(|details| details[GRANT].as_str())
+                && self.tool(&result.tool_name).and_then(|tool| tool.grant()).as_deref() != Some(grant)
+            {
+                let content = vec![Part::text(WITHDRAWN)];
+                *message =
+                    Arc::new(Message::ToolResult(ToolResultMessage { content, is_error: true, ..result.clone() }));
+            }
+        }
+    }
+
     async fn run_tool(&self, call: ToolInvocation) -> ToolOutput {
         let (name, cancel) = (call.name.clone(), call.cancel.clone());
-        let Some((_, tool)) = self.offer.tools.iter().find(|(spec, _)| spec.tool.name == name) else {
-            return ToolOutput::error(TOOL_FAILED);
-        };
-        match cancel.run_until_cancelled(self.run(&**tool, call)).await {
-            Some(Ok(text)) => ToolOutput::text(text),
+        let Some(tool) = self.tool(&name) else { return ToolOutput::error(TOOL_FAILED) };
+        match cancel.run_until_cancelled(self.run(tool, call)).await {
+            Some(Ok(text)) => {
+                ToolOutput { details: tool.grant().map(|grant| json!({ GRANT: grant })), ..ToolOutput::text(text) }
+            }
             Some(Err(fault)) if tool.explained_faults().contains(&fault.code) => ToolOutput::error(fault.to_string()),
             Some(Err(ToolFault { code, .. })) if code == "access_denied" || tool.faults().contains(&code) => {
                 ToolOutput::error(code)
@@ -103,6 +119,10 @@ impl Instance for ThreadTeams {
 }
 
 impl ThreadTeams {
+    fn tool(&self, name: &str) -> Option<&dyn TeamTool> {
+        self.offer.tools.iter().find(|(spec, _)| spec.tool.name == name).map(|(_, tool)| tool.as_ref())
+    }
+
     async fn run(&self, tool: &dyn TeamTool, call: ToolInvocation) -> Result<String, ToolFault> {
         let mut caller = Caller::of(&self.offer.service, &*self.host, call.key.as_ref()).await?;
         if call.key.is_none() {

@@ -1,8 +1,8 @@
 //! Cloudflare through the real binary, against the stand-in in `crates/testkit/cloudflare`.
 
 mod changes;
-mod oauth;
+pub mod oauth;
 mod queries;
 mod settings;
-mod stand_in;
+pub mod stand_in;
 mod writes;

@@ -1,3 +1,11 @@
+use std::sync::Arc;
+
+use jiff::{SignedDuration, Timestamp};
+use pier_config::{Env, Paths, Secrets};
+use pier_service::team::Settings;
+use pier_service::{Config, Service};
+use pier_store::Store;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::stand_in::{COM, Cloudflare, PROPOSE, QUERY, code, create, path};
@@ -5,7 +13,7 @@ use crate::caller::{Caller, PASSWORD};
 use crate::team::{Person, Team, eventually};
 
 /// Within the minute before its expiry, so that its first use renews it.
-const SHORT: u32 = 50;
+pub const SHORT: u32 = 50;
 const LONG: u32 = 3600;
 
 async fn configured(team: &Team) -> Cloudflare {
@@ -13,13 +21,14 @@ async fn configured(team: &Team) -> Cloudflare {
     let client = json!({
         "authMethod": "oauth", "clientId": "pier-client", "clientSecret": "cf-client:secret+Hq4n/7Bd2Xs", "zoneIds": [COM],
         "scopes": ["account.read", "zone.read", "dns.read", "dns.write"],
+        "apiUrl": cloudflare.about["apiUrl"], "oauthUrl": cloudflare.about["oauthUrl"],
     });
     cloudflare.save(team, client).await.ok();
     cloudflare
 }
 
 /// Connected, with a first token that lasts this long.
-async fn connected(team: &Team, seconds: u32) -> Cloudflare {
+pub async fn connected(team: &Team, seconds: u32) -> Cloudflare {
     let cloudflare = configured(team).await;
     cloudflare.call("setOauth", json!({ "lifetimeSeconds": seconds })).await;
     assert_eq!(connect(team, &cloudflare).await, "connected");
@@ -47,13 +56,32 @@ async fn zones(person: &Person) -> Value {
     person.call(QUERY, json!({ "resource": "zones" })).await
 }
 
-async fn assert_reads(person: &Person) {
+pub async fn assert_reads(person: &Person) {
     let zones = zones(person).await;
     assert_eq!(zones["result"][0]["name"], "example.com", "{zones}");
 }
 
-async fn renewals(cloudflare: &Cloudflare) -> usize {
+pub async fn renewals(cloudflare: &Cloudflare) -> usize {
     cloudflare.requests("oauth.token").await.iter().filter(|request| request["grant"] == "refresh_token").count()
+}
+
+/// Makes the stored reservation this many seconds old, as another process on the same data folder.
+async fn age_reservation(team: &Team, seconds: i64) {
+    #[derive(Default, Serialize, Deserialize)]
+    struct Section;
+    impl Settings for Section {
+        const PLUGIN: &'static str = "cloudflare";
+    }
+    let env = Arc::new(Env::from_iter([("HOME", team.home.path("").to_str().unwrap())]));
+    let paths = Paths::from_env(&env).unwrap();
+    let (store, secrets) = (Store::open(&paths.data).unwrap(), Secrets::default());
+    let config = Config { env, paths, secrets, store, guest_command: Default::default() };
+    let service = Service::open(config).await.unwrap();
+    let workspace = service.workspaces.snapshot(&team.id).await.unwrap();
+    let held = workspace.sealed::<Section>("grant").filter(|grant| grant.contains("reserved_at")).unwrap();
+    let aged = json!({ "reserved_at": Timestamp::now() - SignedDuration::from_secs(seconds) }).to_string();
+    assert!(service.team().renew::<Section>(&team.id, ("grant", held), &[("grant", Some(&aged))]).await.unwrap());
+    service.close().await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -174,8 +202,13 @@ async fn a_crash_during_a_renewal_ends_in_a_reconnect() {
     team.chat(&team.bob, &format!("call {QUERY} {}", json!({ "resource": "zones" })));
     cloudflare.until_held().await;
     team.restart().await;
-    let has_lapsed = async || (cloudflare.view(&team).await["connection"] == "reconnect_required").then_some(());
-    eventually("the reservation to lapse", has_lapsed).await;
+    let is_pending = async || {
+        age_reservation(&team, 18).await;
+        (code(zones(&team.ann).await) == "cloudflare_refresh_pending").then_some(())
+    };
+    eventually("a call before the reservation lapses", is_pending).await;
+    age_reservation(&team, 31).await;
+    assert_eq!(cloudflare.view(&team).await["connection"], "reconnect_required");
     assert_eq!(code(zones(&team.ann).await), "cloudflare_reconnect_required");
     assert_eq!(renewals(&cloudflare).await, 1);
 }

@@ -1,3 +1,4 @@
+use pier_testkit::Turn;
 use serde_json::{Value, json};
 
 use super::stand_in::{COM, Cloudflare, NET, ORG, PROPOSE, QUERY, RECORD, TOKEN, code, purge};
@@ -137,4 +138,29 @@ async fn a_result_is_withheld_if_the_grant_goes_while_it_is_read() {
     assert_eq!(run["state"], "failed", "{run}");
     team.bob.say("and now?").await;
     assert!(team.home.model.requests().iter().all(|it| !it.body.to_string().contains("192.0.2.1")));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn what_was_read_is_withdrawn_from_the_model_with_the_grant() {
+    let team = Team::start().await;
+    let cloudflare = Cloudflare::connected(&team).await;
+    let results_at_next_turn = async || {
+        team.bob.say("and now?").await;
+        let turns = team.home.model.requests().pop().unwrap().turns.into_iter();
+        let results = turns.filter_map(|turn| if let Turn::ToolResult { text, .. } = turn { Some(text) } else { None });
+        let show = |text: String| if text.contains("192.0.2.1") { "record".into() } else { code(text.into()) };
+        results.map(show).collect::<Vec<String>>()
+    };
+    team.bob.call(QUERY, records(COM)).await;
+    team.restart().await;
+    assert_eq!(results_at_next_turn().await, ["record"]);
+
+    cloudflare.save(&team, json!({ "zoneIds": [ORG] })).await.ok();
+    assert_eq!(results_at_next_turn().await, ["result_withdrawn"]);
+
+    cloudflare.save(&team, json!({ "zoneIds": [COM] })).await.ok();
+    team.bob.call(QUERY, records(COM)).await;
+    assert_eq!(results_at_next_turn().await, ["result_withdrawn", "record"]);
+    cloudflare.disconnect(&team).await;
+    assert_eq!(results_at_next_turn().await, ["result_withdrawn"; 2]);
 }

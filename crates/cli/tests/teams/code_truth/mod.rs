@@ -14,13 +14,13 @@ const SOURCE: &str =
     "export function weighAnchor() {\n  return 1;\n}\n\nexport function sail() {\n  weighAnchor();\n}\n";
 
 /// A workspace's routes of Code Truth's, as its operator calls them.
-struct Admin<'a> {
+pub struct Admin<'a> {
     operator: &'a Caller,
     path: String,
 }
 
 impl<'a> Admin<'a> {
-    fn of(team: &'a Team, base: &str) -> Self {
+    pub fn of(team: &'a Team, base: &str) -> Self {
         Self { operator: &team.operator, path: format!("{base}/plugins/code-truth") }
     }
 
@@ -29,7 +29,7 @@ impl<'a> Admin<'a> {
         self.operator.put(&self.path, json!({ "revision": revision, "value": value })).await
     }
 
-    async fn enable(&self, github: &GithubStandIn, names: &[&str]) {
+    pub async fn enable(&self, github: &GithubStandIn, names: &[&str]) {
         let repository = |name| json!({ "url": format!("{}/{name}", github.web_url), "description": "The ship." });
         let repositories: Vec<_> = names.iter().map(repository).collect();
         let (web, api) = (&github.web_url, &github.api_url);
@@ -46,7 +46,7 @@ impl<'a> Admin<'a> {
             .await
     }
 
-    async fn sync(&self) -> Value {
+    pub async fn sync(&self) -> Value {
         self.status(json!({ "sync": true })).await;
         self.settled().await
     }
@@ -62,7 +62,7 @@ async fn start() -> (Team, GithubStandIn, Value) {
     (team, github, commit)
 }
 
-async fn search(person: &Person, target: &str, query: &str) -> Value {
+pub async fn search(person: &Person, target: &str, query: &str) -> Value {
     person.call("search_code", json!({ "target": target, "query": query })).await
 }
 

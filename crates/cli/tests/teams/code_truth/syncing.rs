@@ -77,6 +77,13 @@ async fn an_index_is_out_of_reach_once_the_right_to_read_it_has_gone() {
 
     github.call("setInstallation", json!({ "suspended": false })).await;
     assert_eq!(admin.sync().await["index"]["commit"], commit);
+
+    github.call("setInstallation", json!({ "permissions": { "metadata": "read" } })).await;
+    assert_eq!(admin.sync().await["error"]["code"], "github_app_permissions_missing");
+    assert_starts(&search(&team.bob, REPO, "sail").await, "code_truth_unavailable");
+
+    github.call("setInstallation", json!({ "permissions": { "metadata": "read", "contents": "read" } })).await;
+    assert_eq!(admin.sync().await["index"]["commit"], commit);
     github.choose(&team, &[]).await;
     assert_starts(&search(&team.bob, REPO, "sail").await, "code_truth_unavailable");
 

@@ -204,6 +204,25 @@ async fn a_repository_that_is_taken_away_between_approval_and_submission_gets_no
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn a_pause_between_approval_and_submission_stops_the_issue() {
+    let (team, github) = connected().await;
+    let action = team.ann.propose(TOOL, draft()).await;
+    github.trouble(MINT, Trouble::HoldAfter).await;
+
+    let (reply, ()) = tokio::join!(team.ann.approve(&action), async {
+        github.until_held().await;
+        let path = format!("{}/settings", team.base);
+        let mut settings = team.operator.get(&path).await.ok();
+        settings["value"]["paused"] = true.into();
+        team.operator.put(&path, settings).await.ok();
+        github.call("release", json!({})).await;
+    });
+
+    assert_eq!(outcome(&reply.ok()), ("failed", "workspace_paused"));
+    assert!(github.requests(CREATE).await.is_empty());
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn a_crash_between_the_approval_and_the_request_sends_nothing_afterwards() {
     let (team, github) = connected().await;
     let action = team.ann.propose(TOOL, draft()).await;
@@ -244,6 +263,7 @@ async fn a_bad_draft_is_refused_to_the_model_and_makes_no_proposal() {
         (draft_with("repositoryId", unchosen), "github_repository_not_connected"),
         (draft_with("title", " \n "), "github_issue_text_invalid"),
         (draft_with("body", "pay \u{202e}evil"), "github_issue_text_invalid"),
+        (draft_with("body", "ok\u{e0068}\u{e0069}"), "github_issue_text_invalid"),
         (draft_with("title", "x".repeat(257)), "title"),
         (draft_with("body", "x".repeat(3001)), "body"),
         (draft_with("labels", json!(["bug"])), "labels"),

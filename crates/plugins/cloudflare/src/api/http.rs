@@ -4,9 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use pier_config::Env;
-use pier_model::{http_client, is_loopback};
-use reqwest::{Client, Method, RequestBuilder, StatusCode};
-use tokio::sync::OnceCell;
+use pier_service::team::Outside;
+use reqwest::{Method, RequestBuilder, StatusCode};
 use url::Url;
 
 use crate::fault::{Fault, RESPONSE_TOO_LARGE, UNREACHABLE};
@@ -14,11 +13,7 @@ use crate::fault::{Fault, RESPONSE_TOO_LARGE, UNREACHABLE};
 const PATIENCE: Duration = Duration::from_secs(15);
 const LARGEST_REPLY: usize = 1 << 20;
 
-pub struct Http {
-    env: Arc<Env>,
-    /// By whether the URL is `https`, then by whether it is on loopback. Each is built on first use.
-    clients: [[OnceCell<Client>; 2]; 2],
-}
+pub struct Http(Outside);
 
 /// A request that was not done.
 pub enum Failure {
@@ -38,7 +33,7 @@ impl From<Failure> for Fault {
 
 impl Http {
     pub fn new(env: Arc<Env>) -> Self {
-        Self { env, clients: Default::default() }
+        Self(Outside::new(env))
     }
 
     pub async fn exchange(
@@ -50,12 +45,9 @@ impl Http {
         let unreachable = || Failure::Refused(Fault::new(UNREACHABLE, "Cloudflare cannot be reached"));
         let lost = |_| Failure::Unknown(Fault::new(UNREACHABLE, "Cloudflare's reply did not arrive"));
         let url = Url::parse(url).map_err(|_| unreachable())?;
-        let shared = &self.clients[usize::from(url.scheme() == "https")][usize::from(is_loopback(&url))];
-        // Shorter than the whole, so that a connection that never opens is known to have carried nothing.
-        let build = || http_client(&self.env, &url, |builder| builder.connect_timeout(PATIENCE / 2));
-        let client = shared.get_or_try_init(build).await.map_err(|_| unreachable())?;
+        let request = self.0.request(method, url).await.map_err(|_| unreachable())?;
 
-        let mut reply = match complete(client.request(method, url).timeout(PATIENCE)).send().await {
+        let mut reply = match complete(request.timeout(PATIENCE)).send().await {
             Err(error) if error.is_connect() || error.is_builder() => return Err(unreachable()),
             sent => sent.map_err(lost)?,
         };

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pier_service::team::{Returned, Stored};
+use pier_service::team::{Returned, Stored, is_confidential};
 use pier_service::{Actor, ErrorKind, Login, Revised, Service, ServiceError};
 use serde::{Deserialize, Serialize};
 use url::Url;
@@ -12,7 +12,7 @@ use super::client::{Client, Tokens};
 use crate::api::Http;
 use crate::fault::{Fault, OAUTH_FAILED};
 use crate::session::Session;
-use crate::settings::{CloudflareSettings, is_confidential};
+use crate::settings::CloudflareSettings;
 
 pub const CALLBACK: &str = "/api/admin/cloudflare/callback";
 const OFFLINE: &str = "offline_access";

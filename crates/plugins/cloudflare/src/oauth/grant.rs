@@ -24,8 +24,8 @@ pub const ERASED: [(&str, Option<&str>); 3] = [(GRANT, None), (ACCESS_TOKEN, Non
 const MARGIN: SignedDuration = SignedDuration::from_secs(60);
 /// After this long, whoever holds a reservation is taken for dead.
 const RESERVATION: SignedDuration = SignedDuration::from_secs(30);
-/// How long another caller waits for the holder, whose request may take 15 seconds.
-const PATIENCE: Duration = Duration::from_secs(17);
+/// How long the holder is waited for, since its request may take 15 seconds.
+const PATIENCE: SignedDuration = SignedDuration::from_secs(17);
 const PAUSE: Duration = Duration::from_millis(100);
 
 /// The state of the tokens. It is sealed beside them, so that all three change in one compare-and-swap.
@@ -72,7 +72,7 @@ impl Tokens {
 }
 
 pub async fn access_token(session: &Session) -> Result<String, Fault> {
-    let (deadline, mut has_waited) = (Instant::now() + PATIENCE, false);
+    let (deadline, mut has_waited) = (Instant::now() + PATIENCE.unsigned_abs(), false);
     loop {
         let workspace = session.current_workspace().await?;
         let token = |name| sealed(&workspace, name).map(str::to_owned).ok_or_else(reconnect_required);
@@ -94,10 +94,13 @@ pub async fn access_token(session: &Session) -> Result<String, Fault> {
                     return Ok(token);
                 }
             }
+            Grant::ReservedAt(time) if Timestamp::now().duration_since(time) > PATIENCE => {
+                return Err(refresh_pending());
+            }
             _ => {}
         }
         if Instant::now() > deadline {
-            return Err(Fault::new(REFRESH_PENDING, "the token is being renewed: try again in a moment"));
+            return Err(refresh_pending());
         }
         has_waited = true;
         sleep(PAUSE).await;
@@ -168,6 +171,10 @@ impl Retired {
     pub async fn revoke(self) -> bool {
         self.client.revoke(&self.access, Some(&self.refresh)).await && self.are_latest
     }
+}
+
+fn refresh_pending() -> Fault {
+    Fault::new(REFRESH_PENDING, "the token is being renewed: try again in a moment")
 }
 
 fn reconnect_required() -> Fault {

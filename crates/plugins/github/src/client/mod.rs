@@ -11,12 +11,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use pier_config::Env;
-use pier_model::{http_client, is_loopback};
+use pier_service::team::Outside;
 use reqwest::header::{ACCEPT, LINK};
-use reqwest::{Client, ClientBuilder, Method, RequestBuilder, Response};
+use reqwest::{Method, RequestBuilder, Response};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use tokio::sync::OnceCell;
 use url::Url;
 
 pub use access::{Access, Operation, Permission};
@@ -25,20 +24,12 @@ pub use error::{FAULTS, GithubError, Written};
 pub use issues::{Issue, marked, marker};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
-/// Shorter than the whole, so that a write whose connection never opened is known to have had no effect.
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(6);
-/// A write on a connection that the server has just closed would have an unknown outcome, so none is kept for long.
-const IDLE_CONNECTION: Duration = Duration::from_secs(4);
 const LARGEST_REPLY: usize = 32 << 20;
 const LARGEST_REFUSAL: usize = 64 << 10;
 
 /// The connections to GitHub, made on first use. Clones share them.
 #[derive(Clone)]
-pub struct Github {
-    env: Arc<Env>,
-    /// By whether the URL is `https`, then by whether it is on loopback.
-    clients: Arc<[[OnceCell<Client>; 2]; 2]>,
-}
+pub struct Github(Arc<Outside>);
 
 /// One API, and the token that it is shown.
 #[derive(Clone)]
@@ -51,7 +42,7 @@ pub(crate) struct Api {
 impl Github {
     /// `env` names the proxies.
     pub fn new(env: Arc<Env>) -> Self {
-        Self { env, clients: Arc::default() }
+        Self(Arc::new(Outside::new(env)))
     }
 
     pub(crate) fn api(&self, base: &str, token: Option<String>) -> Api {
@@ -59,13 +50,8 @@ impl Github {
     }
 
     async fn request(&self, method: Method, url: Url) -> Result<RequestBuilder, GithubError> {
-        let shared = &self.clients[usize::from(url.scheme() == "https")][usize::from(is_loopback(&url))];
-        let customise = |builder: ClientBuilder| {
-            builder.retry(reqwest::retry::never()).connect_timeout(CONNECT_TIMEOUT).pool_idle_timeout(IDLE_CONNECTION)
-        };
-        let client = shared.get_or_try_init(|| http_client(&self.env, &url, customise)).await;
-        let client = client.map_err(|error| GithubError::new("github_unreachable", error))?;
-        Ok(client.request(method, url).timeout(TIMEOUT))
+        let request = self.0.request(method, url).await;
+        Ok(request.map_err(|error| GithubError::new("github_unreachable", error))?.timeout(TIMEOUT))
     }
 }
 

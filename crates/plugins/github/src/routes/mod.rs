@@ -4,7 +4,7 @@ mod accounts;
 mod app;
 mod choice;
 mod manifest;
-pub(crate) mod site;
+mod site;
 
 use axum::Json;
 use pier_server::{ApiResult, AsOperator, PublicOrigin};

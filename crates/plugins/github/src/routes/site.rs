@@ -1,7 +1,7 @@
 //! Which GitHub: github.com, a ghe.com tenant, or an Enterprise Server.
 
-use pier_model::is_loopback;
 use pier_service::ServiceError;
+use pier_service::team::base_url;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
@@ -23,15 +23,16 @@ pub(super) struct Described {
 impl Site {
     /// Where the API is follows from where the pages are, unless it is given.
     pub fn new(web_url: Option<String>, api_url: Option<String>) -> Result<Self, ServiceError> {
-        let web = base_url("webUrl", given(web_url).as_deref().unwrap_or("https://github.com"))?;
+        let web_url = base_url("webUrl", given(web_url).as_deref().unwrap_or("https://github.com"))?;
+        let web = Url::parse(&web_url).map_err(ServiceError::invalid)?;
         if web.path() != "/" {
             return Err(ServiceError::invalid(
                 "webUrl must be GitHub's own address, with no organisation or other path",
             ));
         }
-        let (host, web_url) = (web.host_str().unwrap_or_default(), web.as_str().trim_end_matches('/').to_owned());
+        let host = web.host_str().unwrap_or_default();
         let api_url = match given(api_url) {
-            Some(url) => base_url("apiUrl", &url)?.as_str().trim_end_matches('/').to_owned(),
+            Some(url) => base_url("apiUrl", &url)?,
             None if host == "github.com" || host.ends_with(".ghe.com") => format!("https://api.{host}"),
             None => format!("{web_url}/api/v3"),
         };
@@ -50,15 +51,4 @@ impl Site {
 /// A field that was left blank was not given.
 pub(super) fn given(text: Option<String>) -> Option<String> {
     Some(text?.trim().to_owned()).filter(|text| !text.is_empty())
-}
-
-/// A setting that says where a GitHub is. The error names it as `field`.
-pub fn base_url(field: &str, text: &str) -> Result<Url, ServiceError> {
-    let is_safe = |url: &Url| url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url));
-    let is_plain = |url: &Url| {
-        url.username().is_empty() && url.password().is_none() && url.query().is_none() && url.fragment().is_none()
-    };
-    Url::parse(text).ok().filter(|url| is_safe(url) && is_plain(url)).ok_or_else(|| {
-        ServiceError::invalid(format!("{field} must be an https:// URL with no user or query (or http:// on loopback)"))
-    })
 }

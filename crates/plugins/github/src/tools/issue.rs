@@ -63,7 +63,7 @@ impl ActionKind for ProposeIssue {
         let title = text("title").split_whitespace().collect::<Vec<_>>().join(" ");
         let body = text("body").trim().replace("\r\n", "\n");
         if title.is_empty() || [&title, &body].iter().any(|text| text.contains(misleads)) {
-            return Err(ToolFault::new("github_issue_text_invalid", "a blank title, or a control character"));
+            return Err(ToolFault::new("github_issue_text_invalid", "a blank title, or a control or hidden character"));
         }
         let id = arguments["repositoryId"].as_u64().unwrap_or_default();
         let repository = self.access(workspace, &caller.actor.member, id, Operation::Metadata).await?.repository;
@@ -125,12 +125,18 @@ impl ProposeIssue {
         if self.destination(&now) != self.destination(workspace) || now.member(member).is_none() {
             return Err(GithubError::new("approval_stale", "the connection or the member has gone"));
         }
+        if now.check_pauses().is_err() {
+            let code = if now.deployment_paused { "deployment_paused" } else { "workspace_paused" };
+            return Err(GithubError::new(code, "it was paused after the approval"));
+        }
         Ok((access, payload))
     }
 }
 
 /// Whether it could make a preview read otherwise than the text is: by hiding, or by changing the direction of writing.
+/// Joiners and the common variation selectors pass, since emoji and several scripts need them.
 fn misleads(character: char) -> bool {
-    (character.is_control() && !matches!(character, '\n' | '\t'))
-        || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    let turns = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let hides = matches!(character, '\u{2061}'..='\u{2064}' | '\u{feff}' | '\u{e0000}'..='\u{e01ef}');
+    turns || hides || (character.is_control() && !matches!(character, '\n' | '\t'))
 }
