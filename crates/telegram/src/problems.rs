@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use pier_botapi::Place;
 use pier_service::chats::{Note, problem_lines};
+use pier_service::token;
 use pier_service::{PluginHealth, ServiceError};
 
 use crate::line::Line;
 use crate::places::thread_of;
-use crate::settings::fingerprint;
 
 pub async fn tell(line: Arc<Line>) {
     let mut health = line.service.plugins.health(&line.workspace);
@@ -30,7 +30,7 @@ async fn post(line: &Line, plugins: &[PluginHealth]) -> Result<(), ServiceError>
     let access = line.access().await?;
     for problem in plugins.iter().flat_map(|plugin| problem_lines(plugin, access.workspace.is_default())) {
         for (user, _) in access.users().filter(|(_, actor)| actor.is_admin()) {
-            let id = format!("problem:{}:{user}:{}", line.start_id, fingerprint(&problem));
+            let id = format!("problem:{}:{user}:{}", line.start_id, token::hash(&problem));
             let thread = thread_of(Place { chat: user.cast_signed(), topic: None });
             let letter = Note::Text(format!("Plugin problem. {problem}")).letter(id, &thread, None);
             line.service.config.store.post(&line.workspace, letter).await?;

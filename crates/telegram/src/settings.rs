@@ -7,7 +7,6 @@ use pier_botapi::{DEFAULT_API_ROOT, Format, Place, check_token};
 use pier_config::{ConfigError, Env};
 use pier_service::{Actor, Revised, Service, ServiceError, Workspace};
 use pier_store::SeatKey;
-use ring::digest::{SHA256, digest};
 use serde::{Deserialize, Serialize};
 
 use crate::CHANNEL;
@@ -122,11 +121,7 @@ impl Access {
 
     /// By the whole token: with the bot's id alone, one workspace could keep another from its bot.
     pub fn seat_key(&self) -> Option<SeatKey> {
-        let account = fingerprint(self.token.as_ref()?);
+        let account = pier_service::token::hash(self.token.as_ref()?);
         Some(SeatKey { workspace: self.workspace.id.clone(), channel: CHANNEL, account })
     }
-}
-
-pub fn fingerprint(text: &str) -> String {
-    digest(&SHA256, text.as_bytes()).as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
 }

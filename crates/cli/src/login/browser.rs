@@ -6,8 +6,7 @@ use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use pier_config::{Paths, read_text};
 use pier_model::Subscription;
-use ring::digest::{SHA256, digest};
-use ring::rand::{SecureRandom, SystemRandom};
+use pier_service::token;
 use serde_json::{Value, json};
 
 use super::redirect::Redirect;
@@ -32,7 +31,7 @@ pub async fn openai(subscription: &Subscription, paths: &Paths) -> Result<Value,
         ("scope", &scopes),
         ("state", &state),
         ("nonce", &nonce),
-        ("code_challenge", &challenge(&verifier)),
+        ("code_challenge", &token::hash(&verifier)),
         ("code_challenge_method", "S256"),
     ]);
 
@@ -56,7 +55,7 @@ pub async fn openrouter(subscription: &Subscription) -> Result<Value, String> {
     let mut page = subscription.url("/auth")?;
     page.query_pairs_mut().extend_pairs([
         ("callback_url", redirect.url.as_str()),
-        ("code_challenge", &challenge(&verifier)),
+        ("code_challenge", &token::hash(&verifier)),
         method,
     ]);
 
@@ -77,16 +76,10 @@ fn host_id(paths: &Paths) -> Result<String, String> {
     Ok(id)
 }
 
-fn challenge(verifier: &str) -> String {
-    BASE64_URL_SAFE_NO_PAD.encode(digest(&SHA256, verifier.as_bytes()))
-}
-
 fn random_text() -> Result<String, String> {
     random::<32>().map(|bytes| BASE64_URL_SAFE_NO_PAD.encode(bytes))
 }
 
 fn random<const N: usize>() -> Result<[u8; N], String> {
-    let mut bytes = [0; N];
-    SystemRandom::new().fill(&mut bytes).map_err(|_| "the system gives no random numbers")?;
-    Ok(bytes)
+    token::random().map_err(|_| "the system gives no random numbers".into())
 }

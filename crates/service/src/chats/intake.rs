@@ -3,7 +3,8 @@
 use pier_core::{Answer, Delivery, Input, Question};
 use pier_store::{Page, RunFilter, RunPhase, RunView, Seat, StateFilter};
 
-use super::letters::{DISCARDED, quote};
+use super::exchange::quote;
+use super::letters::DISCARDED;
 use super::{ChatCommand, Chats, Note};
 use crate::runs::{Door, Setup};
 use crate::{Actor, NewRun, OpenQuestion, Prompt, ServiceError};

@@ -3,6 +3,7 @@
 //! A channel receives, renders and sends. The store's `chats` module has the seat, the inbox and the outbox.
 
 mod commands;
+mod exchange;
 mod intake;
 mod letters;
 mod notices;
@@ -18,8 +19,9 @@ use pier_core::Plugin;
 use pier_store::{Audit, ChatName, DueRun, MemberChange, MemberRecord};
 
 pub use commands::{ChatCommand, problem_lines};
+pub use exchange::shown_entry;
 pub use intake::Turn;
-pub use letters::{Note, Piece, Reading, clip, shown_entry};
+pub use letters::{Note, Piece, Reading, clip};
 pub(crate) use notices::Notices;
 
 use crate::{Service, ServiceError, WeakService};

@@ -1,5 +1,6 @@
 //! Starting, watching and stopping runs. A member has their own; owners and admins have all of the workspace's.
 
+mod admission;
 mod event;
 mod feed;
 mod overview;
@@ -9,12 +10,12 @@ mod stream;
 mod threads;
 mod view;
 
-use pier_core::{Delivery, Fault, FaultCode, RunReport, Selection, ThreadInfo};
-use pier_store::{Admission, Cancel, ChatName, Opened, Page, RunFilter, RunView, Submission, Topic};
+use pier_core::{Delivery, Fault, FaultCode, RunReport};
+use pier_store::{Cancel, Opened, Page, RunFilter, RunView, Topic};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-use tokio::task::JoinHandle;
 
+pub(crate) use admission::Door;
 pub use event::{Bookmark, RunEvent};
 pub(crate) use feed::{Draft, Feed, Feeds};
 pub use overview::ModelRequest;
@@ -26,8 +27,6 @@ pub use threads::{History, Thread};
 pub use view::{Run, RunError, RunStatus};
 
 use crate::{Actor, ErrorKind, Service, ServiceError};
-
-const LONGEST_REQUEST_ID: usize = 200;
 
 #[derive(Default)]
 pub struct NewRun {
@@ -55,15 +54,6 @@ pub(crate) struct Setup {
     /// Whether a timer started it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_timed: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Door {
-    Api,
-    /// The channel vouches that the member is in the chat.
-    Chat {
-        is_solo: bool,
-    },
 }
 
 #[derive(Clone, Copy)]
@@ -162,78 +152,6 @@ impl Runs<'_> {
             ));
         }
         self.get(actor, id).await
-    }
-
-    /// The run's id, and its job if this process's worker took it up at once.
-    pub(crate) async fn admit(
-        self,
-        actor: &Actor,
-        run: NewRun,
-        door: Door,
-    ) -> Result<(String, Option<JoinHandle<()>>), ServiceError> {
-        let service = self.0;
-        let NewRun { prompt, thread, request_id, takes_questions, .. } = run;
-        thread.as_deref().map(ThreadInfo::check_name).transpose()?;
-        let is_chat = thread.as_deref().and_then(ChatName::of).is_some();
-        let joins_any_thread = door != Door::Api || actor.is_admin();
-        if is_chat && !joins_any_thread {
-            return Err(ServiceError::forbidden("only an owner or an admin may start a run in a chat's thread"));
-        }
-        let (takes_questions, is_solo) = (takes_questions || is_chat, door == Door::Chat { is_solo: true });
-        if request_id
-            .as_ref()
-            .is_some_and(|id| id.is_empty() || id.len() > LONGEST_REQUEST_ID || id.contains(char::is_control))
-        {
-            return Err(ServiceError::invalid(format!(
-                "requestId must be 1 to {LONGEST_REQUEST_ID} bytes of text on one line"
-            )));
-        }
-        let workspace = &actor.workspace;
-        let input = prompt.into_input(Delivery::Start, workspace)?;
-        crate::worker::check_pauses(workspace)?;
-
-        let run = pier_store::NewRun {
-            workspace: actor.workspace.id.clone(),
-            setup: to_json(&Setup { is_named: thread.is_some(), takes_questions, is_solo, is_timed: false })?,
-            thread: thread.unwrap_or_else(|| uuid::Uuid::now_v7().to_string()),
-            request_id,
-            input,
-            selection: to_json(&Selection::default())?,
-        };
-        let slot = service.worker.free_slot();
-        let submission = Submission {
-            run,
-            member: actor.member.clone(),
-            joins_any_thread,
-            most_active: workspace.general.active_runs,
-            claim: slot.is_some(),
-        };
-        let admitted = match service.store.enqueue(submission).await? {
-            Admission::Queued { id } => (id, None),
-            Admission::Claimed(due) => (due.run.lease.run_id().to_owned(), slot.map(|slot| slot.start(service, *due))),
-            Admission::Known { id, member } if member.as_ref() == Some(&actor.member) => return Ok((id, None)),
-            Admission::Known { .. } => {
-                return Err(ServiceError::new(
-                    ErrorKind::Conflict,
-                    "request_id_taken",
-                    "another member has used this requestId",
-                ));
-            }
-            Admission::ForeignThread => {
-                return Err(ServiceError::new(
-                    ErrorKind::Conflict,
-                    "thread_taken",
-                    "another member has a thread of this name",
-                ));
-            }
-            Admission::Full => {
-                let cause =
-                    format!("the workspace has {} unfinished runs, which is its limit", workspace.general.active_runs);
-                return Err(ServiceError::new(ErrorKind::TooMany, "queue_full", cause));
-            }
-        };
-        service.metrics.count_admission();
-        Ok(admitted)
     }
 
     /// Another member's run is as absent as another workspace's.

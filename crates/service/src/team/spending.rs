@@ -55,8 +55,7 @@ impl Team<'_> {
             amount: wanted.max(least),
             at: Timestamp::now(),
         };
-        let spent =
-            || ServiceError::new(ErrorKind::Conflict, "workspace_budget_exhausted", "this month's budget is spent");
+        let spent = || ServiceError::new(ErrorKind::Conflict, "month_budget_exceeded", "this month's budget is spent");
         let charge = store.charge(wanted, least, limit).await?.ok_or_else(spent)?;
         Ok(Charge { store, charge })
     }

@@ -1,6 +1,7 @@
 //! The words for what a message holds.
 
 use pier_botapi::{Attachment, Chat, Message, MessageOrigin, Tap, User};
+use pier_service::chats::clip;
 use serde_json::Value;
 
 /// How much of an earlier message is repeated, in characters.
@@ -131,7 +132,7 @@ pub(super) fn reply(message: &Message) -> Option<String> {
         Some((None, Some(author))) => user_name(author),
         _ => "a third party".to_owned(),
     };
-    Some(format!("[In reply to {author}:]\n{}", quoted(&shortened(&text))))
+    Some(format!("[In reply to {author}:]\n{}", quoted(&clip(&text, LONGEST_QUOTE))))
 }
 
 /// A tap on a button that the model wrote.
@@ -141,7 +142,7 @@ pub fn tapped(tap: &Tap) -> String {
     let label = label.map(|label| format!(" {}", literal(&label))).unwrap_or_default();
     let pressed = format!("The user pressed the button{label} with the data {}", literal(data));
     match tap.message.as_ref().map(Message::written).filter(|text| !text.is_empty()) {
-        Some(text) => format!("[{pressed}, in this message:]\n{}", quoted(&shortened(&text))),
+        Some(text) => format!("[{pressed}, in this message:]\n{}", quoted(&clip(&text, LONGEST_QUOTE))),
         None => format!("[{pressed}]"),
     }
 }
@@ -166,8 +167,4 @@ fn literal(text: &str) -> String {
 /// Every line is marked, so that none can pass for the user's.
 fn quoted(text: &str) -> String {
     text.split(['\n', '\r', '\u{2028}', '\u{2029}']).map(|line| format!("> {line}")).collect::<Vec<_>>().join("\n")
-}
-
-fn shortened(text: &str) -> String {
-    text.char_indices().nth(LONGEST_QUOTE).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
 }

@@ -119,7 +119,7 @@ impl<W: Workflow> TaskMeter<W> {
         });
         let Some((share, member)) = share.await?.flatten() else {
             let cause = "the task has reached the workspace's budget for one run";
-            return Err(ServiceError::new(ErrorKind::Conflict, "run_budget_exhausted", cause));
+            return Err(ServiceError::new(ErrorKind::Conflict, "run_budget_exceeded", cause));
         };
         let charge = self.service.team().reserve(&workspace, &member, &self.model, share, least).await;
         self.spend(charge.as_ref().map_or(0, Charge::amount) - share).await?;

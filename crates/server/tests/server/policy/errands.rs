@@ -244,7 +244,7 @@ async fn a_charge_outside_a_run_shows_in_the_usage_and_keeps_to_the_budget() {
     let reserve = async || service.team().reserve(&workspace, "owner", "a/b", 2_000_000, 1).await;
 
     let charge = reserve().await.unwrap();
-    assert_eq!((charge.amount(), &*reserve().await.err().unwrap().code), (1_000_000, "workspace_budget_exhausted"));
+    assert_eq!((charge.amount(), &*reserve().await.err().unwrap().code), (1_000_000, "month_budget_exceeded"));
     charge.settle(250_000).await.unwrap();
 
     let totals = team.owner(&process).get("/api/v1/usage").await.ok()["totals"].take();

@@ -109,7 +109,7 @@ async fn retention_deletes_the_files_that_a_tenant_received_and_follows_no_link(
 
 #[test]
 fn every_fault_code_is_documented() {
-    let (_, faults) = include_str!("../../../../../docs/runs.md").split_once("## Faults").unwrap();
+    let (_, faults) = include_str!("../../../../../docs/faults.md").split_once("## Runs").unwrap();
     for code in FaultCode::ALL {
         assert_eq!(json!(code), code.name());
         assert!(faults.contains(&format!("`{}`", code.name())), "{code:?}");

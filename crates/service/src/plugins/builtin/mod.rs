@@ -30,11 +30,6 @@ pub(super) fn find(name: &str) -> Option<&'static dyn Builtin> {
 }
 
 impl Plugins {
-    /// Whether it is turned on, which does not say that it has loaded.
-    pub fn has_builtin(&self, workspace: &Workspace, name: &str) -> bool {
-        self.builtins_of(workspace).is_ok_and(|on| on.iter().any(|builtin| builtin.declaration().name == name))
-    }
-
     /// Those that are turned on: first those of `PI_PLUGINS`, in its order.
     pub(super) fn builtins_of(&self, workspace: &Workspace) -> Result<Vec<&'static dyn Builtin>, ServiceError> {
         let (listed, BuiltinSettings(saved)) = (self.listed_builtins(workspace), saved(workspace)?.value);
