@@ -30,11 +30,6 @@ function inQuickJsWords(text: string): string {
 
 export const DELIBERATE: Deliberate[] = [
   {
-    title: "There is no session file",
-    reason: "Threads live in the database. `getSessionFile()` gives `undefined`, as in Pi with `--no-session`.",
-    covers: onlyInPi(/^state\[\d+\]\.file$/),
-  },
-  {
     title: "`pier run` exits when its work is done",
     reason:
       "Pi's print mode lives on while an extension holds a watcher, a timer or a server open, and crashes if the extension then uses its `ctx`.",

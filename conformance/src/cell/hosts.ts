@@ -18,13 +18,13 @@ const loading = (paths: string[]) => paths.flatMap((path) => ["-e", path]);
 
 export function launch(job: Job, prompts: string[], stop: AbortSignal): Promise<Launch> {
   const { model = "scripted/main", flags = [], launches = [] } = job.scenario ?? {};
-  // Pier has no session file, so Pi gets one only where the scenario needs it.
-  const session = launches.length > 1 ? "--continue" : "--no-session";
+  const isKept = launches.length > 1;
+  const [session, thread] = isKept ? ["--continue", ["--thread", THREAD]] : ["--no-session", []];
   const extensions = loading([`${INSIDE.cell}/spy/ui.ts`, ...job.extensions, `${INSIDE.cell}/spy/session.ts`]);
   const options = [...flags, "--mode", "json", "--model", model, ...extensions];
   const command = {
     pi: [...PI, "-p", "--approve", session, ...options, "--", ...prompts],
-    pier: [INSIDE.pier, "run", "--thread", THREAD, ...options, ...prompts.flatMap((text) => ["--then", text]).slice(1)],
+    pier: [INSIDE.pier, "run", ...thread, ...options, ...prompts.flatMap((text) => ["--then", text]).slice(1)],
   };
   return run(job, command[job.host], stop);
 }

@@ -21,7 +21,7 @@ export function facetsOf(recording: Recording) {
     events: withLastProgress(events.filter((event) => !isChunk(event))),
     // Pi reads on while hooks run, so these have no fixed place among the other events.
     chunks: events.filter(isChunk).length,
-    stream: withLastProgress(linesOf(launches, "stdout").map(parsed).map(withoutPartialReply)),
+    stream: withLastProgress(linesOf(launches, "stdout").map(parsed).map(withoutPartialReply).map(withoutSessionId)),
     ui: spied(recording, "ui"),
     errors: linesOf(launches, "stderr").filter((line) => !line.startsWith(SPY_MARK) && !/^\s+at /.test(line)),
     status: launches.map(({ status }) => status),
@@ -60,6 +60,11 @@ function withoutPartialReply(record: Json): Json {
   if (record.type === "message_update") return { ...record, usage: undefined };
   const isReply = record.type === "message_start" && isObject(record.message) && record.message.role === "assistant";
   return isReply ? { ...record, message: { role: "assistant" } } : record;
+}
+
+/** It is random in both hosts: a UUID in Pi, and the thread's name in Pier. */
+function withoutSessionId(record: Json): Json {
+  return isObject(record) && record.type === "session" ? { ...record, id: typeof record.id } : record;
 }
 
 /** Tools report progress by the clock, so only the last of several reports in a row is certain. */

@@ -9,7 +9,7 @@ const UUID = /[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}/g;
 /** An entry's id, or the start of a UUID. */
 const SHORT_ID = /(?<![\da-z])[\da-f]{8}(-[\da-f]{1,4}\b)*(?![\da-z])/g;
 const VARYING: [RegExp, string][] = [
-  [/\b20\d\d-\d\d-\d\d(T[\d:.-]+Z)?/g, "«date»"],
+  [/\b20\d\d-\d\d-\d\d(T[\d:._-]+Z)?/g, "«date»"],
   [/\b\d\d?:\d\d:\d\d\b/g, "«clock»"],
   [/\b[12]\d{12}\b/g, "«time»"],
   [/\b\d+(\.\d+)? ?ms\b/g, "«duration»"],

@@ -15,6 +15,8 @@ use crate::{ExtensionOptions, Supervisor, service_plugins};
 
 /// For a confined guest that may start programs.
 const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+/// By these, extensions that serve several agents and the programs that they start choose Pi's conventions.
+const PI_MARKERS: [(&str, &str); 2] = [("AI_AGENT", "pi"), ("PI_CODING_AGENT", "true")];
 
 /// Keeps one guest for all threads, and replaces it when it is gone.
 pub struct Launcher {
@@ -77,7 +79,7 @@ impl Launcher {
         let (variables, cache_dir) = match &confinement {
             // A cache that another guest read would let this one choose that guest's code.
             Some(Confinement { scratch, .. }) => (self.granted_variables(scratch), scratch.join(".cache/pier")),
-            None => (env.iter().collect(), cache_dir.clone()),
+            None => (env.iter().chain(PI_MARKERS).collect(), cache_dir.clone()),
         };
         let files = self.files.iter().filter(|file| file.defect.is_none()).map(|file| &file.path);
         let setup = json!({

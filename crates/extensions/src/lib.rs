@@ -46,6 +46,8 @@ pub struct ExtensionOptions {
     pub cache_dir: PathBuf,
     /// The user's home folder, which a confined extension does not own by lying in it.
     pub home: PathBuf,
+    /// Pi's `sessions` folder, if trusted extensions that ask for a session file get a copy of the thread there.
+    pub sessions_dir: Option<PathBuf>,
     /// Closed to confined extensions, and to the file and shell tools that any extension makes.
     pub private: Vec<PathBuf>,
     pub shell: ShellMode,

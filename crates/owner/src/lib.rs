@@ -66,6 +66,7 @@ impl OwnerSetup {
             cwd: cwd.to_owned(),
             cache_dir: paths.data.join("cache"),
             home: paths.home.clone(),
+            sessions_dir: None,
             private: paths.private(),
             shell: env.parse("PIER_SHELL")?.unwrap_or_default(),
             env: env.clone(),

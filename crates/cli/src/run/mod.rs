@@ -71,7 +71,7 @@ impl Command<'_> {
     async fn ask(&self, prompt: &str) -> Result<(), Failure> {
         let Self { context, arguments, settings, .. } = self;
         let workbench = Workbench::new(context, arguments)?;
-        let extensions = workbench.start_extensions(context)?;
+        let extensions = workbench.start_extensions(context, self.arguments.thread.is_some())?;
         let engine = engine(context, settings)?;
         let last = match &arguments.thread {
             Some(thread) => engine.store.latest_run(DEFAULT_WORKSPACE, thread).await?,
@@ -126,7 +126,7 @@ impl Command<'_> {
                 say("ignoring -e: an interrupted run goes on with the extensions that it began with");
             }
             let workbench = workbench.confined_as(context, &arguments.trust)?;
-            let extensions = workbench.start_extensions(context)?;
+            let extensions = workbench.start_extensions(context, self.arguments.thread.is_some())?;
             let plugins = [workbench.start_own_plugins(context, settings, &engine)?, extensions].concat();
             let model = arguments.model.clone().map(ModelChoice::Named).or(model.map(ModelChoice::Recorded));
             let model = model.unwrap_or(ModelChoice::Default { provider: None });

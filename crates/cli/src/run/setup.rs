@@ -6,7 +6,7 @@ use std::sync::Arc;
 use pier_builtin::Setup;
 use pier_config::{Paths, PiSettings};
 use pier_core::{Engine, Plugin};
-use pier_extensions::Extensions;
+use pier_extensions::{ExtensionOptions, Extensions};
 use pier_sandbox::{Execution, JsEngine, Trust};
 use pier_service::{ListedExtension, News, PluginList, launch_builtin};
 use serde::{Deserialize, Serialize};
@@ -69,7 +69,8 @@ impl Workbench {
     }
 
     /// Starts the guest, if there are extensions, so that it warms up while the caller goes on.
-    pub fn start_extensions(&self, context: &Context) -> Result<Vec<Arc<dyn Plugin>>, Failure> {
+    /// A thread that the user has named is like a session that Pi keeps, so its extensions can have a session file.
+    pub fn start_extensions(&self, context: &Context, is_named: bool) -> Result<Vec<Arc<dyn Plugin>>, Failure> {
         if !self.cwd.is_dir() {
             return Err(Failure::new(format!("the working folder {} is not a folder", self.cwd.display())));
         }
@@ -86,7 +87,8 @@ impl Workbench {
             named.services.reserved.append(&mut optional.services.reserved);
         }
         for options in [named, optional].into_iter().filter(|options| !options.paths.is_empty()) {
-            plugins.push(Arc::new(Extensions::start(options)?));
+            let sessions_dir = is_named.then(|| context.paths.agent.join("sessions"));
+            plugins.push(Arc::new(Extensions::start(ExtensionOptions { sessions_dir, ..options })?));
         }
         Ok(plugins)
     }

@@ -70,6 +70,7 @@ async fn a_person_answers_an_extension_s_dialogs_while_its_deadline_waits() {
         cache_dir: paths.data.join("cache"),
         private: paths.private(),
         home: paths.home,
+        sessions_dir: None,
         env,
         secrets,
         tool_timeout: TOOL_TIMEOUT,

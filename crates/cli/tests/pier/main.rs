@@ -26,6 +26,7 @@ mod saved_files;
 mod secrets;
 mod serve;
 mod service_plugins;
+mod session_files;
 #[cfg(target_os = "linux")]
 mod soak;
 mod subscriptions;

@@ -15,6 +15,9 @@ pub async fn observe(thread: &Thread, event: &Event) {
     if let Event::AgentSettled { aborted } = event {
         thread.end_run(*aborted);
     }
+    if matches!(event, Event::TurnStart { .. } | Event::ToolExecutionStart { .. } | Event::AgentSettled { .. }) {
+        thread.state().update_session_file();
+    }
     let Some(name) = observed_name(thread, event) else { return };
     let mut fields = json!(event);
     if let Value::Object(fields) = &mut fields {

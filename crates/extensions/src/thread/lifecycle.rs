@@ -103,6 +103,7 @@ impl Thread {
             let fire = async { seat.fire("session_shutdown", json!({ "reason": reason }))?.finish(limit).await };
             fire.await.unwrap_or_else(|error| self.report("session_shutdown", &error));
         }
+        seat.state.update_session_file();
         if quitting {
             seat.close();
         } else if seat.is_alive() {

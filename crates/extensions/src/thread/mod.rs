@@ -7,6 +7,7 @@ pub mod read_only;
 mod registry;
 mod requests;
 mod seat;
+mod session_file;
 mod state;
 
 use std::sync::Arc;

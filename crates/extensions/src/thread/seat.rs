@@ -92,6 +92,7 @@ impl Seat {
     }
 
     pub fn request(&self, method: &str, value: impl Serialize) -> Result<Call, CallError> {
+        self.state.update_session_file();
         self.guest.connection.request(Some(self.thread), method, value)
     }
 

@@ -11,6 +11,7 @@ use super::calls::RunningCalls;
 use super::clock::Clock;
 use super::read_only;
 use super::registry::Registry;
+use super::session_file::SessionFile;
 use crate::Supervisor;
 use crate::launcher::Launcher;
 use crate::models::Models;
@@ -38,6 +39,7 @@ pub struct ThreadState {
     pub command_clock: Clock,
     /// Tells this guest's broadcasts from the others'.
     pub voice: u64,
+    pub(super) session_file: Option<SessionFile>,
     /// The messages of the last boundary preview.
     pub(super) previewed: Mutex<Vec<Arc<Message>>>,
 }
@@ -48,7 +50,9 @@ impl ThreadState {
         place: usize,
         Launcher { options, supervisor, last_tool_wins, mcp_pool, .. }: &Launcher,
     ) -> Self {
+        let sessions = options.sessions_dir.as_ref().filter(|_| !options.trust.is_confined());
         Self {
+            session_file: sessions.map(|folder| SessionFile::new(folder, &host.thread().cwd, options.secrets.clone())),
             host,
             place,
             trust: options.trust.clone(),
@@ -70,6 +74,13 @@ impl ThreadState {
 
     pub fn control(&self) -> Result<Control, String> {
         self.host.control().ok_or_else(|| "The extension's thread has closed".into())
+    }
+
+    /// A failure is left for the next `getSessionFile()` to meet and to throw.
+    pub fn update_session_file(&self) {
+        if let Some(file) = self.session_file.as_ref().filter(|file| file.is_wanted()) {
+            self.control().and_then(|control| file.path(&control)).ok();
+        }
     }
 
     /// Tells the user of a failure. That of a `read-only` plugin's hook stops the run instead.

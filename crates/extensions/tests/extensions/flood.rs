@@ -17,6 +17,7 @@ async fn a_guest_that_keeps_asking_and_never_reads_is_killed() {
         cwd: folder.path().into(),
         cache_dir: folder.path().into(),
         home: folder.path().into(),
+        sessions_dir: None,
         private: Vec::new(),
         shell: Default::default(),
         env: Arc::default(),

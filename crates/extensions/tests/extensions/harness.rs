@@ -111,6 +111,7 @@ impl Project {
             trust: Default::default(),
             engine: self.engine,
             home: self.root.clone(),
+            sessions_dir: None,
             private: Vec::new(),
             shell: pier_sandbox::ShellMode::Open,
             cache_dir: self.root.join("cache"),

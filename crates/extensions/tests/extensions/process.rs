@@ -35,6 +35,12 @@ fn a_guest_that_spins_ends_when_the_hosts_socket_closes() {
 }
 
 #[tokio::test]
+async fn a_trusted_extension_finds_the_variables_by_which_pi_is_known() {
+    let project = Project::of(&["tool('env', () => [process.env.AI_AGENT, process.env.PI_CODING_AGENT])"]);
+    assert_eq!(project.attach().await.value("env").await, json!(["pi", "true"]));
+}
+
+#[tokio::test]
 async fn the_console_writes_to_the_hosts_standard_error_without_secrets() {
     let project = Project::of(&[
         "tool('log', () => { console.log('%s=%d', 'n', 1, { key: process.env.TEST_API_KEY }, new Set([1n]));

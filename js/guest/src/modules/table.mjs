@@ -47,6 +47,7 @@ export const replacements = {
   "catalog.ts": [`${ai}/providers/all.js`, `${ai}/env-api-keys.js`],
   "compat.ts": [`${ai}/compat.js`],
   "resources.ts": ["extensions/loader", "package-manager", "resource-loader"].map((file) => `${agent}/core/${file}.js`),
+  "sessions.ts": [`${agent}/core/session-manager.js`],
   "imports.ts": [`${ai}/auth/context.js`, `${tui}/native-platform.js`],
   "model-runtime.ts": [`${agent}/core/model-runtime.js`],
   "tool-files.ts": tools("read", "write", "edit", "grep"),

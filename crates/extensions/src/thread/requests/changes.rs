@@ -15,7 +15,11 @@ pub fn respond(state: &Arc<ThreadState>, request: &Request) -> Result<Option<Res
             state.host.abort();
             Response::now(())
         }
-        "append" => Response::now(control()?.append(request.parse()?)?),
+        "append" => {
+            let id = control()?.append(request.parse()?)?;
+            state.update_session_file();
+            Response::now(id)
+        }
         "send" => control()?.send(request.parse()?).and_then(Response::now),
         "setActiveTools" => control()?.choose_tools(&request.parse::<Vec<String>>()?).and_then(Response::now),
         "broadcast" => {

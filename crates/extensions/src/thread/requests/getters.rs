@@ -52,6 +52,10 @@ pub fn respond(state: &Arc<ThreadState>, request: &Request) -> Result<Option<Res
             let (session_id, known): (String, usize) = request.parse()?;
             Response::now(state.control()?.tree(&session_id, known)?)
         }
+        "sessionFile" => match &state.session_file {
+            Some(file) => Response::now(file.path(&state.control()?)?.to_string_lossy()),
+            None => Response::now(()),
+        },
         "endsInReply" => Response::now(context()?.last().map(|(_, message)| message.as_assistant().is_some())),
         "contextMessages" => {
             let messages = context()?.into_iter().map(|(_, message)| message).collect();

@@ -53,17 +53,25 @@ export class SessionMirror implements Readers {
     return this.#thread.info.cwd;
   }
 
-  /** A thread has no file or folder of its own, like a session that Pi keeps in memory. */
-  getSessionFile(): undefined {
-    return undefined;
+  /** Where the host keeps no copy of the thread, it is like a session that Pi keeps in memory. */
+  getSessionFile(): string | undefined {
+    return this.#thread.ask<string | null>("sessionFile") ?? undefined;
   }
 
   getSessionDir(): string {
-    return "";
+    return this.getSessionFile()?.replace(/\/[^/]*$/, "") ?? "";
+  }
+
+  getCustomSessionDir(): undefined {
+    return undefined;
+  }
+
+  usesDefaultSessionDir(): boolean {
+    return true;
   }
 
   isPersisted(): boolean {
-    return false;
+    return this.getSessionFile() !== undefined;
   }
 
   getSessionId(): string {
@@ -81,6 +89,10 @@ export class SessionMirror implements Readers {
 
   getEntries(): SessionEntry[] {
     return this.#sync().entries.slice();
+  }
+
+  getEntryCount(): number {
+    return this.#sync().entries.length;
   }
 
   getEntry(id: string): SessionEntry | undefined {
