@@ -58,7 +58,7 @@ impl Client<'_> {
     /// The names in the thread's prompts.
     fn prompts(&self, thread: &str) -> Vec<String> {
         let history = self.get(&format!("/threads/{thread}/history?limit=500"));
-        let messages = history["entries"].as_array().unwrap().iter().map(|entry| &entry["message"]);
+        let messages = history["entries"].as_array().unwrap().iter().map(|entry| &entry["entry"]["message"]);
         let name = |message: &Value| {
             let text = message["content"].as_str().or(message["content"][0]["text"].as_str());
             text.unwrap().split_whitespace().nth_back(1).unwrap().to_owned()
@@ -116,7 +116,7 @@ impl<'a> Load<'a> {
             self.count(code);
             match (code, kind) {
                 ("completed", _) => assert_eq!(run["text"], answer_to(&name), "{run}"),
-                ("cancelled", "stall") => {}
+                ("cancelled", "stall") | ("model_rejected", "junk") => {}
                 _ => assert!(EXCUSES.contains(&code), "{name} {kind}: {run}"),
             }
             heard.extend(self.script.has_heard(&name).then_some(name));
