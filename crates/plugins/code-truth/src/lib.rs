@@ -63,6 +63,10 @@ impl TeamPlugin for CodeTruth {
         Some(format!("{}\n\nTargets:{targets}", pier_index::SKILL.trim()))
     }
 
+    async fn tidy(&self, service: &Service) {
+        self.mirrors.tidy_all(service).await;
+    }
+
     /// An operator's sync, which may have been asked of a process that does no work.
     async fn work(&self, job: &Job) -> Result<(), ServiceError> {
         let Some(request) = job.records.get::<SyncRequest>(&job.key).await? else { return Ok(()) };

@@ -14,7 +14,7 @@ use pier_service::{ErrorKind, Service, ServiceError};
 use tokio::sync::Semaphore;
 use tokio::task::JoinHandle;
 
-use crate::source::{Source, folder_of};
+use crate::source::{CACHE, Source, folder_of};
 use crate::status::{CodeTruthFailure, Standing};
 use crate::sync::{Attempt, snapshot_of};
 
@@ -71,15 +71,27 @@ impl Mirrors {
             if is_forced || mirrors.is_due(&source) {
                 // A failure of storage is in the log, and the next sync makes up for it.
                 mirrors.attempt(&service, &source, &mirror).await.ok();
-                if let Err(ServiceError { kind: ErrorKind::NotFound, .. }) =
-                    mirrors.prune(&service, &source.workspace).await
-                {
-                    // The workspace was deleted meanwhile.
-                    mirrors.all.lock().remove(&source.folder);
-                    tokio::fs::remove_dir_all(&source.folder).await.ok();
-                }
+                mirrors.tidy(&service, &source.workspace).await;
             }
         })
+    }
+
+    /// Prunes, or deletes all the indexes of a workspace that is gone.
+    pub async fn tidy(&self, service: &Service, workspace: &str) {
+        if let Err(ServiceError { kind: ErrorKind::NotFound, .. }) = self.prune(service, workspace).await {
+            let root = workspaces_folder(service).join(workspace).join(CACHE);
+            self.all.lock().retain(|folder, _| !folder.starts_with(&root));
+            tokio::fs::remove_dir_all(root).await.ok();
+        }
+    }
+
+    /// For what another process has changed, and what has left the GitHub connection.
+    pub async fn tidy_all(&self, service: &Service) {
+        for entry in std::fs::read_dir(workspaces_folder(service)).into_iter().flatten().flatten() {
+            if entry.path().join(CACHE).is_dir() {
+                self.tidy(service, &entry.file_name().to_string_lossy()).await;
+            }
+        }
     }
 
     /// Deletes what is kept of the sources that the workspace no longer has.
@@ -128,6 +140,10 @@ impl Mirrors {
     fn mirror(&self, source: &Source) -> Arc<Mirror> {
         self.all.lock().entry(source.folder.clone()).or_default().clone()
     }
+}
+
+fn workspaces_folder(service: &Service) -> PathBuf {
+    service.config.paths.data.join("workspaces")
 }
 
 /// Returns once the workspace no longer has the source.

@@ -7,6 +7,9 @@ use pier_service::{ServiceError, Workspace};
 
 use crate::settings::{CodeTruthRepository, CodeTruthSettings, name_at, short_hash};
 
+/// In a workspace's data folder.
+pub const CACHE: &str = "cache/code-truth";
+
 #[derive(Clone)]
 pub struct Source {
     pub workspace: String,
@@ -90,5 +93,5 @@ impl Right {
 
 /// It holds a folder for each source, and goes with the workspace. Backups leave a cache out.
 pub fn folder_of(workspace: &Workspace) -> PathBuf {
-    workspace.data.join("cache/code-truth")
+    workspace.data.join(CACHE)
 }

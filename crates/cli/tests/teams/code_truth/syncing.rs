@@ -90,3 +90,19 @@ async fn an_index_is_out_of_reach_once_the_right_to_read_it_has_gone() {
     admin.save(json!({})).await.ok();
     assert_eq!(indexes(&team, &team.id), 0);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn code_that_nobody_may_read_any_more_leaves_the_disk_without_a_sync() {
+    let (team, github, _) = start().await;
+    Admin::of(&team, &team.base).sync().await;
+    // As on a worker with a data folder of its own, after a workspace was deleted elsewhere.
+    let gone = "00000000-0000-4000-8000-000000000002";
+    team.home.write(&format!(".local/state/pier/workspaces/{gone}/cache/code-truth/key/index/current"), "code");
+    let tidy = async || team.operator.delete(&team.operator.workspace("brief").await).await.ok();
+
+    tidy().await;
+    assert_eq!((indexes(&team, &team.id), indexes(&team, gone)), (1, 0));
+    github.choose(&team, &[]).await;
+    tidy().await;
+    assert_eq!(indexes(&team, &team.id), 0);
+}
