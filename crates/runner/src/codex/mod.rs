@@ -71,11 +71,6 @@ impl Job {
         Ok(Reply { answer: call.parse(&message, &accept).map_err(RunnerError::MalformedOutput)?, usage })
     }
 
-    /// Whether a turn that resumes would know the earlier ones.
-    pub async fn has_thread(&self) -> bool {
-        self.thread().await.is_some()
-    }
-
     async fn thread(&self) -> Option<String> {
         tokio::fs::read_to_string(self.thread_file()).await.ok()
     }

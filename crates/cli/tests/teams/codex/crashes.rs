@@ -1,3 +1,5 @@
+use std::process::Command;
+
 use pier_testkit::Postgres;
 use serde_json::json;
 
@@ -86,14 +88,16 @@ async fn codex_end_to_end_a_push_that_was_lost_is_repeated_and_a_pull_request_ne
 #[tokio::test(flavor = "multi_thread")]
 async fn codex_end_to_end_on_postgresql_a_worker_without_the_tasks_folder_takes_over() {
     let (database, sleeper) = (Postgres::start().unwrap(), Sleeper::new());
-    let variables = [("PIER_DATABASE_URL", &*database.url()), ("PIER_LEASE_SECONDS", "10")];
+    let variables = [("PIER_DATABASE_URL", &*database.url())];
     let rules = json!({ "checks": ["test -f a.txt", sleeper.once()] });
     let desk = Desk::with(&variables, rules, |_| vec![write("a.txt", "a\n"), done("Add a", &[])]).await;
     let id = desk.approved().await;
     sleeper.started().await;
     desk.team.kill();
     sleeper.gone().await;
-    std::fs::remove_dir_all(desk.team.home.path(".local/state/pier/cache/jobs")).unwrap();
+    std::fs::remove_dir_all(desk.team.data("cache/jobs")).unwrap();
+    let end_lease = [&database.url(), "-qXc", "UPDATE processes SET lease_ms = 0"];
+    assert!(Command::new("psql").args(end_lease).status().unwrap().success());
     desk.team.restart().await;
     sleeper.started().await;
     sleeper.wake();

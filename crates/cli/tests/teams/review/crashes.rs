@@ -93,7 +93,7 @@ async fn review_end_to_end_pushes_one_commit_though_killed_in_each_phase() {
 async fn review_end_to_end_writes_once_though_killed_inside_ocr_and_inside_an_export() {
     let sleeper = Sleeper::new();
     // It sleeps when its caller or its arguments hold the words in the file `stall`.
-    let stalls = r#"echo "$(cat /proc/$PPID/comm): $*" | grep -qsFf "${0%/*}/stall""#;
+    let stalls = r#"echo "$(cat /proc/$PPID/comm): $*" | grep -qFf "${0%/*}/stall" 2>/dev/null"#;
     let tools = with_git(&format!("if {stalls}; then {}; fi", sleeper.command()));
     let bot = Bot::with(&[("PIER_RUNNER_PATHS", tools.path().to_str().unwrap())]).await;
     let (head, stall) = (bot.git(&["rev-parse", "mean"]).await, tools.path().join("bin/stall"));

@@ -96,6 +96,7 @@ async fn review_end_to_end_asks_no_model_without_a_file_to_review_or_with_broken
     let broken = bot.tag("review").await;
     let task = bot.ends(&broken, "coding_review_preparation_failed").await;
     assert!(text(&task["error"]["message"]).contains("load rules"), "{task:#}");
+    assert_eq!([&task["steps"][1]["phase"], &task["steps"][1]["outcome"]], ["setup", "failed"]);
     bot.says(&broken, "failed.\n\nReason: `coding_review_preparation_failed`").await;
     assert!(bot.prompts().is_empty() && bot.all("reviews").await.is_empty());
 }

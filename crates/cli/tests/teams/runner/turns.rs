@@ -31,10 +31,8 @@ async fn codex_edits_the_tree_and_each_request_is_charged() {
 #[tokio::test]
 async fn a_thread_resumes_after_a_new_checkout_unless_the_turn_starts_afresh() {
     let (bench, codex) = (Bench::start().await, Codex::new(model(|_| vec![done()])));
-    assert!(!bench.job.has_thread().await);
     ask(&bench.job, codex.turn("Remember the walrus")).await.unwrap();
     bench.prepare().await;
-    assert!(bench.job.has_thread().await);
     ask(&bench.runner.job("task").unwrap(), codex.turn("Go on")).await.unwrap();
     ask(&bench.job, Turn { resume: false, ..codex.turn("Start over") }).await.unwrap();
     let remembers: Vec<_> =
@@ -44,7 +42,7 @@ async fn a_thread_resumes_after_a_new_checkout_unless_the_turn_starts_afresh() {
     std::fs::remove_dir_all(bench.home.path().join(".local/state/pier/cache/jobs/task/codex")).unwrap();
     bench.prepare().await;
     assert_eq!(code(ask(&bench.job, codex.turn("Go on")).await), "coding_codex_failed");
-    assert!(!bench.job.has_thread().await);
+    ask(&bench.job, codex.turn("Go on")).await.expect("a thread that is lost is forgotten");
 }
 
 #[tokio::test]

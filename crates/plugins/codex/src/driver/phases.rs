@@ -31,7 +31,8 @@ impl<W: Workflow> Driver<W> {
         self.phase(Phase::Prepare, self.job.prepare(&remote, head, base)).await
     }
 
-    pub(super) async fn step<T>(
+    /// As [`Self::phase`], for a call that can go wrong in ways of its own.
+    pub async fn step<T>(
         &self,
         phase: Phase,
         call: impl Future<Output = T> + Send,

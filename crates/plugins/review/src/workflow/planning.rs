@@ -21,14 +21,11 @@ pub async fn plan(driver: &Driver, checkout: &Checkout) -> Result<Plan, Stop> {
     let (Some(base), Some(merge_base)) = (&checkout.base, &checkout.merge_base) else {
         return Err(failed("the pull request shares no history with its base".into()));
     };
-    let planning = async {
-        match run(&driver.job, [base, &checkout.head, merge_base]).await {
-            Ok(plan) => Ok(Ok(plan)),
-            Err(Fault::Plan(error)) => Ok(Err(error)),
-            Err(Fault::Runner(error)) => Err(error),
-        }
-    };
-    driver.phase(Phase::Setup, planning).await?.map_err(|error| failed(error.to_string()))
+    let planning = run(&driver.job, [base, &checkout.head, merge_base]);
+    driver.step(Phase::Setup, planning, Result::is_ok).await?.map_err(|fault| match fault {
+        Fault::Plan(error) => failed(error.to_string()),
+        Fault::Runner(error) => error.into(),
+    })
 }
 
 async fn run(job: &Job, commits @ [base, head, merge_base]: [&str; 3]) -> Result<Plan, Fault> {
@@ -51,8 +48,9 @@ fn stdout(output: Result<Output, RunnerError>) -> Result<String, Fault> {
     match output.map_err(Fault::Runner)? {
         Output { code: 0, stdout, .. } => Ok(stdout),
         Output { tail, .. } => {
-            let reason = tail.trim_end().lines().next_back().unwrap_or_default();
-            Err(Fault::Plan(PlanError(format!("failed: {}", clip(reason, 500)))))
+            let reason =
+                tail.rfind("Error: ").map_or(tail.trim_end().lines().next_back(), |at| Some(tail[at..].trim()));
+            Err(Fault::Plan(PlanError(format!("failed: {}", clip(reason.unwrap_or_default(), 500)))))
         }
     }
 }
