@@ -4,8 +4,9 @@
 //! faults of all of it. `hot-code` lists those that a usual start executes, and `scripts/update-hot-code` rewrites it.
 //! A list that is out of date only saves less.
 
+use std::collections::BTreeSet;
 use std::error::Error;
-use std::fmt::Write;
+use std::fmt::Display;
 use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
@@ -29,16 +30,25 @@ fn main() -> Result<(), Box<dyn Error>> {
     Ok(())
 }
 
+/// The listed functions come first, and then their other instances, among which they are if their hashes have changed.
 fn linker_script() -> Result<String, Box<dyn Error>> {
-    let mut script = String::from("SECTIONS { .text.hot : {\n");
+    let (mut listed, mut instances) = (String::new(), String::new());
     for list in LISTS {
-        script += "*(\n";
-        for name in fs::read_to_string(format!("hot-code/{list}.txt"))?.lines() {
-            writeln!(script, ".text.{name} .text.unlikely.{name}")?;
-        }
-        script += ")\n";
+        let names = fs::read_to_string(format!("hot-code/{list}.txt"))?;
+        listed += &sections(names.lines());
+        instances += &sections(names.lines().filter_map(any_instance).collect::<BTreeSet<_>>());
     }
-    Ok(script + "} } INSERT BEFORE .text;\n")
+    Ok(format!("SECTIONS {{ .text.hot : {{\n{listed}{instances}}} }} INSERT BEFORE .text;\n"))
+}
+
+fn sections(names: impl IntoIterator<Item = impl Display>) -> String {
+    let lines: Vec<_> = names.into_iter().map(|name| format!(".text.{name} .text.unlikely.{name}\n")).collect();
+    if lines.is_empty() { String::new() } else { format!("*(\n{})\n", lines.concat()) }
+}
+
+fn any_instance(name: &str) -> Option<String> {
+    let (path, _hash) = name.strip_suffix("E*")?.rsplit_once("17h")?;
+    Some(format!("{path}17h*"))
 }
 
 fn glibc_version() -> Option<(u32, u32)> {
