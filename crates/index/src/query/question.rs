@@ -86,7 +86,10 @@ impl<'a> View<'a> {
             if named.is_empty() {
                 findings.lines.splice(..0, self.lines_with(name, 2));
             }
-            findings.symbols.extend(named.iter().map(|hit| hit.id));
+            // `mod oauth;` says nothing about OAuth.
+            findings
+                .symbols
+                .extend(named.iter().map(|hit| hit.id).filter(|&id| self.symbol(id).kind() != Kind::Module));
         }
         let floor = ranked.first().map_or(0.0, |best| best.1.min(best.1 / 2.0));
         findings.symbols.extend(ranked.iter().filter(|it| it.1 >= floor).take(limit).map(|it| it.0));

@@ -198,3 +198,10 @@ fn one_long_line_does_not_hide_the_rest_of_a_definition() {
     let folder = repo.try_call("get_file_excerpt", json!({ "file": "lib" })).unwrap_err();
     assert!(folder.message.contains("It is a folder"), "{folder}");
 }
+
+#[test]
+fn a_module_s_declaration_does_not_take_the_place_of_its_code_in_a_context() {
+    let repo = Repo::of(&[("lib.rs", "mod oauth;\n"), ("oauth.rs", "pub fn renew_token() {}\n")]);
+    let result = repo.call("get_code_context", json!({ "question": "How is the OAuth token renewed?", "maxFiles": 1 }));
+    assert!(text(&result["context"]).starts_with("## oauth.rs:1 renew_token"), "{result}");
+}
