@@ -4,7 +4,8 @@ import { createAgent, createThread } from "../../sdk/node/dist/index.js";
 import standard from "../standard.ts";
 import { MODEL, PROVIDER, serve } from "./serve.ts";
 
-const agent = createAgent({ model: `${PROVIDER}/${MODEL}`, pi: { extensions: [standard as never] } });
+const extensions = process.env.TOOLS ? [standard, (await import("../tools.ts")).default] : [standard];
+const agent = createAgent({ model: `${PROVIDER}/${MODEL}`, pi: { extensions: extensions as never[] } });
 
 serve(async (isNamed) => {
   if (!isNamed) return { run: async (prompt) => (await agent.run({ prompt })).text };

@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use contender::{Contender, Program};
 use scenario::{SCENARIOS, Scenario};
-use service::{DEPLOYMENTS, LIBRARY_LOADS, LOADS, telegram};
+use service::{DEPLOYMENTS, LIBRARY_LOADS, LOADS, scale, telegram};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
@@ -27,6 +27,7 @@ fn main() -> Result<()> {
         &LIBRARY_LOADS.map(|load| load.name),
         &DEPLOYMENTS.map(|deployment| deployment.name),
         &telegram::FIGURES.map(|figure| figure.name),
+        &scale::SIZES.map(|size| size.name),
     ]
     .concat();
     if let Some(unknown) = wanted.iter().find(|name| !known.contains(&name.as_str())) {
@@ -59,6 +60,13 @@ fn main() -> Result<()> {
         println!("| Scenario | CPU per run | Runs a second | Memory |");
         println!("|---|--:|--:|--:|");
         deployments.into_iter().try_for_each(service::report)?;
+        println!();
+    }
+    let sizes: Vec<_> = scale::SIZES.iter().filter(|size| is_wanted(size.name)).collect();
+    if !sizes.is_empty() {
+        println!("| Scenario | Door | A tenth of the size | Full size | Growth |");
+        println!("|---|---|--:|--:|--:|");
+        sizes.into_iter().try_for_each(scale::report)?;
         println!();
     }
     let figures: Vec<_> = telegram::FIGURES.iter().filter(|figure| is_wanted(figure.name)).collect();

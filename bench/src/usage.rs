@@ -24,10 +24,21 @@ pub fn own_memory(pid: u32) -> Option<u64> {
 
 /// User and system time so far, with that of the children that have been reaped.
 pub fn cpu(root: u32) -> Duration {
+    cpu_without(root, None)
+}
+
+/// The same for all that this process has started, without its own.
+pub fn descendants_cpu() -> Duration {
+    let own = std::process::id();
+    cpu_without(own, Some(own.into()))
+}
+
+fn cpu_without(root: u32, left_out: Option<u64>) -> Duration {
     let ticks = sum(root, |status| {
-        let stat = read_to_string(format!("/proc/{}/stat", field(status, "Pid:")?)).ok()?;
+        let pid = field(status, "Pid:")?;
+        let stat = read_to_string(format!("/proc/{pid}/stat")).ok()?;
         let times = stat.rsplit_once(')')?.1.split_whitespace().skip(11).take(4);
-        times.map(|ticks| ticks.parse::<u64>().ok()).sum()
+        times.skip(if left_out == Some(pid) { 2 } else { 0 }).map(|ticks| ticks.parse::<u64>().ok()).sum()
     });
     TICK.mul_f64(ticks as f64)
 }

@@ -34,6 +34,12 @@ pub fn report(deployment: &Deployment) -> Result<()> {
 fn many_workspaces() -> Result<String> {
     let model = instant_model();
     let mut server = Server::start(Program::Pier, &model)?;
+    let tokens = make_tenants(&mut server, &model, 200)?;
+    under_load(&[server.pid()], &tokens.iter().map(|token| server.client_of(token)).collect::<Vec<_>>(), 4)
+}
+
+/// Workspaces with a key and a pinned plugin each. Gives their tokens.
+pub fn make_tenants(server: &mut Server, model: &ScriptedModel, count: usize) -> Result<Vec<String>> {
     let setup_token = server.announced()?;
     let operator = server.first_operator(&setup_token)?;
     let mut provider = model.models_json()["providers"][WIRE.provider()].take();
@@ -53,9 +59,9 @@ fn many_workspaces() -> Result<String> {
             operator.send("PUT", &format!("/api/admin/workspaces/{id}/{route}"), body)?;
         }
         let token = operator.send("POST", &format!("/api/admin/workspaces/{id}/tokens"), &name)?;
-        Ok(server.client_of(&text(&token, "token")?))
+        text(&token, "token")
     };
-    under_load(&[server.pid()], &(0..200).map(tenant).collect::<Result<Vec<_>>>()?, 4)
+    (0..count).map(tenant).collect()
 }
 
 fn on_postgres(workers: usize) -> Result<String> {

@@ -3,6 +3,7 @@
 mod deployments;
 mod libraries;
 mod peers;
+pub mod scale;
 mod server;
 pub mod telegram;
 

@@ -158,7 +158,7 @@ impl Client<'_> {
         let request = self.headers.iter().fold(request, |request, (name, value)| request.header(*name, value));
         let reply = self.agent.run(request.header("content-type", "application/json").body(body.to_string())?);
         let mut reply = reply.map_err(|error| self.server.failure(&error.to_string()))?;
-        let body = reply.body_mut().read_to_string()?;
+        let body = reply.body_mut().with_config().limit(u64::MAX).read_to_string()?;
         if !reply.status().is_success() {
             return Err(self.server.failure(&format!("{method} {path}: {body}")).into());
         }

@@ -128,3 +128,32 @@ fn is_own(ip: IpAddr, port: u16) -> bool {
         UdpSocket::bind((any, 0)).and_then(|socket| socket.connect((ip, port)).and_then(|()| socket.local_addr()));
     source.is_ok_and(|source| source.ip() == ip)
 }
+
+#[cfg(test)]
+mod tests {
+    use tokio::io::AsyncWriteExt;
+    use tokio::net::UnixStream;
+
+    use super::read_request;
+
+    #[test]
+    fn a_damaged_head_is_refused_or_passed_on_without_the_proxys_headers() {
+        let samples = [
+            "CONNECT a.example:443 HTTP/1.1\r\nHost: a.example\r\n\r\nhello",
+            "POST http://[::1]:80/a%20b?c HTTP/1.1\r\nProxy-Authorization: d\r\nConnection: keep-alive\r\nA: e\r\n\r\nbody",
+        ];
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build().unwrap();
+        pier_testkit::fuzz_bytes(&samples, |bytes| {
+            let request = runtime.block_on(async {
+                let ((mut client, mut proxy), bytes) = (UnixStream::pair().unwrap(), bytes.to_vec());
+                tokio::spawn(async move { client.write_all(&bytes).await });
+                read_request(&mut proxy).await
+            });
+            if let Some(request) = request.filter(|request| !request.is_tunnel) {
+                let opening = String::from_utf8_lossy(&request.opening).to_lowercase();
+                let head = opening.split_once("\r\n\r\n").unwrap().0;
+                assert!(head.matches("\nconnection:").count() == 1 && !head.contains("\nproxy-"), "{head}");
+            }
+        });
+    }
+}

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 pub enum StoreError {
     #[error("cannot write to {}: the disk is full", .0.display())]
     DiskFull(PathBuf),
+    #[error("the database server's disk is full: {0}")]
+    ServerDiskFull(String),
     #[error("cannot use the data folder {}: {cause}", folder.display())]
     Unusable { folder: PathBuf, cause: String },
     #[error("{place} was written by a newer Pier (format {found}; this one reads up to {known})")]

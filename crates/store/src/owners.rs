@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use parking_lot::Mutex;
 
@@ -20,6 +21,8 @@ pub(crate) struct Owners {
     leases: Mutex<Leases>,
     /// The workspace that this process last claimed a run of.
     pub last_served: Mutex<String>,
+    /// When a commit of one of this process's runs last found the disk full.
+    pub last_full: Mutex<Option<Instant>>,
 }
 
 /// How a process shows that it lives.
@@ -58,7 +61,7 @@ impl Owners {
     }
 
     fn new(me: String, proof: Proof) -> Self {
-        Self { me, proof, leases: Mutex::default(), last_served: Mutex::default() }
+        Self { me, proof, leases: Mutex::default(), last_served: Mutex::default(), last_full: Mutex::default() }
     }
 
     pub fn is_alive(&self, tx: &Tx, owner: &str) -> Result<bool, StoreError> {

@@ -2,6 +2,7 @@
 
 mod client;
 mod markdown;
+mod mutations;
 mod splitting;
 mod stand_in;
 

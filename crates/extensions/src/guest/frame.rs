@@ -108,3 +108,27 @@ fn check_shape(json: &str) -> Result<(), String> {
     }
     if parts > MOST_PARTS { Err(format!("it has more than {MOST_PARTS} parts")) } else { Ok(()) }
 }
+
+#[cfg(test)]
+mod tests {
+    use pier_model::Message;
+    use serde_json::Value;
+
+    use super::Incoming;
+
+    #[test]
+    fn a_value_from_a_damaged_frame_is_refused_or_stays_readable_inside_an_entry() {
+        let samples = [
+            r#"{"id":1,"thread":2,"method":"send","value":{"role":"user","content":[{"type":"text","text":"é\"[\\"}]}}"#.into(),
+            r#"{"reply":3,"error":"\ud83d\ude00"}"#.into(),
+            format!(r#"{{"progress":4,"value":{}1e3{}}}"#, "[".repeat(100), "]".repeat(100)),
+        ];
+        pier_testkit::fuzz_bytes(&samples, |line| {
+            let Ok(frame) = serde_json::from_slice::<Incoming>(line) else { return };
+            frame.value.parse::<Message>().ok();
+            if let Ok(value) = frame.value.parse::<Value>() {
+                serde_json::from_str::<Value>(&format!("{}{value}{}", "[".repeat(26), "]".repeat(26))).unwrap();
+            }
+        });
+    }
+}

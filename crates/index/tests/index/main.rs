@@ -4,6 +4,7 @@
 mod archives;
 mod languages;
 mod local;
+mod mutations;
 mod snapshots;
 mod support;
 mod tools;

@@ -44,6 +44,8 @@ pub(super) struct Builder {
     /// The name that the model was given, and the real one, of each tool whose name is not legal.
     aliases: Vec<(String, String)>,
     stop: Option<StopReason>,
+    /// The bytes of text, thinking and arguments so far.
+    pub written: usize,
 }
 
 impl Builder {
@@ -61,6 +63,7 @@ impl Builder {
             holding_calls: false,
             aliases: aliases.collect(),
             stop: None,
+            written: 0,
         }
     }
 
@@ -145,6 +148,7 @@ impl Builder {
         if delta.is_empty() || !draft.open {
             return;
         }
+        self.written += delta.len();
         if let Some(call) = &mut draft.call {
             call.arguments.push_str(delta);
         }

@@ -10,6 +10,8 @@ use crate::{AssistantMessage, ModelError, ModelErrorKind, Reply, RequestHooks, R
 
 /// Several times the longest reply that any model can write, framing included.
 const LARGEST_STREAM: usize = 512 << 20;
+/// The same without the framing. Even a reply that fails is held in memory, and stored in its thread.
+const LARGEST_CONTENT: usize = 32 << 20;
 /// How long to wait for the body to end after its last event. Only then can the connection be reused.
 const LINGER: Duration = Duration::from_millis(50);
 
@@ -35,9 +37,11 @@ impl StreamedReply {
         // At the end, a last event counts even without its blank line.
         let bytes = chunk.as_deref().unwrap_or(b"\n\n\n");
         self.received += bytes.len();
-        if self.received > LARGEST_STREAM {
-            let message = format!("the reply is larger than {} MiB", LARGEST_STREAM >> 20);
-            return Err(ModelError::new(ModelErrorKind::Rejected, message));
+        for (size, largest) in [(self.received, LARGEST_STREAM), (self.builder.written, LARGEST_CONTENT)] {
+            if size > largest {
+                let message = format!("the reply is larger than {} MiB", largest >> 20);
+                return Err(ModelError::new(ModelErrorKind::Rejected, message));
+            }
         }
         let (is_heard, mut heard) = (self.hooks.hear(RequestStage::Event), Vec::new());
         let flow = self.sse.feed(bytes, |data| {

@@ -124,6 +124,13 @@ async fn an_endless_event_is_refused() {
 }
 
 #[tokio::test]
+async fn an_endless_reply_is_refused() {
+    let event = format!("data: {}\n\n", json!({ "choices": [{ "delta": { "content": "x".repeat(1 << 20) } }] }));
+    let error = receive(Wire::Completions, Answer::raw_body(event.repeat(40)).hang()).await.unwrap_err();
+    assert!(error.kind == Rejected && error.message.contains("the reply is larger than 32 MiB"), "{error}");
+}
+
+#[tokio::test]
 async fn a_redirect_is_not_followed() {
     let elsewhere = ScriptedModel::sequence(Vec::new());
     let moved = Answer::error(307, "").header("location", &format!("{}/v1/messages", elsewhere.url()));

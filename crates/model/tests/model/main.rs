@@ -5,6 +5,7 @@ mod completions;
 mod failures;
 mod history;
 mod keys;
+mod mutations;
 mod plugins;
 mod properties;
 mod registry;

@@ -79,3 +79,14 @@ fn every_ipv6_spelling_of_an_ipv4_address_is_judged_as_that_address() {
         }
     }
 }
+
+#[test]
+fn a_damaged_grant_is_refused_or_prints_as_one_that_means_the_same() {
+    let samples =
+        ["read=/a=b", "net=*.example.com:8443", "net=[::ffff:10.0.0.1]:80", "net=10.0.0.1", "env=A_1", "exec=true"];
+    pier_testkit::fuzz_text(&samples, |text| {
+        if let Ok(grant) = text.parse::<Grant>() {
+            assert_eq!(grant.to_string().parse::<Grant>().unwrap(), grant);
+        }
+    });
+}

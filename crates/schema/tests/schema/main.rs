@@ -2,3 +2,4 @@
 
 mod against_pi;
 mod limits;
+mod mutations;

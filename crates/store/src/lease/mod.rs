@@ -165,7 +165,11 @@ impl Lease {
                 Ok((then(tx, &run, &news)?, news))
             })
         };
-        let (result, news) = outcome.await?;
+        let (result, news) = outcome.await.inspect_err(|error| {
+            if matches!(error, StoreError::DiskFull(_) | StoreError::ServerDiskFull(_)) {
+                *self.store.owners.last_full.lock() = Some(std::time::Instant::now());
+            }
+        })?;
         self.state.lock().learn(news);
         Ok(result)
     }

@@ -9,6 +9,10 @@ use crate::owners::Owners;
 use crate::{Durability, Row, StoreError, Topic, Tx};
 
 const PAUSE: Duration = Duration::from_millis(500);
+/// A full disk may still take small changes, such as a claim. A run that met one waits this long for its next try.
+const WAIT_FOR_ROOM: Duration = Duration::from_secs(3);
+/// For this long, a run that this process put down is taken to have met that disk, which is no crash of the run's.
+const BLAME_THE_DISK: Duration = Duration::from_secs(30);
 
 crate::statements! {
     HOLDERS = "SELECT DISTINCT owner FROM runs WHERE state = 'running' AND member_id IS NOT NULL";
@@ -16,7 +20,7 @@ crate::statements! {
         AND parent_id IS NULL";
     AWAITED_RUNS = "SELECT id, thread_id, state, owner, member_id, fence, workspace_id FROM runs
         WHERE awaited = 1 AND due = 0";
-    FREE_RUN = "UPDATE runs SET due = 1, crashes = crashes + CASE WHEN state = 'running' THEN 1 ELSE 0 END,
+    FREE_RUN = "UPDATE runs SET due = 1, crashes = crashes + CASE WHEN state = 'running' THEN $4 ELSE CAST(0 AS BIGINT) END,
         state = CASE WHEN state = 'running' THEN 'suspended' ELSE state END
         WHERE workspace_id = $1 AND id = $2 AND fence = $3 AND state <> 'finished'";
     ANY_DUE = "SELECT MIN(workspace_id) FROM runs WHERE due = 1";
@@ -27,6 +31,8 @@ struct Orphan {
     workspace: String,
     id: String,
     fence: i64,
+    /// What it adds to the run's count, if the run was under way.
+    crashes: i64,
 }
 
 /// Goes on for as long as the store is open. What fails is tried again the next time round.
@@ -59,7 +65,9 @@ async fn recover(database: &Database, owners: Arc<Owners>) -> Result<(), StoreEr
     }
     let free = move |tx: &Tx| {
         tx.announce(Topic::Work);
-        orphans.iter().try_for_each(|run| tx.execute(FREE_RUN, &[&run.workspace, &run.id, &run.fence]).map(drop))
+        orphans
+            .iter()
+            .try_for_each(|run| tx.execute(FREE_RUN, &[&run.workspace, &run.id, &run.fence, &run.crashes]).map(drop))
     };
     database.transact(Durability::Written, free).await
 }
@@ -68,15 +76,17 @@ fn orphans(tx: &Tx, owners: &Owners) -> Result<Vec<Orphan>, StoreError> {
     let mut orphans = Vec::new();
     for holder in tx.all(HOLDERS, &[], |row| row.get::<String>(0))? {
         let is_me = holder == owners.me;
-        if is_me || !owners.is_alive(tx, &holder)? {
-            let read = |row: &Row| Ok(Orphan { workspace: row.get(0)?, id: row.get(1)?, fence: row.get(2)? });
+        let was_full = |within| is_me && owners.last_full.lock().is_some_and(|at| at.elapsed() < within);
+        if (is_me && !was_full(WAIT_FOR_ROOM)) || (!is_me && !owners.is_alive(tx, &holder)?) {
+            let crashes = i64::from(!was_full(BLAME_THE_DISK));
+            let read = |row: &Row| Ok(Orphan { workspace: row.get(0)?, id: row.get(1)?, fence: row.get(2)?, crashes });
             orphans
                 .extend(tx.all(HELD_BY, &[&holder], read)?.into_iter().filter(|run| !(is_me && owners.holds(&run.id))));
         }
     }
     for (head, workspace) in tx.all(AWAITED_RUNS, &[], |row| Ok((Head::read(row)?, row.get(6)?)))? {
         if head.is_abandoned(tx, owners)? {
-            orphans.push(Orphan { workspace, id: head.id, fence: head.fence });
+            orphans.push(Orphan { workspace, id: head.id, fence: head.fence, crashes: 1 });
         }
     }
     // Workers that free the same runs together lock them in the same order.

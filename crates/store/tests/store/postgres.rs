@@ -47,6 +47,22 @@ async fn a_process_whose_heartbeat_stops_loses_its_runs() {
 }
 
 #[tokio::test]
+async fn a_run_that_meets_a_full_disk_comes_due_again_without_a_crash() {
+    let place = Place::postgres().await;
+    let store = place.open().await;
+    let refusal = "CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE disk_full; END $$;
+        CREATE TRIGGER no_room BEFORE INSERT ON entries EXECUTE FUNCTION refuse()";
+    place.execute(refusal).await;
+    let lease = serve(&store, submission(HOME, "t")).await;
+
+    lease.stage(crate::entry(0, "too much"));
+    assert!(matches!(lease.commit(Written).await, Err(StoreError::ServerDiskFull(_))));
+    drop(lease);
+
+    assert_eq!(next_due(&store).await.run.crashes, 0);
+}
+
+#[tokio::test]
 async fn a_restart_longer_than_the_lease_costs_no_run_and_no_wake_up() {
     let server = Postgres::start().unwrap();
     let (one, other) =

@@ -1,7 +1,7 @@
 //! A small disk that only one test and its children see.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::thread::sleep;
@@ -38,9 +38,9 @@ impl Disk {
     /// Also takes whatever others free meanwhile.
     pub fn fill_for(&self, length: Duration) {
         let path = self.0.join("ballast");
-        let mut ballast = File::create(&path).unwrap();
+        let (mut ballast, block) = (File::create(&path).unwrap(), vec![0; 1 << 20]);
         let mut fill = || {
-            let error = io::copy(&mut io::repeat(0).take(MEBIBYTES << 21), &mut ballast).unwrap_err();
+            let error = (0..=MEBIBYTES).try_for_each(|_| ballast.write_all(&block)).unwrap_err();
             assert_eq!(error.kind(), io::ErrorKind::StorageFull);
         };
         fill();

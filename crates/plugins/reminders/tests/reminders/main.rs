@@ -148,3 +148,15 @@ fn a_period_in_minutes_keeps_its_phase_and_never_catches_up() {
         assert_eq!(due.duration_until(next).as_millis() % i128::from(period * 60_000), 0);
     }
 }
+
+#[test]
+fn a_damaged_time_or_period_is_refused_or_gives_times_that_advance() {
+    let samples = ["2027-03-28T01:30|daily", "2027-10-31 02:30:15.5+01:00|weekdays", "2027-12-31T23:59Z|527040"];
+    let now = "2027-03-01T00:00Z";
+    pier_testkit::fuzz_text(&samples, |text| {
+        let (at, every) = text.split_once('|').unwrap_or((text, ""));
+        if let Ok((schedule, first)) = plan("Europe/Berlin", now, at, every) {
+            assert!(first > time(now) && schedule.next(first, first).is_none_or(|next| next > first));
+        }
+    });
+}

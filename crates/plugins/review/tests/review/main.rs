@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod events;
+mod mutations;
 mod plans;
 mod reports;
 mod tags;

@@ -26,6 +26,8 @@ impl From<tokio_postgres::Error> for Failure {
                 Self::Conflict(message)
             } else if is_fatal || *code == SqlState::READ_ONLY_SQL_TRANSACTION {
                 Self::Lost(message)
+            } else if *code == SqlState::DISK_FULL {
+                Self::Final(StoreError::ServerDiskFull(message))
             } else {
                 Self::Final(StoreError::Database(message))
             };
