@@ -113,3 +113,8 @@ fn pi_s_tool_factories_keep_pier_s_secrets() {
         assert_eq!(home.read(".pi/agent/auth.json"), auth);
     }
 }
+
+#[test]
+fn pi_s_package_folder_and_the_members_of_an_extension_s_own_reply_match_pi() {
+    assert_matches_pi("host.ts", &ENGINES);
+}

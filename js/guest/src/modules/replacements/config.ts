@@ -1,14 +1,35 @@
-// Pi's own package folder, which is not installed.
+// Pi's own package folder, which need not be installed.
 
-import { join } from "node:path";
+import { readFileSync, realpathSync } from "node:fs";
+import { dirname, isAbsolute, join } from "node:path";
 import { getAgentDir } from "@earendil-works/pi-coding-agent/dist/config.js";
 import manifest from "@earendil-works/pi-coding-agent/package.json" with { type: "json" };
 
 export const pkg = manifest;
 
-/** Nothing is read from here. It is the root of the paths to Pi's docs and examples, which exist only if put there. */
+/** Pier reads nothing from here. It is the root of the paths to Pi's docs and examples in a subagent's prompt. */
 export function getPackageDir(): string {
-  return process.env.PI_PACKAGE_DIR || join(getAgentDir(), "pi-coding-agent");
+  return process.env.PI_PACKAGE_DIR || installedPi() || join(getAgentDir(), "pi-coding-agent");
+}
+
+/** The package of the first `pi` on the `PATH` that lies in one. */
+function installedPi(): string | undefined {
+  for (const folder of (process.env.PATH ?? "").split(":").filter((folder) => isAbsolute(folder))) {
+    let path = ifReadable(() => realpathSync(join(folder, "pi"))) ?? "/";
+    while (path !== "/") {
+      path = dirname(path);
+      if (ifReadable(() => JSON.parse(readFileSync(join(path, "package.json"), "utf8")).name) === pkg.name) return path;
+    }
+  }
+  return undefined;
+}
+
+function ifReadable<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch {
+    return undefined;
+  }
 }
 
 export const isBunBinary = false;

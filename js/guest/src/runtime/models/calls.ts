@@ -100,7 +100,7 @@ class OwnCall {
       const reply = await this.#thread.request<AssistantMessage>("callModel", request, { signal, onProgress });
       await handled;
       signal.throwIfAborted();
-      return Object.assign(this.#message, reply);
+      return Object.assign(this.#message, withoutLevel(reply));
     } catch (error) {
       const [stopReason, errorMessage] = given?.aborted
         ? ["aborted", "Request was aborted"]
@@ -178,6 +178,11 @@ class OwnCall {
         this.#emit({ ...update, partial } as AssistantMessageEvent);
     }
   }
+}
+
+/** Pi notes the thinking level only on the agent's own replies. */
+function withoutLevel({ thinkingLevel: _level, ...reply }: AssistantMessage): AssistantMessage {
+  return reply;
 }
 
 function thinkingOf(options: CallOptions, simple: boolean): ModelThinkingLevel | undefined {
