@@ -42,6 +42,12 @@ pub struct Tables {
 }
 
 impl Tables {
+    /// The checksum does not cover where one ends and the next begins.
+    pub fn are_adjacent(&self) -> bool {
+        let tables = [self.files, self.symbols, self.calls, self.calls_by_name, self.names, self.strings, self.keys];
+        tables.windows(2).all(|pair| pair[0].range().end == pair[1].range().start)
+    }
+
     pub fn all(&self) -> Range<usize> {
         self.files.range().start..self.keys.range().end
     }

@@ -1,12 +1,21 @@
-use std::fs::File;
+use std::collections::BTreeSet;
+use std::fs::{File, Metadata};
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::sync::Arc;
 
 use bytemuck::Pod;
 use memmap2::Mmap;
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use crate::format::{self, CallRow, FORMAT, Facts, FileRow, Footer, NONE, Span, SymbolRow};
+
+/// The files whose tables have been checked, by device, inode and time of change.
+static CHECKED: Mutex<BTreeSet<(u64, u64, i64, i64)>> = Mutex::new(BTreeSet::new());
+const MOST_CHECKED: usize = 4_096;
+/// A file system's clock is coarse, so a younger file could be replaced by one with the same inode and time.
+const SETTLED_SECONDS: i64 = 2;
 
 /// A repository at one moment. It stays usable for as long as it is held, whatever happens to its index.
 #[derive(Clone)]
@@ -33,6 +42,7 @@ impl Snapshot {
         &self.footer().summary
     }
 
+    /// `None` for one that is missing, of another format, or damaged: queries trust the tables.
     pub(crate) fn open(path: &Path) -> Option<Self> {
         let file = File::open(path).ok()?;
         #[allow(unsafe_code, reason = "mapping a file")]
@@ -41,10 +51,29 @@ impl Snapshot {
         let (rest, length) = map.split_last_chunk::<4>()?;
         let start = rest.len().checked_sub(u32::from_le_bytes(*length) as usize)?;
         let footer: Footer = serde_json::from_slice(&rest[start..]).ok()?;
-        (footer.format == FORMAT && footer.tables.all().end == start).then(|| Self(Arc::new((map, footer))))
+        let fits = footer.format == FORMAT && footer.tables.are_adjacent() && footer.tables.all().end == start;
+        let snapshot = Self(Arc::new((map, footer)));
+        (fits && snapshot.was_intact(&file.metadata().ok()?)).then_some(snapshot)
     }
 
-    /// Reads all the tables, so it is for builds, which would otherwise carry damage forward.
+    /// Reads a file's tables once, and not for every query.
+    fn was_intact(&self, file: &Metadata) -> bool {
+        let identity = (file.dev(), file.ino(), file.ctime(), file.ctime_nsec());
+        if CHECKED.lock().contains(&identity) {
+            return true;
+        }
+        let is_intact = self.is_intact();
+        if is_intact && jiff::Timestamp::now().as_second() - file.ctime() > SETTLED_SECONDS {
+            let mut checked = CHECKED.lock();
+            if checked.len() >= MOST_CHECKED {
+                checked.clear();
+            }
+            checked.insert(identity);
+        }
+        is_intact
+    }
+
+    /// Reads all the tables. A build always does, since it would carry damage forward.
     pub(crate) fn is_intact(&self) -> bool {
         self.0.0.get(self.footer().tables.all()).map(xxhash_rust::xxh3::xxh3_64) == Some(self.footer().checksum)
     }
