@@ -3,7 +3,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use aho_corasick::{AhoCorasick, MatchKind};
+use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use parking_lot::RwLock;
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
@@ -89,7 +89,10 @@ impl Secrets {
             return Some(finder.clone());
         }
         let mut known = self.0.write();
-        known.finder = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&known.values).ok();
+        // Building the faster automaton can take time in the square of a secret's length.
+        let kind = known.values.iter().any(|value| value.len() > 512).then_some(AhoCorasickKind::ContiguousNFA);
+        known.finder =
+            AhoCorasick::builder().kind(kind).match_kind(MatchKind::LeftmostLongest).build(&known.values).ok();
         known.finder.clone()
     }
 }
