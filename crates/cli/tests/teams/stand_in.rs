@@ -26,7 +26,7 @@ impl StandIn {
         let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
         let mut command = Command::new(root.join("node_modules/.bin/node"));
         command.arg(root.join("crates/testkit").join(name).join("main.ts"));
-        let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().expect("the pinned Node");
+        let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let (mut output, mut first) = (BufReader::new(process.stdout.take().unwrap()), String::new());
         output.read_line(&mut first).unwrap();
         let about: Value = serde_json::from_str(&first).unwrap_or_else(|_| panic!("{name} did not start: {first}"));

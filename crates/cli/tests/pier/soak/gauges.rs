@@ -39,7 +39,7 @@ impl Gauges {
     }
 
     pub fn read(&mut self) {
-        let number = |field| status(self.process, field).expect("the process has ended").parse().unwrap();
+        let number = |field| status(self.process, field).unwrap().parse().unwrap();
         let handles = fs::read_dir(path(self.process, "fd")).unwrap().count();
         self.readings.push([
             number("RssAnon:"),
