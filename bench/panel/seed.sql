@@ -32,7 +32,7 @@ FROM seeds, (VALUES (0), (1), (2), (3));
 INSERT INTO daily_costs (workspace_id, day, model, member_id, certainty, requests, cost)
 SELECT workspace, at / 86400000, model, member, 2, 4 * COUNT(*), 4 * 4500 * COUNT(*) FROM seeds GROUP BY 1, 2, 3, 4;
 
-INSERT INTO monthly_spending (workspace_id, month, committed)
+REPLACE INTO monthly_spending (workspace_id, month, committed)
 SELECT workspace_id, month, SUM(cost) FROM model_requests GROUP BY 1, 2;
 
 UPDATE workspaces SET revision = revision + 1;

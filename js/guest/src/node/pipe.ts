@@ -3,6 +3,7 @@
 import { readSync, writeSync } from "node:fs";
 import { Socket, type SocketConstructorOpts } from "node:net";
 import type { Transport } from "../runtime/platform.ts";
+import { Queue } from "../runtime/queue.ts";
 
 const NEWLINE = 10;
 
@@ -17,7 +18,7 @@ export class Pipe implements Transport {
   readonly socket: Socket;
   readonly #handle: Handle;
   readonly #buffer = Buffer.allocUnsafe(64 << 10);
-  readonly #frames: string[] = [];
+  readonly #frames = new Queue<string>();
   /** The start of a frame that has not ended yet. */
   #pieces: Buffer[] = [];
   readonly #onFrame: (frame: string) => void;

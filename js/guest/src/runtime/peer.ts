@@ -2,6 +2,7 @@
 
 import { messageOf } from "./errors.ts";
 import type { Realm, Transport } from "./platform.ts";
+import { Queue } from "./queue.ts";
 
 /** In UTF-16 units. The host allows three bytes for each. */
 const LONGEST_FRAME = 64 * 2 ** 20;
@@ -65,7 +66,7 @@ export class Peer {
   /** The guest's own requests that do not block, each with what takes its frames. */
   readonly #requests = new Map<number, (frame: Frame) => void>();
   /** Frames that arrived during a blocking call. */
-  readonly #backlog: Frame[] = [];
+  readonly #backlog = new Queue<Frame>();
   #lastId = 0;
 
   constructor(transport: Transport, handler: Handler) {
