@@ -13,7 +13,7 @@ pub struct Fault {
     pub message: String,
 }
 
-/// Stable names for faults. `docs/runs.md` says what to do about each.
+/// Stable names for faults. `docs/faults.md` says what to do about each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr, VariantArray)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
