@@ -2,10 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::builtin;
+use super::{RESERVED_TOOLS, builtin};
 use crate::OwnerSetup;
-
-const CORE_TOOLS: [&str; 6] = ["read", "write", "edit", "bash", "telegram_send_file", "telegram_rename_topic"];
 
 /// Each plugin once, in the order of its first mention.
 #[derive(Default)]
@@ -50,7 +48,7 @@ impl PluginList {
     pub fn reserved_names(&self) -> Vec<String> {
         let builtins = self.builtins.iter().filter_map(|name| builtin::find(name)).map(|it| it.declaration());
         let of_builtins = builtins.flat_map(|it| it.tools.iter().copied().chain([it.name]));
-        CORE_TOOLS.into_iter().chain(of_builtins).map(String::from).collect()
+        RESERVED_TOOLS.iter().copied().chain(of_builtins).map(String::from).collect()
     }
 }
 

@@ -38,6 +38,9 @@ use health::Boards;
 use listed::Listed;
 use manifest::Manifest;
 
+/// The core's tools and the channels'. No registered plugin and no service plugin may take one, in any thread.
+const RESERVED_TOOLS: &[&str] = &["read", "write", "edit", "bash", "telegram_send_file", "telegram_rename_topic"];
+
 const SWEEP_INTERVAL: Duration = Duration::from_secs(5);
 
 pub struct Plugins {

@@ -8,6 +8,7 @@ use pier_sandbox::{Execution, Grant, JsEngine, Trust};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::RESERVED_TOOLS;
 use crate::{ErrorKind, ServiceError};
 
 const MOST_PLUGINS: usize = 32;
@@ -16,7 +17,8 @@ const MOST_GRANTS: usize = 64;
 /// In bytes, as is `LONGEST_PATH`.
 const LONGEST_NAME: usize = 64;
 const LONGEST_PATH: usize = 4_096;
-const CORE_TOOLS: [&str; 7] = ["read", "write", "edit", "bash", "grep", "find", "ls"];
+/// Core tools that are off until an extension activates them.
+const INACTIVE_TOOLS: [&str; 3] = ["grep", "find", "ls"];
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
@@ -115,7 +117,8 @@ pub(super) fn check(
         return Err(invalid(format!("a workspace may have at most {MOST_PLUGINS} plugins")));
     }
     let (mut ids, mut paths) = (HashSet::new(), HashSet::new());
-    let mut taken: HashSet<_> = builtin_tools.iter().map(String::as_str).chain(CORE_TOOLS).collect();
+    let reserved = RESERVED_TOOLS.iter().copied().chain(INACTIVE_TOOLS);
+    let mut taken: HashSet<_> = builtin_tools.iter().map(String::as_str).chain(reserved).collect();
     for plugin in plugins {
         plugin.check(workspace, temporary).map_err(|cause| plugin.invalid(cause))?;
         if !ids.insert(&plugin.id) || !paths.insert(plugin.path.canonicalize().unwrap_or_else(|_| plugin.path.clone()))
