@@ -40,7 +40,10 @@ impl Settings {
     pub fn read(Setup { env, engine, problem, .. }: &Setup) -> Self {
         let mut model = env.get(MODEL).map(|name| name.trim().to_owned());
         if let Some(Err(cause)) = model.as_deref().map(|name| usable_model(&engine.models, name)) {
-            problem(format!("{MODEL}: {cause}. Helpers use the main model, unless an extension provides this one."));
+            let stop = if cause.ends_with('?') { "" } else { "." };
+            problem(format!(
+                "{MODEL}: {cause}{stop} Helpers use the main model, unless an extension provides this one."
+            ));
         }
         let thinking = env.parse(THINKING).unwrap_or_else(|error| {
             problem(format!("{error}. Helpers use the main model and its level."));
