@@ -204,6 +204,34 @@ fn moves_in_the_tree_and_new_sessions_outlast_the_process() {
 }
 
 #[test]
+fn a_setters_event_fires_once_before_the_setter_returns_and_its_handler_is_waited_for() {
+    let home = echoing(
+        "pi.on('thinking_level_select', (e) => console.log(e.previousLevel, e.level));
+         pi.on('session_info_changed', async (e) => {
+            console.log('named', e.name); await new Promise((done) => setTimeout(done, 50)); console.log('saved') });
+         command('set', () => {
+            for (const level of ['low', 'low', 'medium', 'low']) pi.setThinkingLevel(level);
+            pi.setSessionName(' plan '); console.log('returned') })",
+    );
+    let expected = ["medium low", "low medium", "medium low", "named plan", "returned", "saved"];
+    assert_eq!(logged(&run(&home, &["/set"])), expected);
+}
+
+#[test]
+fn the_api_and_contexts_of_a_replaced_session_refuse_in_pis_words() {
+    let home = echoing(
+        "const attempt = (use) => { try { use(); return 'works' } catch (error) { return /ctx is stale/.test(error.message) ? 'stale' : error.message } };
+         let first;
+         pi.on('session_start', (_, ctx) => { first = ctx; console.log('start', attempt(() => ctx.cwd)) });
+         command('again', async (_, ctx) => {
+            const uses = [() => ctx.ui, () => ctx.isIdle(), () => first.cwd, () => pi.getActiveTools()];
+            console.log(...uses.map(attempt)); await ctx.reload(); console.log(...uses.map(attempt)) })",
+    );
+    let expected = ["start works", "works works works works", "start works", "stale stale stale stale"];
+    assert_eq!(logged(&run(&home, &["/again"])), expected);
+}
+
+#[test]
 fn an_extension_compacts_with_its_own_summary_and_carries_on() {
     let home = echoing(
         "pi.on('session_before_compact', ({ preparation, customInstructions }) =>

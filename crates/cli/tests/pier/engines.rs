@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::home::Home;
+use crate::home::{Home, finish};
 
 fn logged(home: &Home, arguments: &[&str]) -> String {
     let ran = home.run(arguments);
@@ -43,5 +43,28 @@ fn a_reload_sees_edited_files() {
                 pi.registerCommand('edit', { handler }) }",
         );
         assert_eq!(logged(&home, &["-e", "x.ts", "--engine", engine, "/edit"]), "old\nnew\n", "{engine}");
+    }
+}
+
+#[test]
+fn a_factory_finds_the_mode_its_flags_and_an_installed_pi_in_the_arguments() {
+    for engine in ["embedded", "node"] {
+        let home = Home::new([]);
+        home.write(
+            "work/x.ts",
+            "export default (pi) => {
+                console.log(process.argv.slice(1).join(' '));
+                pi.registerFlag('colour', { type: 'string' });
+                pi.registerCommand('rest', { handler() {} }) }",
+        );
+        let arguments = ["-e", "x.ts", "--engine", engine, "--colour=red", "/rest"];
+        assert_eq!(logged(&home, &arguments), "pier -p --colour red\n", "{engine}");
+
+        home.write("pi/package.json", r#"{"name": "@earendil-works/pi-coding-agent"}"#);
+        home.write("pi/bin/pi", "");
+        let script = home.path("pi/bin/pi").canonicalize().unwrap();
+        let mut command = home.pier_run(&[&["--mode", "json"], &arguments[..]].concat());
+        command.env("PATH", format!("{}:/usr/bin:/bin", home.path("pi/bin").display()));
+        assert_eq!(finish(&mut command).stderr, format!("{} -p --mode json --colour red\n", script.display()));
     }
 }

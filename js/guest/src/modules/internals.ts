@@ -7,6 +7,7 @@ export {
   extractFileOpsFromMessage,
 } from "@earendil-works/pi-coding-agent/dist/core/compaction/utils.js";
 export { execCommand } from "@earendil-works/pi-coding-agent/dist/core/exec.js";
+export { createExtensionRuntime } from "@earendil-works/pi-coding-agent/dist/core/extensions/loader.js";
 export { validateMcpServerConfig } from "@earendil-works/pi-coding-agent/dist/core/mcp-servers.js";
 export { resolveModelScopeFromModels } from "@earendil-works/pi-coding-agent/dist/core/model-resolver.js";
 export {
@@ -25,6 +26,7 @@ export { stripFrontmatter } from "@earendil-works/pi-coding-agent/dist/utils/fro
 export { modelRegistry } from "../runtime/models/library.ts";
 export { renderSections } from "../services/sections.ts";
 export { Service } from "../services/service.ts";
+export { installedPi } from "./installed-pi.ts";
 
 export function readText(file: string): string {
   return readFileSync(file, "utf8");

@@ -9,7 +9,7 @@ import { serve } from "../runtime/serve.ts";
 import { forgetCode, locate } from "./compiler.ts";
 import { Modules } from "./modules.ts";
 import { Pipe } from "./pipe.ts";
-import { chargeFaults, hideBootScript, redirectOutput, setEnvironment } from "./process.ts";
+import { chargeFaults, hideBootScript, redirectOutput, setArguments, setEnvironment } from "./process.ts";
 import { currentRealm, NodeRealm } from "./realm.ts";
 import { ask, loadChunk, save } from "./scripts.ts";
 
@@ -46,6 +46,7 @@ export function start(socket: number): void {
   const peer = serve(platform, pipe);
 
   hideBootScript();
+  setArguments();
   redirectOutput((text) => peer.notify("log", undefined, text));
   chargeFaults((cause) => peer.notify("failed", undefined, cause));
   peer.receive(ask<string>("setup").value);

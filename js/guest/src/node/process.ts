@@ -3,6 +3,8 @@
 import { builtinModules } from "node:module";
 import { Writable } from "node:stream";
 import { sourceFrame } from "../loader/stack.ts";
+import { commandLine } from "../runtime/command-line.ts";
+import type { Thread } from "../runtime/thread.ts";
 import { locate } from "./compiler.ts";
 import { currentRealm } from "./realm.ts";
 
@@ -14,13 +16,26 @@ const TRUE_GLOBALS = ["console", "crypto", "process"];
 
 export function hideBootScript(): void {
   process.execArgv = [];
-  process.argv.push("pier");
   Reflect.deleteProperty(process, "_eval");
   for (const name of [...EVAL_GLOBALS, ...builtinModules]) {
     if (!TRUE_GLOBALS.includes(name)) Reflect.deleteProperty(globalThis, name);
   }
   // Otherwise any of the user's processes could open a debugger on the environment.
   process.on("SIGUSR1", () => {});
+}
+
+/** Each thread has its own `process.argv`. */
+export function setArguments(): void {
+  const shared = [process.execPath, "pier"];
+  const ofThread = new WeakMap<object, string[]>();
+  Object.defineProperty(process, "argv", {
+    get() {
+      const thread = currentRealm()?.thread;
+      if (thread && !ofThread.has(thread)) ofThread.set(thread, [process.execPath, ...commandLine(thread as Thread)]);
+      return thread ? ofThread.get(thread) : shared;
+    },
+    set: (words) => ofThread.set(currentRealm()?.thread ?? {}, words),
+  });
 }
 
 /** A change to `process.env` is seen in its thread alone, and by the processes that the thread starts. */

@@ -3,6 +3,7 @@
 import type { ExtensionAPI, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { emit } from "./bus.ts";
 import { registerCommand } from "./commands.ts";
+import { setSessionName } from "./events/early.ts";
 import { subscribe } from "./events/hook.ts";
 import type { Extension, Listener } from "./extension.ts";
 import { registerFlag } from "./flags.ts";
@@ -61,7 +62,7 @@ export function createApi(extension: Extension): ExtensionAPI {
     appendEntry: (customType, data) => void session("appendEntry").appendCustomEntry(customType, data),
     appendUsage: (record) =>
       void session("appendUsage").appendUsage(record.kind, record.provider, record.model, record.usage, record.note),
-    setSessionName: (name) => void session("setSessionName").appendSessionInfo(name),
+    setSessionName: (name) => setSessionName(extension.threadFor("setSessionName"), name),
     getSessionName: () => session("getSessionName").getSessionName(),
     setLabel: (entryId, label) => void session("setLabel").appendLabelChange(entryId, label),
 

@@ -6,6 +6,7 @@ import type { Extension } from "./extension.ts";
 import type { Call } from "./peer.ts";
 import { resourceCommands } from "./resources.ts";
 import { sendMessage, sendUserMessage } from "./session/messages.ts";
+import { expire } from "./stale.ts";
 import type { Thread } from "./thread.ts";
 
 type CommandOptions = Parameters<ExtensionAPI["registerCommand"]>[1];
@@ -41,21 +42,22 @@ export async function runCommand(thread: Thread, { index, args }: { index: numbe
 }
 
 function createCommandContext(thread: Thread): ExtensionCommandContext {
-  return Object.assign(createContext(thread), {
+  const change = (how: object, options?: NewSessionOptions) => changeSession(thread, context, how, options);
+  const context: ExtensionCommandContext = Object.assign(createContext(thread), {
     getSystemPromptOptions: () => thread.ask("promptOptions"),
     waitForIdle: () => thread.request("waitForIdle"),
-    reload: async () => void (await changeSession(thread, { kind: "reload" })),
-    newSession: (options) => changeSession(thread, { kind: "new" }, options),
-    fork: (entryId, options) =>
-      changeSession(thread, { kind: "fork", entryId, inclusive: options?.position === "at" }, options),
+    reload: async () => void (await change({ kind: "reload" })),
+    newSession: (options) => change({ kind: "new" }, options),
+    fork: (entryId, options) => change({ kind: "fork", entryId, inclusive: options?.position === "at" }, options),
     async switchSession(file, options) {
       const entries = readSessionFile(thread, file);
-      return changeSession(thread, { kind: "resume", file, entries }, options);
+      return change({ kind: "resume", file, entries }, options);
     },
     navigateTree: async (targetId, options) => ({
       cancelled: !(await thread.request("navigate", { ...options, targetId })),
     }),
   } satisfies Partial<ExtensionCommandContext>);
+  return context;
 }
 
 function readSessionFile(thread: Thread, file: string): unknown[] {
@@ -66,8 +68,14 @@ function readSessionFile(thread: Thread, file: string): unknown[] {
   return records.slice(1);
 }
 
-async function changeSession(thread: Thread, change: object, options: NewSessionOptions = {}) {
+async function changeSession(
+  thread: Thread,
+  old: ExtensionCommandContext,
+  change: object,
+  options: NewSessionOptions = {},
+) {
   if (!(await thread.request("changeSession", change))) return { cancelled: true };
+  expire(old, thread.platform);
   try {
     await options.setup?.(thread.session as never);
   } finally {

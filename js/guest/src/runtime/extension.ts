@@ -1,6 +1,7 @@
 import type { RegisteredCommand, SourceInfo, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import type { Service } from "../services/service.ts";
 import type { Realm } from "./platform.ts";
+import { refuseAsStale } from "./stale.ts";
 import type { Thread } from "./thread.ts";
 
 export type Listener = (...args: unknown[]) => unknown;
@@ -80,6 +81,7 @@ export class Extension {
   /** For registering. */
   open(): this {
     if (this.state !== "closed") return this;
+    if (!this.#closedBecause) refuseAsStale(this.thread.platform);
     throw new Error(`The extension ${this.file} ${this.#closedBecause}`);
   }
 
@@ -104,8 +106,8 @@ export class Extension {
     this.thread.report(this.file, activity, error);
   }
 
-  /** Ends its part in the thread. Its realm stays open. */
-  retire(reason = "is no longer loaded: its session was replaced, reloaded or closed"): void {
+  /** Ends its part in the thread. Its realm stays open. Without a `reason`, its session is over. */
+  retire(reason?: string): void {
     this.state = "closed";
     this.#closedBecause = reason;
     this.#deferred = [];

@@ -66,7 +66,7 @@ class Loading {
 
   /** Leaves nothing of a load that failed. Its timers last until its `onClose` callbacks have run. */
   discard(): void {
-    const extension = this.#remove();
+    const extension = this.#remove("failed to load");
     if (this.#service) this.#service.end();
     else extension?.realm.close();
   }
@@ -106,7 +106,7 @@ class Loading {
     return extension;
   }
 
-  #remove(reason?: string): Extension | undefined {
+  #remove(reason: string): Extension | undefined {
     this.#extension?.retire(reason);
     this.#thread.extensions = this.#thread.extensions.filter((other) => other !== this.#extension);
     return this.#extension;

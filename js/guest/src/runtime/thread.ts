@@ -2,6 +2,7 @@ import type { AssistantMessage } from "@earendil-works/pi-ai";
 import type { ExtensionContext, ExtensionUIContext, PendingNamespace } from "@earendil-works/pi-coding-agent";
 import { createContext } from "./context.ts";
 import { messageOf } from "./errors.ts";
+import type { EarlyEvent } from "./events/early.ts";
 import type { Extension } from "./extension.ts";
 import { EditableHistory, History } from "./history.ts";
 import { McpServers } from "./mcp.ts";
@@ -11,6 +12,7 @@ import type { Platform, Realm } from "./platform.ts";
 import type { Resources } from "./resources.ts";
 import type { Services } from "./services.ts";
 import { SessionMirror } from "./session/mirror.ts";
+import { expire } from "./stale.ts";
 import { createUi } from "./ui.ts";
 
 export interface ThreadInfo {
@@ -46,6 +48,8 @@ export class Thread {
   readonly history = { hooks: new EditableHistory(), provider: new History(), preview: new History() };
   /** The reply that `message_update` events are building. */
   partialReply?: AssistantMessage;
+  /** The events that have fired here, and that the host has yet to send. */
+  firedEarly?: EarlyEvent[];
 
   readonly #id: number;
   readonly #peer: Peer;
@@ -151,12 +155,17 @@ export class Thread {
 
   /** Forgets all that the extensions registered, so that they can load afresh. */
   unload(): void {
-    if (!this.#closed) this.platform.forgetCode();
+    if (!this.#closed) {
+      this.platform.forgetCode();
+      if (this.#context) expire(this.#context, this.platform);
+      this.#context = undefined;
+    }
     for (const extension of this.extensions.splice(0)) extension.retire();
     this.models = new ThreadModels();
     this.mcpServers = new McpServers(this);
     this.pendingNamespaces = new Map();
     this.resources = undefined;
+    this.firedEarly = undefined;
     this.started = false;
   }
 

@@ -10,8 +10,8 @@ fn a_switch_holds_from_the_next_request_and_in_the_threads_next_run() {
         false,
         ["anthropic-messages", "openai-responses", "set"],
         true,
-        ["openai-responses", "high"],
         ["medium", "high"],
+        ["openai-responses", "high"],
     ]);
     assert_eq!(notes(&mut with(&home, "switching", &["--thread", "t", "Go"])), expected);
     assert_eq!(finish(home.pier_run(&["--thread", "t", "More"]).env_remove("PI_MODEL")).answer(), "Two");

@@ -2,6 +2,7 @@ import { MODEL_DISPATCHERS } from "../models/index.ts";
 import type { Call } from "../peer.ts";
 import type { Thread } from "../thread.ts";
 import { atBoundary } from "./boundary.ts";
+import { observeOnce } from "./early.ts";
 import { observe } from "./hook.ts";
 import { input } from "./input.ts";
 import { messageEnd, messageStart, messageUpdate } from "./message.ts";
@@ -29,6 +30,8 @@ const DISPATCHERS: Record<string, Dispatcher> = {
   session_before_fork: beforeChange,
   session_before_switch: beforeChange,
   session_before_tree: beforeChange,
+  session_info_changed: observeOnce,
+  thinking_level_select: observeOnce,
   tool_call: toolCall,
   tool_result: toolResult,
   turn_end: atBoundary,

@@ -2,6 +2,7 @@
 
 import type { Credential, OAuthCredential, Provider } from "@earendil-works/pi-ai";
 import type { ExtensionAPI, ExtensionContext, ProviderConfig } from "@earendil-works/pi-coding-agent";
+import { setThinkingLevel } from "../events/early.ts";
 import type { Extension } from "../extension.ts";
 import type { Call } from "../peer.ts";
 import type { Thread } from "../thread.ts";
@@ -38,7 +39,7 @@ export function modelApi(extension: Extension): ModelApi {
       return thread.request<boolean>("setModel", definitionOf(model));
     },
     getThinkingLevel: () => extension.threadFor("getThinkingLevel").ask("thinkingLevel"),
-    setThinkingLevel: (level) => void extension.threadFor("setThinkingLevel").ask("setThinkingLevel", String(level)),
+    setThinkingLevel: (level) => setThinkingLevel(extension.threadFor("setThinkingLevel"), level),
   };
 }
 

@@ -5,6 +5,8 @@ import type * as stream from "node:stream";
 import { kill } from "pier:native/children";
 import * as system from "pier:native/system";
 import { lackingMembers } from "pier:provided";
+import { commandLine } from "../../../runtime/command-line.ts";
+import type { Thread } from "../../../runtime/thread.ts";
 import { builtin, defineLacking, type EmbeddedRealm } from "../../kernel.ts";
 import { coded, invalidType } from "./errors.ts";
 import { LogStream } from "./log-stream.ts";
@@ -39,13 +41,13 @@ export function createMembers(realm: EmbeddedRealm): object {
   const { process } = realm.globals;
   const program = system.program();
   let input: unknown;
+  let argv: string[] | undefined;
   const members = Object.assign(new EventEmitter(), {
     arch: system.arch,
     pid: system.pid,
     ppid: system.parentId(),
     domain: null,
     title: "pier",
-    argv: [program],
     argv0: program,
     execPath: program,
     execArgv: [],
@@ -74,6 +76,14 @@ export function createMembers(realm: EmbeddedRealm): object {
   const emptyInput = () =>
     Object.assign((builtin("stream") as unknown as typeof stream).Readable.from([], { objectMode: false }), { fd: 0 });
   Object.defineProperties(members, {
+    argv: {
+      get: () => (argv ??= [program, ...commandLine(realm.thread as Thread)]),
+      set: (replacement) => {
+        argv = replacement;
+      },
+      enumerable: true,
+      configurable: true,
+    },
     stdin: { get: () => (input ??= emptyInput()), configurable: true },
     [Symbol.toStringTag]: { value: "process" },
   });

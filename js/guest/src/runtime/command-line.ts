@@ -1,0 +1,14 @@
+import type { Thread } from "./thread.ts";
+
+/**
+ * `process.argv` after the program, as Pi would have it for this thread. Extensions look there for Pi's package, for
+ * whether a terminal is in use, and for their flags, which `getFlag` does not give to a factory.
+ */
+export function commandLine({ info, platform }: Thread): string[] {
+  const script = platform.library("pier:pi-internals").installedPi()?.script ?? "pier";
+  const flags = Object.entries(info.flags).flatMap(([name, value]) => [
+    `--${name}`,
+    ...(value === true ? [] : [value]),
+  ]);
+  return [script, "-p", ...(info.mode === "json" ? ["--mode", "json"] : []), ...flags];
+}
