@@ -9,9 +9,14 @@ export interface Deliberate {
   reason: string;
   /** Without this list, it holds for any extension. */
   extensions?: string[];
+  /** The hosts differ in this way without any extension, so the report does not mention it. */
+  isInherent?: true;
   /** `all` are the differences of its scenario. */
   covers(difference: Difference, all: Difference[]): boolean;
 }
+
+/** The `maxTokens` of the scripted models. */
+const MODEL_MAX_TOKENS = 8000;
 
 const at = (pattern: RegExp) => (difference: Difference) => pattern.test(difference.path);
 const onlyInPi = (pattern: RegExp) => (difference: Difference) =>
@@ -25,7 +30,8 @@ function isMoved({ pi, pier }: Difference, all: Difference[]): boolean {
 function inQuickJsWords(text: string): string {
   return text
     .replace(/Cannot read properties of (\w+) \(reading ('.*?')\)/g, "cannot read property $2 of $1")
-    .replace(/[\w$.?]+ is not a function/g, "not a function");
+    .replace(/[\w$.?]+ is not a function/g, "not a function")
+    .replace(/Unexpected token '.', "(\w+).*?"(\.\.\.)? is not valid JSON/g, "unexpected token: '$1'");
 }
 
 export const DELIBERATE: Deliberate[] = [
@@ -38,12 +44,14 @@ export const DELIBERATE: Deliberate[] = [
   },
   {
     title: "`context_with_system` has one system message",
+    isInherent: true,
     reason: "It comes first and holds the current prompt and tools. Pi also shows each later change where it happened.",
     covers: ({ path, pi, pier }) =>
       path.endsWith("context_with_system].roles") && `${pi}`.replaceAll(" system", "") === pier,
   },
   {
     title: "Estimates of tokens differ",
+    isInherent: true,
     reason: "Pier counts 3 bytes as a token, and its prompt and core tools are shorter.",
     covers: (difference) =>
       at(/\.(tokensBefore|estimatedTokensAfter)$/)(difference) && typeof difference.pier === "number",
@@ -57,7 +65,14 @@ export const DELIBERATE: Deliberate[] = [
       isDeepStrictEqual(pier.content, [{ type: "text", text: "Continue." }]),
   },
   {
+    title: "Every request has a limit on its output",
+    reason: "The budget needs one. Where a call to `complete` or `stream` sets no `maxTokens`, Pier sends the model's.",
+    covers: ({ path, pi, pier }) =>
+      /^request\[\d+\]\.max_completion_tokens$/.test(path) && pi === undefined && pier === MODEL_MAX_TOKENS,
+  },
+  {
     title: "A compaction's entry has no `details` or `systemMessage`",
+    isInherent: true,
     reason: "Pier's summary lists the files in its text, and the prompt is read from the thread's own entries.",
     covers: onlyInPi(
       /(compactionEntry|:compaction\]|(spy_compact|compaction_end)\]\.result)\.(details|systemMessage)$/,
@@ -65,13 +80,15 @@ export const DELIBERATE: Deliberate[] = [
   },
   {
     title: "A failed call's `result` has `isError`",
+    isInherent: true,
     reason: "It always agrees with the `isError` beside it. Pi leaves it out when the tool threw.",
     covers: ({ path, pi, pier }) =>
       path.endsWith("tool_execution_end].result.isError") && pi === undefined && pier === true,
   },
   {
     title: "QuickJS words its own errors",
-    reason: "On the embedded engine, a `TypeError` that the language raises has QuickJS's message instead of V8's.",
+    reason:
+      "On the embedded engine, an error that the language or `JSON.parse` raises has QuickJS's message instead of V8's.",
     covers: ({ pi, pier }) => typeof pi === "string" && inQuickJsWords(pi) === pier,
   },
   {
@@ -101,7 +118,7 @@ export const DELIBERATE: Deliberate[] = [
   {
     title: "An event that a hook causes waits for that hook's event",
     reason:
-      "`thinking_level_select` and `input` come from the host, after the event in progress. In Pi they interrupt it.",
+      "`input`, and the `thinking_level_select` of a change of model, come from the host after the event in progress. In Pi they interrupt it.",
     covers: (difference, all) =>
       at(/:(thinking_level_select|input|queue_update)\]$/)(difference) && isMoved(difference, all),
   },
@@ -125,17 +142,20 @@ export const DELIBERATE: Deliberate[] = [
   },
   {
     title: "There is no `powershell` tool",
+    isInherent: true,
     reason: "Pier does not run on Windows.",
     covers: onlyInPi(/[.:]powershell\]?$/),
   },
   {
     title: "Usage has fewer members",
+    isInherent: true,
     reason:
       "A cost has no `totalFromProvider`, and the usage that a compaction hook returns loses a `reasoning` of 0. Pier has no use for either.",
     covers: (difference) => onlyInPi(/\.(cost\.totalFromProvider|usage\.reasoning)$/)(difference) && !difference.pi,
   },
   {
     title: "Core tools do not ask for strict sampling",
+    isInherent: true,
     reason: "Their declarations have no `constrainedSampling`. Arguments are coerced and validated instead.",
     covers: onlyInPi(/:(read|bash|edit|write)\]\.constrainedSampling$/),
   },

@@ -26,9 +26,11 @@ export function describe(verdict: Verdict): string {
     .flatMap(([first]) => (first ? show(first.scenario, first.difference) : []));
   const retried = outcomes.filter(({ attempts, unexplained }) => attempts > 1 && unexplained.length === 0);
   const notes = retried.map(({ scenario, attempts }) => `  ${scenario}: matched at attempt ${attempts}`);
+  const excused = new Set(outcomes.flatMap(({ deliberate }) => deliberate.filter(({ isInherent }) => !isInherent)));
   return [
     title,
     ...notes,
+    ...Array.from(excused, ({ title }) => `  deliberate: ${title}`),
     ...shown,
     ...(kinds.size > MOST_SHOWN ? [`  and ${kinds.size - MOST_SHOWN} more`] : []),
   ].join("\n");
