@@ -12,7 +12,7 @@ mod update;
 
 pub use bot::{Bot, DEFAULT_API_ROOT, check_token};
 pub use button::{Action, Button, OWN_DATA};
-pub use document::{Document, Format, Part};
+pub use document::{Document, Format, Part, shorten_draft};
 pub use error::{Error, SetupError};
 pub use files::{LARGEST_DOWNLOAD, LARGEST_UPLOAD, Upload, fits_a_photo};
 pub use frankenstein::types::{Chat, ChatType, MessageGenerationStopped, MessageOrigin, User};

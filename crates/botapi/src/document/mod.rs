@@ -4,11 +4,13 @@
 //! whatever has not been sent yet can be written again in a simpler one.
 
 mod build;
+mod draft;
 mod html;
 mod markdown;
 mod split;
 mod write;
 
+pub use draft::shorten_draft;
 use serde::{Deserialize, Serialize};
 
 use crate::Button;

@@ -1,5 +1,5 @@
 use fastrand::Rng;
-use pier_botapi::{Document, Format, Part};
+use pier_botapi::{Document, Format, Part, shorten_draft};
 
 use crate::{FORMATS, shown};
 
@@ -150,5 +150,31 @@ fn huge_input_is_split_into_full_parts() {
         let markdown = piece.repeat(400_000 / piece.len()) + "end";
         let parts: Vec<_> = Document::default().markdown(&markdown).parts(Format::Html).collect();
         assert!(parts.len() < 1400 && parts.last().unwrap().text.contains("end"), "{piece:?}: {}", parts.len());
+    }
+}
+
+#[test]
+fn a_draft_stays_short_and_previews_as_the_whole_would() {
+    let preview = |source: &str| Document::default().markdown(source).tail(Format::Rich).text;
+    let shapes = [
+        ("", "é# "),
+        ("", "😀#"),
+        ("", "**Part #**\n\n```sh\n*a*\n```\n\n"),
+        ("```rust\n", "let a = *b * #;\n\n"),
+        ("| a | b |\n|---|--:|\n", "| x | # |\n"),
+        ("", "#. An item\n   and more\n"),
+        ("- One\n  - Two\n    ```\n", "    *line* #\n"),
+        ("> ```\n", "> *line* #\n"),
+    ];
+    for (opening, piece) in shapes {
+        let (mut whole, mut draft) = (opening.to_owned(), opening.to_owned());
+        for round in 0..20 {
+            let more: String = (0..1_000).map(|at| piece.replace('#', &(round * 1_000 + at).to_string())).collect();
+            whole += &more;
+            draft += &more;
+            draft = shorten_draft(&draft).unwrap_or(draft);
+            assert!(draft.len() <= 32 << 10, "{piece:?}");
+        }
+        assert_eq!(preview(&draft), preview(&whole), "{piece:?}");
     }
 }

@@ -5,7 +5,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use pier_botapi::{Document, Error, Format, Place};
+use pier_botapi::{Document, Error, Format, Place, shorten_draft};
 use pier_config::Secrets;
 use pier_core::{Entry, EntryBody};
 use pier_service::chats::{Note, shown_entry};
@@ -26,6 +26,8 @@ const DRAFT_REFRESH: Duration = Duration::from_secs(20);
 const TYPING_REFRESH: Duration = Duration::from_millis(4_500);
 /// For the events that have come already.
 const FIRST_LOOK: Duration = Duration::from_millis(20);
+/// How long streamed text is left to gather, so that a fast model does not wake the preview for each token.
+const GATHERING: Duration = Duration::from_millis(50);
 
 pub struct Preview {
     pub run: String,
@@ -36,6 +38,7 @@ pub struct Preview {
     stream: Option<RunStream>,
     is_draft: bool,
     format: Format,
+    /// The reply so far, or the end of a long one.
     text: String,
     /// Whether the text is a whole reply, which the next replaces.
     is_whole: bool,
@@ -45,6 +48,7 @@ pub struct Preview {
     answer: Option<(String, String)>,
     is_asking: bool,
     has_changed: bool,
+    next_read: Option<Instant>,
     next_change: Instant,
     next_refresh: Instant,
     next_typing: Instant,
@@ -76,6 +80,7 @@ impl Preview {
             answer: None,
             is_asking: false,
             has_changed: true,
+            next_read: None,
             next_change: soon,
             next_refresh: soon,
             next_typing: soon,
@@ -103,7 +108,8 @@ impl Preview {
                 biased;
                 _ = nudges.recv() => return Ok(()),
                 () = sleep_until(due), if !self.is_asking => self.show(&mut message).await?,
-                event = stream.next() => match event {
+                () = sleep_until(self.next_read.unwrap_or(due)), if self.next_read.is_some() => self.next_read = None,
+                event = stream.next(), if self.next_read.is_none() => match event {
                     Ok(Some((_, event))) => self.hear(event).await?,
                     Err(error) if error.kind != ErrorKind::NotFound => return Err(error),
                     _ => self.stream = None,
@@ -125,7 +131,7 @@ impl Preview {
                     self.tools.clear();
                 }
                 self.text.push_str(&delta);
-                self.has_changed = true;
+                (self.has_changed, self.next_read) = (true, Some(Instant::now() + GATHERING));
             }
             RunEvent::Entry { seq, entry } => {
                 if let Ok(entry) = serde_json::from_str(entry.get()) {
@@ -210,6 +216,10 @@ impl Preview {
     }
 
     async fn render(&mut self, message: &mut Option<i32>) -> Result<(), Error> {
+        // Half a secret would not be recognised after the cut.
+        if let Some(end) = shorten_draft(&self.secrets.redact(&self.text)) {
+            self.text = end;
+        }
         let mut document = Document::default().markdown(&self.secrets.redact(&self.text));
         if !self.tools.is_empty() {
             document = document.text(&format!("Running {}…", self.tools.join(", ")));
