@@ -6,7 +6,7 @@ mod guard;
 mod net;
 mod trust;
 
-pub use confine::{ConfineError, Confinement, Jail, detach};
+pub use confine::{ConfineError, Confinement, Jail};
 pub use cover::{COVER_ARGUMENT, ShellMode, cover, exec_covered};
 pub use guard::{Refusal, admit};
 pub use net::{NetGrant, Reach};

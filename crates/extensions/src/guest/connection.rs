@@ -7,6 +7,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use serde::Serialize;
 use tokio::runtime::Handle;
+use tokio::sync::Notify;
 use tokio::sync::mpsc::{self, UnboundedSender};
 use tokio::task::AbortHandle;
 use tokio_util::sync::CancellationToken;
@@ -44,6 +45,7 @@ pub struct Connection {
     outbox: UnboundedSender<Queued>,
     backlog: Backlog,
     services: Services,
+    called: Notify,
     state: Mutex<State>,
 }
 
@@ -54,6 +56,8 @@ struct State {
     threads: HashMap<u64, Arc<dyn Responder>>,
     /// The guest's requests that are being worked on, each with its thread.
     tasks: HashMap<u64, (Option<u64>, AbortHandle)>,
+    /// The latest ping on which the process's life depends.
+    check: Option<u64>,
     /// What became of the process.
     fate: Option<String>,
 }
@@ -68,6 +72,7 @@ impl Connection {
             outbox,
             backlog: Backlog::new(),
             services: Services::new(options.clone()),
+            called: Notify::new(),
             state: Mutex::default(),
         }
     }
@@ -118,6 +123,7 @@ impl Connection {
         let id = state.next_id();
         state.calls.insert(id, sender);
         drop(state);
+        self.called.notify_waiters();
         let call = Call { id, connection: self.clone(), steps };
         self.send(&Outgoing::Request { id: Some(id), thread, method, value })?;
         Ok(call)
@@ -139,8 +145,18 @@ impl Connection {
         charge
     }
 
-    pub(super) fn has_call_before(&self, id: u64) -> bool {
-        self.state.lock().calls.keys().any(|other| *other < id)
+    /// Whether something with a deadline of its own may be holding up this ping: an earlier call, or the check after one.
+    pub(super) fn has_excuse_for(&self, ping: u64) -> bool {
+        let state = self.state.lock();
+        state.calls.keys().any(|other| *other < ping || Some(*other) == state.check)
+    }
+
+    /// Returns at once while a call or a ping is unanswered.
+    pub(super) async fn until_called(&self) {
+        let called = self.called.notified();
+        if self.state.lock().calls.is_empty() {
+            called.await;
+        }
     }
 
     /// Whether the call was still unanswered.
@@ -154,6 +170,7 @@ impl Connection {
             return;
         }
         let Ok(mut ping) = self.request(None, "ping", ()) else { return };
+        self.state.lock().check = Some(ping.id);
         if tokio::time::timeout(PATIENCE, ping.next()).await.is_err() {
             self.end("stopped answering and was killed".into());
         }

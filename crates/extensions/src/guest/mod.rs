@@ -84,7 +84,7 @@ async fn supervise(
         outcome = read_frames(reader, &connection) => outcome.err(),
         () = write_frames(writer, queued) => None,
         never = relay(stderr, &connection.log) => match never {},
-        fate = watch(&process, &connection, options.tool_timeout) => {
+        fate = watch(&process, &connection, &options) => {
             // There may be no call to fail with it.
             let paths: Vec<_> = options.paths.iter().map(|path| path.to_string_lossy()).collect();
             say(&format!("pier: the process of {} {fate}", paths.join(", ")));

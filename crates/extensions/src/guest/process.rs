@@ -45,13 +45,13 @@ impl Process {
             // The C library reads the time zone from the process environment.
             .envs(options.env.get("TZ").map(|zone| ("TZ", zone)))
             .stdin(socket)
-            .stdout(Stdio::null());
-        if options.trust.is_confined() {
-            pier_sandbox::detach(command.stderr(Stdio::piped()).as_std_mut());
-        } else {
+            .stdout(Stdio::null())
             // Ctrl-C goes to the host, which decides what becomes of the guest.
-            command.process_group(0);
+            .process_group(0);
+        if options.trust.is_confined() {
+            command.stderr(Stdio::piped());
         }
+        // A `pre_exec` would turn this into a fork, whose cost grows with the host's memory.
         let child = command.spawn()?;
         let group = child.id().and_then(|id| Pid::from_raw(id.cast_signed()));
         Ok(Self { child, group, _scratch: scratch })

@@ -11,6 +11,7 @@ mod process;
 mod syscalls;
 
 use std::io;
+#[cfg(target_os = "linux")]
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -28,6 +29,8 @@ pub enum ConfineError {
     OldKernel,
     #[error("a process that has started threads cannot be confined")]
     Threads,
+    #[error("cannot give up the terminal and the inherited descriptors: {0}")]
+    Inherited(io::Error),
     #[error("cannot open the granted path {}: {source}", path.display())]
     Granted { path: PathBuf, source: io::Error },
     #[cfg(target_os = "linux")]
@@ -61,11 +64,13 @@ impl Confinement {
     }
 
     /// Call it before any plugin code runs and before any thread starts. After an error, run no plugin code.
+    /// The process also loses its terminal, and the descriptors beyond the standard three that it was started with.
     ///
     /// `imports` are the files that the plugins seem to import: those that are their own code stay readable.
     /// `engine` is the program that this process is about to become, if any.
     pub fn apply(&self, imports: &[PathBuf], engine: Option<&Path>) -> Result<(), ConfineError> {
         process::require_one_thread()?;
+        process::leave_terminal().and_then(|()| process::close_inherited()).map_err(ConfineError::Inherited)?;
         files::plan(self, imports, engine)?.restrict_self()?;
         process::give_up_privileges()?;
         let filters = syscalls::filters(&self.trust, engine.is_some())?;
@@ -110,20 +115,4 @@ impl Confinement {
     pub fn confine(self, _command: &mut Command) -> Result<(), ConfineError> {
         self.check()
     }
-}
-
-/// For a process that will confine itself: it starts in a session of its own, so with no terminal, and inherits
-/// none of the descriptors that Pier was started with.
-pub fn detach(command: &mut Command) {
-    let detach = || {
-        rustix::process::setsid()?;
-        #[cfg(target_os = "linux")]
-        process::close_on_exec()?;
-        Ok(())
-    };
-    #[expect(unsafe_code, reason = "the standard library has no other way to start a session")]
-    // SAFETY: `detach` makes only async-signal-safe system calls, and neither allocates nor locks.
-    unsafe {
-        command.pre_exec(detach)
-    };
 }

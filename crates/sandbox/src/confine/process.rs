@@ -1,5 +1,8 @@
+use std::io;
+use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::fs::MetadataExt;
 
+use rustix::fs::{Mode, OFlags};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use rustix::thread::{CapabilitySet, CapabilitySets, set_capabilities, set_no_new_privs};
 
@@ -25,12 +28,38 @@ pub fn give_up_privileges() -> rustix::io::Result<()> {
     set_capabilities(None, CapabilitySets { effective: none, permitted: none, inheritable: none })
 }
 
+/// Gives up the controlling terminal, which a group's leader cannot do by starting a session.
+pub fn leave_terminal() -> io::Result<()> {
+    let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    let Ok(terminal) = rustix::fs::open("/dev/tty", flags, Mode::empty()) else { return Ok(()) };
+    #[expect(unsafe_code, reason = "rustix has no TIOCNOTTY")]
+    // SAFETY: the descriptor is open, and this request takes no argument.
+    let result = unsafe { libc::ioctl(terminal.as_raw_fd(), libc::TIOCNOTTY) };
+    if result == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+}
+
+/// Closes what came through `exec`, but for the standard three. All that Pier opens is marked close-on-exec.
+pub fn close_inherited() -> io::Result<()> {
+    for entry in std::fs::read_dir("/proc/self/fd")? {
+        let number = entry?.file_name().to_str().and_then(|name| name.parse::<RawFd>().ok());
+        let Some(descriptor) = number.filter(|number| *number > 2) else { continue };
+        #[expect(unsafe_code, reason = "an inherited descriptor has no owner to drop")]
+        // SAFETY: the calls take no pointers, and nothing in this process owns a descriptor without the mark.
+        unsafe {
+            if libc::fcntl(descriptor, libc::F_GETFD) == 0 {
+                libc::close(descriptor);
+            }
+        }
+    }
+    Ok(())
+}
+
 /// Marks every descriptor but the standard three.
-pub fn close_on_exec() -> std::io::Result<()> {
+pub fn close_on_exec() -> io::Result<()> {
     #[expect(unsafe_code, reason = "rustix has no close_range")]
     // SAFETY: the call takes no pointers, and with this flag closes nothing yet.
     let result = unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) };
-    if result == 0 { Ok(()) } else { Err(std::io::Error::last_os_error()) }
+    if result == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
 }
 
 fn lower(resource: Resource, most: u64) -> rustix::io::Result<()> {

@@ -12,6 +12,11 @@ use pier_sandbox::{Confinement, Execution, Trust};
 
 /// What `probe` says in a child that is `sandboxed` with these grants.
 fn confined(folder: &Path, grants: &[&str], probe: impl FnOnce() -> String) -> String {
+    confined_after(|| {}, folder, grants, probe)
+}
+
+/// The child does `prepare` before it is confined.
+fn confined_after(prepare: impl FnOnce(), folder: &Path, grants: &[&str], probe: impl FnOnce() -> String) -> String {
     let trust = Trust::new(Execution::Sandboxed, grants.iter().map(|grant| grant.parse().unwrap())).unwrap();
     let scratch = tempfile::tempdir_in(folder).unwrap();
     let confinement =
@@ -21,6 +26,7 @@ fn confined(folder: &Path, grants: &[&str], probe: impl FnOnce() -> String) -> S
     unsafe {
         let child = fork();
         if child == 0 {
+            prepare();
             let said = confinement.apply(&[], None).map_or_else(|error| error.to_string(), |()| probe());
             _exit(writer.write_all(said.as_bytes()).is_err().into());
         }
@@ -91,4 +97,26 @@ fn a_file_that_may_only_be_read_keeps_its_mode_and_times() {
     });
 
     assert_eq!((said.as_str(), facts()), ("false", before));
+}
+
+#[test]
+fn the_terminal_and_inherited_descriptors_are_given_up() {
+    const INHERITED: c_int = 200;
+    let folder = tempfile::tempdir().unwrap();
+    // SAFETY: the name is a C string, and the processes that fork and exit here are children of the test's.
+    let join_a_terminal = || unsafe {
+        let master = posix_openpt(O_RDWR | O_NOCTTY);
+        // A session's leader acquires the first terminal that it opens. Its child stands for the guest.
+        let is_ready = setsid() > 0 && unlockpt(master) == 0 && dup2(open(ptsname(master), O_RDWR), INHERITED) > 0;
+        if !is_ready || File::open("/dev/tty").is_err() || fork() != 0 {
+            wait(std::ptr::null_mut());
+            _exit(0);
+        }
+    };
+    let said = confined_after(join_a_terminal, folder.path(), &["read=/proc"], || {
+        let status = fs::read_to_string("/proc/self/stat").unwrap_or_default();
+        let terminal = status.rsplit(") ").next().and_then(|fields| fields.split(' ').nth(4));
+        format!("{terminal:?} {}", attempt(SYS_fcntl, [INHERITED.into(), F_GETFD.into(), 0, 0]))
+    });
+    assert_eq!(said, format!("Some(\"0\") {EBADF}"));
 }

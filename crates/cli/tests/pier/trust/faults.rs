@@ -14,7 +14,8 @@ fn around(engine: &str, flags: &str, timeout: &str, calls: &[Value]) -> (Vec<Str
 #[test]
 fn an_endless_loop_ends_at_the_deadline_and_the_guest_is_replaced() {
     for engine in ENGINES {
-        let (results, _) = around(engine, "--execution sandboxed", "1", &[probe("spin", "")]);
+        let (results, stderr) = around(engine, "--execution sandboxed", "1", &[probe("spin", "")]);
+        assert!(!stderr.contains("outside any call"), "{stderr}");
         assert!(results[0].contains("did not finish within 1 s") && results[1] == "ok: 1", "{results:?}");
     }
 }
