@@ -9,6 +9,8 @@ fn the_unpacked_archive_matches_its_checksum_and_runs_an_extension_without_the_c
     let home = Home::new([]);
     let shell = |script: &str| finish(home.command("sh").args(["-ec", script]));
     let mut release = home.command(repository("scripts/release"));
+    // Cargo and Node gather the notices, with the developer's own settings.
+    release.envs(std::env::vars_os());
     let made = finish(release.arg("dist").env("PIER_BIN", PIER).env("PIER_GZIP_LEVEL", "1"));
     let name = Path::new(made.answer()).file_name().unwrap().to_str().unwrap().strip_suffix(".tar.gz").unwrap();
     assert!(name.starts_with(concat!("pier-", env!("CARGO_PKG_VERSION"), "-")), "{name}");
@@ -18,6 +20,13 @@ fn the_unpacked_archive_matches_its_checksum_and_runs_an_extension_without_the_c
     let folder = home.path("work").join(name);
     for file in ["LICENSE", "SECURITY.md", "CHANGELOG.md", "docs/install.md", "completions/pier.bash"] {
         assert!(folder.join(file).metadata().is_ok_and(|file| file.len() > 0), "{file}");
+    }
+    let notices = std::fs::read_to_string(folder.join("THIRD-PARTY-NOTICES")).unwrap();
+    let lists = |name: &str| notices.contains(&format!("\n\n{name} "));
+    assert_eq!(["tokio", "typebox", "react"].map(lists), [true; 3]);
+    assert_eq!(["pier-core", "pier-testkit", "playwright-core"].map(lists), [false; 3]);
+    for holder in ["Tokio Contributors", "Fabrice Bellard", "Meta Platforms"] {
+        assert!(notices.contains(holder), "{holder}");
     }
     let mut pier = home.command(folder.join("pier"));
     pier.current_dir(&folder).env("PATH", "/nowhere").args(["run", "--model", "scripted/stand-in"]);
