@@ -19,7 +19,7 @@ mod process;
 mod programs;
 mod runner;
 
-pub use codex::{FILES, Meter, Provider, Reply, Reservation, Turn};
+pub use codex::{Ask, FILES, Meter, Provider, Reply, Reservation, Turn};
 pub use commands::{Command, Failure, Output};
 pub use error::RunnerError;
 pub use git::{Change, Checkout, Commit, Landing, Lease, Patch, Remote, Revision, is_branch_name};

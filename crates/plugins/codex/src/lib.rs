@@ -13,7 +13,7 @@ mod settings;
 mod target;
 mod tasks;
 
-pub use driver::{Ask, Driver, Outcome, Stop, Workflow};
+pub use driver::{Driver, Outcome, Stop, Workflow};
 pub use plugin::Codex;
 pub use settings::{CodexRepository, CodexSettings, Policy};
 pub use target::Target;

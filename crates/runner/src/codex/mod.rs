@@ -22,13 +22,14 @@ use crate::log::tail;
 use crate::process::{MODEL_PORT, Process};
 use crate::{Access, Job, Mount, Phase, RunnerError, folders, programs};
 
-/// Where Codex finds [`Turn::files`].
+/// Where Codex finds [`Ask::files`].
 pub const FILES: &str = "/pier/files";
 const SCHEMA: &str = "/pier/schema.json";
 const CODEX_HOME: &str = "/pier/codex-home";
 
-#[derive(Clone)]
-pub struct Turn<'a> {
+/// What Codex is asked, and what it may do meanwhile.
+#[derive(Clone, Copy)]
+pub struct Ask<'a> {
     pub prompt: &'a str,
     /// Of the last message. OpenAI wants every property required, and no others allowed.
     pub schema: &'a Value,
@@ -37,8 +38,13 @@ pub struct Turn<'a> {
     pub resume: bool,
     /// Whether Codex takes the work tree's `AGENTS.md`, and the skills that the prompt names, as instructions.
     pub agents_md: bool,
-    /// By name and text.
+    /// Names and texts, readable in [`FILES`].
     pub files: &'a [(&'a str, &'a str)],
+}
+
+#[derive(Clone)]
+pub struct Turn<'a> {
+    pub ask: Ask<'a>,
     pub provider: &'a Provider,
     pub meter: Arc<dyn Meter>,
 }
@@ -65,8 +71,8 @@ impl Job {
         };
         call.note(&format!("[asking for a correction: {reason}]\n")).await?;
         let prompt = include_str!("correction.md").replace("{reason}", &reason);
-        let (message, more) =
-            call.exec(&Turn { prompt: &prompt, access: Access::ReadOnly, resume: true, ..turn }).await?;
+        let ask = Ask { prompt: &prompt, access: Access::ReadOnly, resume: true, ..turn.ask };
+        let (message, more) = call.exec(&Turn { ask, ..turn }).await?;
         usage += more;
         Ok(Reply { answer: call.parse(&message, &accept).map_err(RunnerError::MalformedOutput)?, usage })
     }
@@ -83,10 +89,10 @@ impl Job {
 impl Call<'_> {
     /// Gives the turn's last message.
     async fn exec(&mut self, turn: &Turn<'_>) -> Result<(String, Usage)> {
-        let job = self.job;
-        let resumed = job.thread().await.filter(|_| turn.resume);
-        let (prompt, schema, config) = (self.clean(&prompt(turn)), turn.schema.to_string(), config(turn));
-        let mut process = codex_process(job, turn, resumed.as_deref())?;
+        let (job, ask) = (self.job, &turn.ask);
+        let resumed = job.thread().await.filter(|_| ask.resume);
+        let (prompt, schema, config) = (self.clean(&prompt(ask)), ask.schema.to_string(), config(turn));
+        let mut process = codex_process(job, ask, resumed.as_deref())?;
         process.files.push((INPUT.into(), &prompt));
         process.files.push((SCHEMA.into(), &schema));
         process.files.push(("/etc/codex/config.toml".into(), &config));
@@ -133,16 +139,16 @@ impl Call<'_> {
     }
 }
 
-fn codex_process<'a>(job: &Job, turn: &Turn<'a>, resumed: Option<&str>) -> Result<Process<'a>> {
+fn codex_process<'a>(job: &Job, ask: &Ask<'a>, resumed: Option<&str>) -> Result<Process<'a>> {
     let codex = programs::codex(&job.host.env)?;
     let mut words = vec![codex.path, "exec", "--json", "--ignore-user-config", "--ignore-rules"];
     words.extend(["--skip-git-repo-check", "--output-schema", SCHEMA]);
     words.extend(resumed.into_iter().flat_map(|thread| ["resume", thread]).chain(["-"]));
-    let mut mounts = job.workplace(turn.access);
+    let mut mounts = job.workplace(ask.access);
     mounts.extend([codex.mount, Mount::new(job.folder.join("codex"), CODEX_HOME, Access::Write)]);
     let mut process = Process { has_egress: true, ..Process::new(&words, mounts) };
     process.sandbox.env.push(("CODEX_HOME", CODEX_HOME.into()));
-    for &(name, text) in turn.files {
+    for &(name, text) in ask.files {
         if !folders::is_plain_name(name) {
             return Err(RunnerError::Invalid(format!("{name:.60} is not a plain name for a file")));
         }
@@ -152,12 +158,12 @@ fn codex_process<'a>(job: &Job, turn: &Turn<'a>, resumed: Option<&str>) -> Resul
 }
 
 /// `$NAME` makes Codex load the work tree's skill of that name, whatever its settings. A word joiner stops that.
-fn prompt(turn: &Turn<'_>) -> String {
-    if turn.agents_md {
-        return turn.prompt.to_owned();
+fn prompt(ask: &Ask<'_>) -> String {
+    if ask.agents_md {
+        return ask.prompt.to_owned();
     }
     let starts_name = |piece: &str| piece.starts_with(|first: char| first.is_alphanumeric() || "_-:".contains(first));
-    let pieces = turn.prompt.split_inclusive('$').enumerate();
+    let pieces = ask.prompt.split_inclusive('$').enumerate();
     pieces.flat_map(|(index, piece)| [if index > 0 && starts_name(piece) { "\u{2060}" } else { "" }, piece]).collect()
 }
 
@@ -167,7 +173,7 @@ fn config(turn: &Turn<'_>) -> String {
     if let Some(effort) = &turn.provider.effort {
         config += &format!("model_reasoning_effort = {}\n", Value::from(effort.as_str()));
     }
-    if !turn.agents_md {
+    if !turn.ask.agents_md {
         config += "project_doc_max_bytes = 0\n";
     }
     config + &include_str!("config.toml").replace("{port}", &MODEL_PORT.to_string())

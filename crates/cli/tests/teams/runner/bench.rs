@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use pier_config::{Env, Paths, Secrets};
 use pier_model::{Prices, Rates, Usage};
 use pier_runner::{Access, Command, Job, Meter, Output, Phase, Provider, Reply, Reservation, Revision, Runner};
-use pier_runner::{RunnerError, Turn};
+use pier_runner::{Ask, RunnerError, Turn};
 use pier_testkit::ScriptedModel;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -102,17 +102,12 @@ impl Codex {
             let properties = json!({ "summary": { "type": "string" } });
             json!({ "type": "object", "properties": properties, "required": ["summary"], "additionalProperties": false })
         });
-        let (provider, meter) = (&self.provider, self.budget.clone());
-        Turn {
-            prompt,
-            schema: &SCHEMA,
-            access: Access::Write,
-            resume: true,
-            agents_md: true,
-            files: &[],
-            provider,
-            meter,
-        }
+        let ask = Ask { prompt, schema: &SCHEMA, access: Access::Write, resume: true, agents_md: true, files: &[] };
+        self.turn_of(ask)
+    }
+
+    pub fn turn_of<'a>(&'a self, ask: Ask<'a>) -> Turn<'a> {
+        Turn { ask, provider: &self.provider, meter: self.budget.clone() }
     }
 
     /// The output of the command that Codex ran last.

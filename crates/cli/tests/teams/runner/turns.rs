@@ -1,4 +1,4 @@
-use pier_runner::{Access, Phase, RunnerError, Turn};
+use pier_runner::{Access, Ask, Phase, RunnerError};
 use pier_testkit::{Answer, ScriptedModel, WebServer};
 use serde_json::json;
 
@@ -22,7 +22,7 @@ async fn codex_edits_the_tree_and_each_request_is_charged() {
     assert!(bench.job.export().await.unwrap().text.ends_with("+++ b/src/b.txt\n@@ -0,0 +1 @@\n+it's new\n"));
     let first = &codex.model.requests()[0];
     assert_eq!((prompt(first), &first.headers["authorization"]), ("Add a file", &format!("Bearer {KEY}")));
-    assert_eq!(first.body["text"]["format"]["schema"], *codex.turn("").schema);
+    assert_eq!(first.body["text"]["format"]["schema"], *codex.turn("").ask.schema);
     assert!(first.body["reasoning"]["effort"] == "high" && first.body.to_string().contains("Prefer tabs."));
     let log = bench.job.log(Phase::Implement).await;
     assert!(log.ends_with("[exit 0]\n{\"summary\":\"done\"}\n[7300 tokens, $0.0080]\n"), "{log}");
@@ -34,7 +34,7 @@ async fn a_thread_resumes_after_a_new_checkout_unless_the_turn_starts_afresh() {
     ask(&bench.job, codex.turn("Remember the walrus")).await.unwrap();
     bench.prepare().await;
     ask(&bench.runner.job("task").unwrap(), codex.turn("Go on")).await.unwrap();
-    ask(&bench.job, Turn { resume: false, ..codex.turn("Start over") }).await.unwrap();
+    ask(&bench.job, codex.turn_of(Ask { resume: false, ..codex.turn("Start over").ask })).await.unwrap();
     let remembers: Vec<_> =
         codex.model.requests().iter().map(|seen| seen.body.to_string().contains("walrus")).collect();
     assert_eq!(remembers, [true, true, false]);
@@ -57,8 +57,12 @@ async fn a_review_reads_its_files_and_neither_writes_nor_obeys_the_tree() {
     bench.prepare().await;
     let codex = Codex::new(model(|_| vec![shell("cat /pier/files/plan.md; touch new"), done()]));
     let files = [("plan.md", "The plan\n")];
-    let turn =
-        Turn { access: Access::ReadOnly, agents_md: false, files: &files, ..codex.turn("Review with $prefer-tabs") };
+    let turn = codex.turn_of(Ask {
+        access: Access::ReadOnly,
+        agents_md: false,
+        files: &files,
+        ..codex.turn("Review with $prefer-tabs").ask
+    });
     ask(&bench.job, turn).await.unwrap();
     let result = codex.last_result();
     assert!(result.contains("The plan\n") && result.contains("Read-only file system"), "{result}");
@@ -141,7 +145,7 @@ async fn codex_works_through_the_proxy_with_openai_s_own_models() {
     codex.provider.base_url = format!("{}/v1/", provider.url);
     for name in ["gpt-5.5", "gpt-6.1-sol"] {
         codex.provider.model = name.into();
-        ask(&bench.job, Turn { resume: false, ..codex.turn("Work") }).await.unwrap();
+        ask(&bench.job, codex.turn_of(Ask { resume: false, ..codex.turn("Work").ask })).await.unwrap();
         assert_eq!(bench.sh("cat b.txt && rm b.txt").await, "patched\n");
         assert_eq!(provider.requests().pop().unwrap().path, "/v1/responses");
     }

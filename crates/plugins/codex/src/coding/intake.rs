@@ -1,13 +1,13 @@
 //! The read-only turn in which Codex decides what new messages ask for, and shows the words that say so.
 
-use pier_runner::Access;
+use pier_runner::{Access, Ask};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::conversation::Conversation;
 use super::{Coding, ask, finish, head, publication};
 use crate::settings::within;
-use crate::{Ask, Driver, Stop, Task};
+use crate::{Driver, Stop, Task};
 
 /// In characters.
 const LONGEST_REPLY: usize = 12_000;

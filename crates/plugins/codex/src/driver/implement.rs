@@ -1,12 +1,12 @@
 //! The loop of turns, checks and repairs. The patch is stored after every turn, so the tree can always be made again.
 
 use jiff::Timestamp;
-use pier_runner::{Access, Failure, Phase, Revision, RunnerError};
+use pier_runner::{Access, Ask, Failure, Phase, Revision, RunnerError};
 use pier_service::team::Batch;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Ask, Driver, Stop, Workflow};
+use super::{Driver, Stop, Workflow};
 use crate::Task;
 use crate::markdown::fenced;
 use crate::settings::{check_commands, within};

@@ -22,7 +22,6 @@ use tokio::sync::OwnedSemaphorePermit;
 
 pub use implement::Outcome;
 pub(crate) use lifecycle::drive;
-pub use model::Ask;
 pub(crate) use model::provider;
 pub use stop::Stop;
 

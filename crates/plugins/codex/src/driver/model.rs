@@ -7,30 +7,16 @@ use async_trait::async_trait;
 use parking_lot::Mutex;
 use pier_core::micros;
 use pier_model::Usage;
-use pier_runner::{Access, Meter, Phase, Provider, Reservation, Turn};
+use pier_runner::{Ask, Meter, Phase, Provider, Reservation, Turn};
 use pier_service::team::Charge;
 use pier_service::{ErrorKind, Service, ServiceError, Workspace};
 use pier_store::Micros;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
 
 use super::{Driver, Stop, Workflow};
 use crate::{CodexSettings, Tasks};
 
 const WIRE: &str = "openai-responses";
-
-pub struct Ask<'a> {
-    pub prompt: &'a str,
-    /// Of the answer, in OpenAI's strict form.
-    pub schema: &'a Value,
-    pub access: Access,
-    /// Whether to continue the task's latest Codex thread.
-    pub resume: bool,
-    /// Whether Codex obeys the tree's `AGENTS.md`.
-    pub agents_md: bool,
-    /// Names and texts, readable in [`pier_runner::FILES`].
-    pub files: &'a [(&'a str, &'a str)],
-}
 
 /// The model's `provider/id`, and how the proxy reaches it.
 pub async fn provider(service: &Service, workspace: &Workspace) -> Result<(String, Provider), Stop> {
@@ -57,7 +43,7 @@ impl<W: Workflow> Driver<W> {
     /// One turn. An answer that `accept` refuses is sent back once, with the reason.
     pub async fn ask<T: DeserializeOwned + Send>(
         &self,
-        Ask { prompt, schema, access, resume, agents_md, files }: Ask<'_>,
+        ask: Ask<'_>,
         accept: impl Fn(&T) -> Result<(), String> + Send + Sync,
     ) -> Result<T, Stop> {
         let (model, provider) = provider(&self.service, &*self.workspace().await?).await?;
@@ -70,7 +56,7 @@ impl<W: Workflow> Driver<W> {
             model,
             charges: Mutex::default(),
         });
-        let turn = Turn { prompt, schema, access, resume, agents_md, files, provider: &provider, meter };
+        let turn = Turn { ask, provider: &provider, meter };
         Ok(self.phase(Phase::Implement, self.job.turn(turn, accept)).await?.answer)
     }
 }

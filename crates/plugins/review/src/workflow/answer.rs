@@ -1,6 +1,7 @@
 //! An answer: one read-only turn, whose text becomes the task's comment.
 
-use pier_codex::{Ask, Stop, Task};
+use pier_codex::{Stop, Task};
+use pier_runner::Ask;
 use serde::Deserialize;
 use serde_json::json;
 

@@ -1,7 +1,8 @@
 //! A review: one read-only turn at an exact commit, then one post.
 
-use pier_codex::{Ask, Stop, Task, TaskState};
+use pier_codex::{Stop, Task, TaskState};
 use pier_github::{Access, Operation, Written, marked};
+use pier_runner::Ask;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
