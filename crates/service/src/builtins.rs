@@ -1,12 +1,9 @@
 //! The plugins that act with the service's own authority: skills, actions and the built-ins for teams.
 
-use std::collections::HashMap;
+use std::collections::BTreeSet;
 use std::sync::{Arc, Weak};
 
-use jiff::Timestamp;
-use pier_core::{BuiltinTool, Control, EntryBody, Fault, Host, Plugin, TOOL_FAILED, ToolFault};
-use pier_model::{Content, CustomMessage};
-use serde_json::Value;
+use pier_core::{BuiltinTool, Fault, Host, Plugin, TOOL_FAILED, ToolFault};
 
 use crate::actions::ActionsPlugin;
 use crate::skills::{self, SkillsPlugin};
@@ -49,7 +46,9 @@ pub(crate) fn tool_names(service: &Service) -> Vec<String> {
     let proposing = service.actions().kinds().into_iter().map(|kind| kind.tool().name);
     let declared =
         service.team().all().into_iter().flat_map(|plugin| plugin.declaration().tools).map(|&tool| tool.into());
-    granted.chain(proposing).chain(declared).chain([skills::LOAD_SKILL.into()]).collect()
+    // A built-in declares its tools that propose too.
+    let names: BTreeSet<_> = granted.chain(proposing).chain(declared).chain([skills::LOAD_SKILL.into()]).collect();
+    names.into_iter().collect()
 }
 
 pub(crate) fn run_id(host: &dyn Host) -> Option<String> {
@@ -62,40 +61,6 @@ pub(crate) async fn caller(service: &WeakService, host: &dyn Host) -> Result<(Se
     let member = host.control().and_then(|control| control.current_run()?.member).unwrap_or_default();
     let actor = service.workspaces.member_now(&host.thread().workspace, &member).await?;
     Ok((service, actor))
-}
-
-/// A message for each of `news` that the thread has not been told, of those that have happened since it began.
-///
-/// The thread itself is the record of what it has been told, so a crash can neither lose a message nor repeat one.
-pub(crate) fn untold(
-    control: &Control,
-    kind: &str,
-    note: &str,
-    mut news: Vec<(Timestamp, Value)>,
-) -> Vec<CustomMessage> {
-    let Some(Ok(tree)) = (!news.is_empty()).then(|| control.tree("", 0)) else { return Vec::new() };
-    let mut told = HashMap::new();
-    for entry in &tree.entries {
-        match &entry.body {
-            EntryBody::CustomMessage { custom_type, details: Some(details), .. } if custom_type == kind => {
-                told.insert(&entry.id, details);
-            }
-            // It was set aside with a prompt that no model read.
-            EntryBody::ContextEdit { target_id, replacement: None } => _ = told.remove(target_id),
-            _ => {}
-        }
-    }
-    news.retain(|(at, item)| {
-        at.as_millisecond() >= tree.began.as_millisecond() && !told.values().any(|it| *it == item)
-    });
-    let message = |(_, item): (Timestamp, Value)| CustomMessage {
-        custom_type: kind.into(),
-        content: Content::Text(format!("{note}{item}")),
-        display: true,
-        details: Some(item),
-        timestamp: 0,
-    };
-    news.into_iter().map(message).collect()
 }
 
 impl Workspaces {

@@ -11,6 +11,7 @@ mod runs;
 pub mod skills;
 pub mod team;
 mod telemetry;
+mod told;
 pub mod usage;
 mod worker;
 mod workspaces;

@@ -14,8 +14,9 @@ use pier_store::{NewAction, Page};
 use serde_json::{Value, json};
 
 use super::{Action, ActionKind, ActionState};
-use crate::builtins::{WeakService, run_id, untold};
+use crate::builtins::{WeakService, run_id};
 use crate::team::Caller;
+use crate::told::Told;
 use crate::{Service, ServiceError, Workspace};
 
 pub(crate) const OUTCOME_TYPE: &str = "action_outcome";
@@ -37,6 +38,7 @@ struct ThreadActions {
     tools: Vec<(Arc<ToolSpec>, Arc<dyn ActionKind>)>,
     /// The last run that made a proposal.
     proposer: Mutex<Option<String>>,
+    told: Told,
 }
 
 impl ActionsPlugin {
@@ -59,7 +61,8 @@ impl Plugin for ActionsPlugin {
             return pier_core::BuiltinTools(Vec::new()).attach(host).await;
         }
         let (service, tools) = (self.service.clone(), self.tools.clone());
-        Ok(Arc::new(ThreadActions { service, host, tools, proposer: Mutex::default() }))
+        let told = Told::new(OUTCOME_TYPE, OUTCOME_NOTE);
+        Ok(Arc::new(ThreadActions { service, host, tools, proposer: Mutex::default(), told }))
     }
 }
 
@@ -76,7 +79,7 @@ impl Instance for ThreadActions {
             Vec::new()
         });
         *self.proposer.lock() = actions.first().map(|latest| latest.run.clone());
-        untold(&control, OUTCOME_TYPE, OUTCOME_NOTE, outcomes(&actions))
+        self.told.untold(&control, outcomes(&actions))
     }
 
     /// After a proposal, nothing else is done in the member's name until they have spoken again.

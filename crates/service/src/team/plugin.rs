@@ -11,7 +11,7 @@ use pier_model::{Content, CustomMessage, Message, Part, ToolResultMessage};
 use serde_json::{Value, json};
 
 use super::{Caller, TeamPlugin, TeamTool, is_on};
-use crate::builtins::untold;
+use crate::told::Told;
 use crate::{ErrorKind, Service, ServiceError, WeakService, Workspace};
 
 const NOTICE_TYPE: &str = "task_notice";
@@ -34,6 +34,7 @@ struct Offer {
 struct ThreadTeams {
     offer: Arc<Offer>,
     host: Arc<dyn Host>,
+    told: Told,
 }
 
 impl TeamsPlugin {
@@ -56,7 +57,7 @@ impl TeamsPlugin {
 #[async_trait]
 impl Plugin for TeamsPlugin {
     async fn attach(&self, host: Arc<dyn Host>) -> Result<Arc<dyn Instance>, PluginError> {
-        Ok(Arc::new(ThreadTeams { offer: self.0.clone(), host }))
+        Ok(Arc::new(ThreadTeams { offer: self.0.clone(), host, told: Told::new(NOTICE_TYPE, NOTICE_NOTE) }))
     }
 }
 
@@ -140,7 +141,7 @@ impl ThreadTeams {
         let notices = caller.service.team().notices(&caller.actor.workspace.id, &caller.thread).await?;
         let latest = notices.iter().skip(notices.len().saturating_sub(REMEMBERED));
         let latest = latest.map(|notice| (notice.at, json!({ "id": notice.id, "text": notice.text }))).collect();
-        let told = untold(control, NOTICE_TYPE, NOTICE_NOTE, latest).into_iter();
+        let told = self.told.untold(control, latest).into_iter();
         // The person has had them already.
         let mut messages: Vec<_> = told.map(|message| CustomMessage { display: false, ..message }).collect();
         for (plugin, _) in &self.offer.plugins {
