@@ -45,6 +45,14 @@ pub struct Call {
 }
 
 impl Seen {
+    /// The texts of the user messages.
+    pub fn prompts(&self) -> Vec<&str> {
+        self.turns
+            .iter()
+            .filter_map(|turn| if let Turn::User(text) = turn { Some(text.as_str()) } else { None })
+            .collect()
+    }
+
     /// The texts of the tool results that follow the last user message.
     pub fn latest_results(&self) -> Vec<&str> {
         let start = self.turns.iter().rposition(|turn| matches!(turn, Turn::User(_))).unwrap_or(0);

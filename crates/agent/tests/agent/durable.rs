@@ -4,7 +4,7 @@ use pier_agent::Thread;
 use pier_testkit::{Answer, Wire};
 use serde_json::json;
 
-use crate::{EMBEDDER, Rig, bash, prompts, until};
+use crate::{EMBEDDER, Rig, bash, until};
 
 #[tokio::test]
 async fn a_killed_program_resumes_its_run_with_its_files_and_repeats_no_call() {
@@ -42,5 +42,5 @@ async fn a_thread_lives_in_the_folder_and_a_dropped_run_is_only_put_down() {
     stream.next().await;
     drop(stream);
     assert_eq!(second().await.unwrap().text, "b");
-    assert_eq!(prompts(&rig.model.requests()[2]), ["one", "two"]);
+    assert_eq!(rig.model.requests()[2].prompts(), ["one", "two"]);
 }

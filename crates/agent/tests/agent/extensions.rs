@@ -5,7 +5,7 @@ use pier_agent::{ErrorKind, Execution, Extension, Tool};
 use pier_testkit::{Answer, ScriptedModel, Wire};
 use serde_json::json;
 
-use crate::{Rig, prompts, until};
+use crate::{Rig, until};
 
 fn extension(rig: &Rig, name: &str, body: &str) -> PathBuf {
     let source = include_str!("../fixtures/extension.ts").replace("// BODY", body);
@@ -62,7 +62,7 @@ async fn a_failure_to_load_or_a_taken_name_comes_before_any_request() {
 
 #[tokio::test]
 async fn session_shutdown_runs_after_success_failure_and_a_dropped_run() {
-    let rig = Rig::with(ScriptedModel::start(|request| match prompts(request)[0] {
+    let rig = Rig::with(ScriptedModel::start(|request| match request.prompts()[0] {
         "succeed" => Answer::text("Done"),
         "fail" => Answer::error(400, "No"),
         _ => Answer::text("Still going").hang(),

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use pier_agent::{Agent, AgentBuilder, Event};
-use pier_testkit::{Answer, ScriptedModel, Seen, Turn, Wire};
+use pier_testkit::{Answer, ScriptedModel, Wire};
 use serde_json::json;
 use tempfile::TempDir;
 
@@ -62,14 +62,6 @@ impl Rig {
 
 fn bash(command: &str) -> Answer {
     Answer::call("bash", json!({ "command": command }))
-}
-
-fn prompts(request: &Seen) -> Vec<&str> {
-    request
-        .turns
-        .iter()
-        .filter_map(|turn| if let Turn::User(text) = turn { Some(text.as_str()) } else { None })
-        .collect()
 }
 
 async fn until(condition: impl Fn() -> bool) {

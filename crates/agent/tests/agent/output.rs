@@ -2,7 +2,7 @@ use pier_agent::{ErrorKind, Event, Thread};
 use pier_testkit::Answer;
 use serde_json::{Value, json};
 
-use crate::{Rig, prompts};
+use crate::Rig;
 
 #[derive(Debug, PartialEq, serde::Deserialize, schemars::JsonSchema)]
 struct Score {
@@ -26,7 +26,7 @@ async fn a_misfit_costs_no_repair_and_silence_costs_one() {
     assert_eq!(answer.data, Score { points: 3 });
     let requests = rig.model.requests();
     assert!(requests[1].latest_results()[0].contains("points"));
-    assert!(prompts(&requests[2])[1].contains("submitResult"));
+    assert!(requests[2].prompts()[1].contains("submitResult"));
     let events = rig.events.lock();
     let told: Vec<_> = events.iter().filter(|event| !matches!(event, Event::Text(_))).collect();
     assert!(matches!(told[..], [Event::Repair { attempt: 1, reason }] if reason.contains("points")), "{told:?}");

@@ -4,7 +4,7 @@ use pier_agent::{CancellationToken, ErrorKind, Event, Thread, Tool};
 use pier_testkit::{Answer, ScriptedModel};
 use serde_json::json;
 
-use crate::{Rig, prompts};
+use crate::Rig;
 
 #[derive(serde::Deserialize, schemars::JsonSchema)]
 struct Pair {
@@ -89,7 +89,7 @@ async fn a_thread_keeps_what_succeeded_and_survives_serde() {
     let (two, three) = tokio::join!(other.run("two").thread(&restored), other.run("three").thread(&restored));
     assert_eq!((two.unwrap().text, three.unwrap().text), ("b".into(), "c".into()));
     let requests = rig.model.requests();
-    assert_eq!((prompts(&requests[4]), requests[4].turns.len()), (vec!["one", "two", "three"], 7));
+    assert_eq!((requests[4].prompts(), requests[4].turns.len()), (vec!["one", "two", "three"], 7));
     assert_eq!(requests[4].system, requests[0].system);
     assert_eq!((thread.messages().len(), restored.messages().len()), (4, 8));
 }

@@ -26,7 +26,7 @@ pub use caller::{Caller, Origin, Said};
 pub use handshake::{Handshake, Returned};
 pub use jobs::Job;
 pub use notices::Notice;
-pub use outside::{Outside, base_url, is_confidential};
+pub use outside::{Outside, base_url, is_confidential, read_body};
 pub(crate) use plugin::TeamsPlugin;
 pub use records::{Batch, Record, Records, Stored};
 pub(crate) use settings::Sections;

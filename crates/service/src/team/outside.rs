@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use pier_config::Env;
 use pier_model::{ModelError, http_client, is_loopback};
-use reqwest::{Client, ClientBuilder, Method, RequestBuilder, Url};
+use reqwest::{Client, ClientBuilder, Method, RequestBuilder, Response, Url};
 use tokio::sync::OnceCell;
 
 use crate::ServiceError;
@@ -21,6 +21,18 @@ pub struct Outside {
     env: Arc<Env>,
     /// By whether the URL is `https`, then by whether it is on loopback.
     clients: [[OnceCell<Client>; 2]; 2],
+}
+
+/// A reply's body, or `None` as soon as it has more than `most` bytes.
+pub async fn read_body(response: &mut Response, most: usize) -> reqwest::Result<Option<Vec<u8>>> {
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await? {
+        if body.len() + chunk.len() > most {
+            return Ok(None);
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(Some(body))
 }
 
 impl Outside {

@@ -34,17 +34,9 @@ const BLOWS: [Blow; 7] = {
     [KillWorker, KillWorker, PauseWorker, PauseWorker, KillApi, RestartDatabase, CrashDatabase]
 };
 
-fn prompts(request: &Seen) -> Vec<&str> {
-    request
-        .turns
-        .iter()
-        .filter_map(|turn| if let Turn::User(text) = turn { Some(text.as_str()) } else { None })
-        .collect()
-}
-
 /// One call, two side by side, then the answer. No call is asked for again once it has a result of any kind.
 fn script(request: &Seen) -> Answer {
-    let prompt = prompts(request).pop().unwrap();
+    let prompt = request.prompts().pop().unwrap();
     let mark = |call: &str| json!({ "mark": format!("{prompt}/{call}") });
     match request.latest_results().len() {
         0 => Answer::call("mark", mark("a")),
@@ -99,13 +91,13 @@ fn check_ledger(home: &Home, threads: u64) -> usize {
     // The longest request of a thread holds all of it but the last answer.
     let mut requests = home.model.requests();
     requests.sort_by_key(|request| request.turns.len());
-    let longest: HashMap<_, _> = requests.iter().map(|request| (prompts(request)[0], request)).collect();
+    let longest: HashMap<_, _> = requests.iter().map(|request| (request.prompts()[0], request)).collect();
 
     let mut interrupted = 0;
     for thread in 0..threads {
         let request = longest[format!("{thread}.0").as_str()];
         let in_order: Vec<_> = (0..RUNS_PER_THREAD).map(|run| format!("{thread}.{run}")).collect();
-        assert_eq!(prompts(request), in_order);
+        assert_eq!(request.prompts(), in_order);
         let results = request.turns.iter().filter_map(|turn| match turn {
             Turn::ToolResult { text, .. } => Some(text),
             _ => None,

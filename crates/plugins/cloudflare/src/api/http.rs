@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use pier_config::Env;
-use pier_service::team::Outside;
+use pier_service::team::{Outside, read_body};
 use reqwest::{Method, RequestBuilder, StatusCode};
 use url::Url;
 
@@ -51,13 +51,8 @@ impl Http {
             Err(error) if error.is_connect() || error.is_builder() => return Err(unreachable()),
             sent => sent.map_err(lost)?,
         };
-        let mut body = Vec::new();
-        while let Some(chunk) = reply.chunk().await.map_err(lost)? {
-            if body.len() + chunk.len() > LARGEST_REPLY {
-                return Err(Failure::Unknown(Fault::new(RESPONSE_TOO_LARGE, "Cloudflare's reply is over 1 MiB")));
-            }
-            body.extend_from_slice(&chunk);
-        }
+        let too_large = || Failure::Unknown(Fault::new(RESPONSE_TOO_LARGE, "Cloudflare's reply is over 1 MiB"));
+        let body = read_body(&mut reply, LARGEST_REPLY).await.map_err(lost)?.ok_or_else(too_large)?;
         Ok((reply.status(), body))
     }
 }

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use pier_config::Env;
-use pier_service::team::Outside;
+use pier_service::team::{Outside, read_body};
 use reqwest::header::{ACCEPT, LINK};
 use reqwest::{Method, RequestBuilder, Response};
 use serde::de::DeserializeOwned;
@@ -158,14 +158,7 @@ async fn json<T: DeserializeOwned>(mut response: Response) -> Result<T, GithubEr
 }
 
 async fn read(response: &mut Response, most: usize) -> Result<Vec<u8>, GithubError> {
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(GithubError::of_transport)? {
-        if body.len() + chunk.len() > most {
-            return Err(too_large(most as u64));
-        }
-        body.extend_from_slice(&chunk);
-    }
-    Ok(body)
+    read_body(response, most).await.map_err(GithubError::of_transport)?.ok_or_else(|| too_large(most as u64))
 }
 
 fn too_large(most: u64) -> GithubError {
