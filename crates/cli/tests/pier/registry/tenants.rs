@@ -7,11 +7,14 @@ use super::deployment::{Deployment, extension, obedient_home, obey, with};
 use crate::home::Home;
 
 #[test]
-fn of_eleven_plugins_ten_load_and_the_stuck_one_is_reported_while_health_answers() {
+fn of_eleven_plugins_ten_load_and_the_slow_one_s_failure_is_reported_while_health_answers() {
     let home = obedient_home();
     let names: Vec<_> = (0..11).map(|number| format!("p{number}")).collect();
     names.iter().for_each(|name| home.write(&format!("plugins/{name}.ts"), &extension("", name, "'ok'")));
-    home.write("plugins/p5.ts", "export default () => new Promise(() => {});");
+    let gate = home.path("gate");
+    let wait = format!("while (!existsSync({gate:?})) await new Promise((resolve) => setTimeout(resolve, 20));");
+    let slow = format!("export default async () => {{ {wait} throw new Error('it gave up') }};");
+    home.write("plugins/p5.ts", &format!("import {{ existsSync }} from 'node:fs'; {slow}"));
     let paths: Vec<_> = names.iter().map(|name| format!("~/plugins/{name}.ts")).collect();
     let pier = Deployment::start(home, &[("PI_PLUGINS", &paths.join(","))]);
     let own = pier.default_workspace();
@@ -19,12 +22,13 @@ fn of_eleven_plugins_ten_load_and_the_stuck_one_is_reported_while_health_answers
     pier.send("Accept: */*", "GET", "/healthz", &Value::Null).ok();
     assert_eq!(pier.tenant("team").run(None, json!([])), "[]");
     assert_eq!(own.get("/plugins/status")[5]["lastLoad"], Value::Null, "both answered while it was still loading");
+    std::fs::write(gate, "").unwrap();
 
     let calls: Value = names.iter().map(|name| json!([name, {}])).collect();
     assert_eq!(own.run(None, calls), "[ok|ok|ok|ok|ok|Tool p5 not found|ok|ok|ok|ok|ok]");
     let status = own.get("/plugins/status");
     assert_eq!(status.as_array().unwrap().iter().filter(|it| it["lastLoad"]["state"] == "loaded").count(), 10);
-    assert!(status[5]["lastLoad"]["message"].as_str().unwrap().ends_with("did not finish within 60 s"), "{status}");
+    assert!(status[5]["lastLoad"]["message"].as_str().unwrap().contains("it gave up"), "{status}");
 }
 
 #[test]
