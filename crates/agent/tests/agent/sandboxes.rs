@@ -142,3 +142,17 @@ async fn a_host_folders_commands_get_the_listed_variables_and_those_that_were_gi
     assert_eq!(rig.results(), ["C,,set\n"]);
     assert_eq!(host.inherit_all_env().open().unwrap().exec("echo $OTHER").await.unwrap().stdout, "a\n");
 }
+
+#[tokio::test]
+async fn files_past_64_mib_each_or_128_in_all_are_left_out_with_a_warning() {
+    let rig = Rig::new([bash("truncate -s 67108865 a; truncate -s 64M b c; echo > d"), Answer::text("Done")]);
+    let files = rig.agent().build().unwrap().run("Go").await.unwrap().files;
+    let sizes: Vec<_> = files.iter().map(|file| (file.path.as_str(), file.bytes.len())).collect();
+    assert_eq!(sizes, [("b", 64 << 20), ("c", 64 << 20)]);
+    let warning = |event: &Event| match event {
+        Event::Warning { source, message } => Some(format!("{source}: {}", message.rsplit(": ").next()?)),
+        _ => None,
+    };
+    let warnings: Vec<_> = rig.events.lock().iter().filter_map(warning).collect();
+    assert_eq!(warnings, ["a: it is larger than 64 MiB", "d: the files pass 128 MiB in all"]);
+}

@@ -70,3 +70,18 @@ fn too_many_files_are_refused() {
     let error = Repo::empty().build(&thousand.repeat(201), "c1").err().unwrap();
     assert_eq!(error.to_string(), "the repository is too large to index: more than 200000 files");
 }
+
+#[test]
+fn a_file_a_path_and_a_name_may_be_as_long_as_stated() {
+    let [path, longer_path] = [498, 499].map(|length| "é".repeat(length) + ".c");
+    let [name, longer_name] = [200, 201].map(|length| "n".repeat(length));
+    let repo = Repo::of(&[
+        ("large.txt".to_owned(), "1234567\n".repeat(1 << 17)),
+        ("a/".repeat(63) + "deep.txt", "deep".to_owned()),
+        (path.clone(), format!("int {name};\nint {longer_name};\n")),
+        (longer_path, "int lost;".to_owned()),
+    ]);
+    assert_eq!(repo.index.current().unwrap().summary().skipped, 1);
+    assert_eq!(repo.call("get_file_excerpt", json!({ "file": "large.txt" }))["totalLines"], 1 << 17);
+    assert_eq!(repo.search(&name), [format!("variable {name} {path}:1")]);
+}

@@ -216,3 +216,14 @@ async fn speech_that_cannot_be_transcribed_is_saved() {
         assert_eq!(chat.saved()[0].1, audio);
     }
 }
+
+#[tokio::test]
+async fn a_download_may_have_20_mb_whatever_size_the_message_claims() {
+    let chat = Chat::new(None).await;
+    let mut understated = chat.api.add_file(vec![b'a'; (20 << 20) + 1]);
+    understated["file_size"] = 1.into();
+    let text = chat.text(json!({ "document": understated })).await;
+    assert!(text.starts_with("[File, not received: ") && text.contains("too big"), "{text}");
+    chat.text(json!({ "document": chat.api.add_file(vec![b'a'; 20 << 20]) })).await;
+    assert_eq!(chat.saved().iter().map(|(_, content)| content.len()).collect::<Vec<_>>(), [20 << 20]);
+}

@@ -140,3 +140,29 @@ async fn a_long_rate_limit_fails_the_call_and_silences_the_chat_for_the_next() {
     assert_eq!(tool.api.calls("sendDocument").len(), 1);
     assert!(tool.silences.end(PLACE.chat).is_some() && tool.silences.of("7:other").end(PLACE.chat).is_none());
 }
+
+#[tokio::test]
+async fn the_largest_file_and_the_largest_photos_are_sent() {
+    let tool = Tool::new(Reach::Host).await;
+    let images = [(9_523, 477, 0, "photo"), (9_524, 477, 0, "document"), (9, 9, 10 << 20, "photo")];
+    let larger = [(9, 9, (10 << 20) + 1, "document"), (9, 9, 50 << 20, "document")];
+    for (width, height, padded, form) in images.into_iter().chain(larger) {
+        image::GrayImage::new(width, height).save(tool.cwd.join("a.png")).unwrap();
+        let file = fs::File::options().write(true).open(tool.cwd.join("a.png")).unwrap();
+        let size = file.metadata().unwrap().len().max(padded);
+        file.set_len(size).unwrap();
+        assert_eq!(tool.send("a.png").await.unwrap(), format!("Sent a.png as a {form}."), "{width} {size}");
+        assert_eq!(tool.api.messages(PLACE.chat).pop().unwrap().file.unwrap().1.len() as u64, size);
+    }
+    assert_eq!(tool.api.rejections(), [""; 0]);
+}
+
+#[tokio::test]
+async fn three_rate_limits_are_waited_out_and_a_fourth_is_not() {
+    let tool = Tool::new(Reach::Host).await;
+    for (refusals, is_sent) in [(3, true), (4, false)] {
+        tool.api.fail("sendDocument", refusals, Fault::RateLimit(1));
+        assert_eq!(tool.send("~/notes.txt").await.is_ok(), is_sent);
+    }
+    assert_eq!(tool.api.calls("sendDocument").len(), 8);
+}

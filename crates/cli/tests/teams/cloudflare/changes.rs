@@ -174,3 +174,21 @@ async fn a_crash_between_the_approval_and_the_request_sends_none_of_the_writes()
     }
     assert_eq!(cloudflare.writes().await, 0);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_purge_takes_20_files_and_urls_of_2048_characters() {
+    let team = Team::start().await;
+    let _cloudflare = Cloudflare::connected(&team).await;
+    let files = |count: usize, length: usize| {
+        let files: Vec<_> =
+            (0..count).map(|at| format!("https://example.com/{at:0width$}", width = length - 20)).collect();
+        merged(purge(), json!({ "files": files }))
+    };
+    for (count, length, cause) in [(21, 30, "20 items"), (1, 2_049, "at most 2048")] {
+        let refusal = team.ann.call(PROPOSE, files(count, length)).await;
+        assert!(refusal.as_str().is_some_and(|it| it.contains(cause)), "{refusal}");
+    }
+    for (count, length) in [(20, 30), (1, 2_048)] {
+        assert_eq!(ending(&carry_out(&team, files(count, length)).await), ("succeeded", ""));
+    }
+}

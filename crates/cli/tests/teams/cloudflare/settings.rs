@@ -19,6 +19,7 @@ async fn bad_settings_are_refused_with_the_field_at_fault() {
         (json!({ "clientSecret": "not-for-a-token" }), "clientSecret"),
         (json!({ "authMethod": "oauth" }), "clientId"),
         (json!({ "authMethod": "oauth", "clientId": "a", "scopes": ["zone.read"] }), "account.read"),
+        (json!({ "authMethod": "oauth", "clientId": "a", "scopes": vec!["account.read"; 31] }), "at most 30"),
         (json!({ "enabled": true }), "enabled"),
     ] {
         let reply = cloudflare.save(&team, changes).await;
@@ -62,4 +63,13 @@ async fn all_of_a_large_account_is_offered() {
     cloudflare.call("addZones", json!({ "count": 99 })).await;
     let zones = team.operator.get(&path(&team, "/zones")).await.ok();
     assert_eq!((zones["zones"].as_array().unwrap().len(), cloudflare.count("zones.list").await), (101, 3));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn the_list_of_zones_ends_at_1000() {
+    let team = Team::start().await;
+    let cloudflare = Cloudflare::connected(&team).await;
+    cloudflare.call("addZones", json!({ "count": 999 })).await;
+    let zones = team.operator.get(&path(&team, "/zones")).await.ok();
+    assert_eq!((zones["zones"].as_array().unwrap().len(), cloudflare.count("zones.list").await), (1000, 20));
 }

@@ -13,6 +13,9 @@ async fn codex_settings_that_cannot_work_are_refused_with_the_cause() {
     for (pointer, value, cause) in [
         ("/repairRounds", json!(11), "repairRounds"),
         ("/timeLimitSeconds", json!(0), "timeLimitSeconds"),
+        ("/timeLimitSeconds", json!(14_401), "to 14400"),
+        ("/repositories", json!(vec![repository; 13]), "from 0 to 12"),
+        ("/repositories/0/setup", json!(["é".repeat(2_001)]), "1 to 2000 characters"),
         ("/model", json!("gpt"), "provider/id"),
         ("/effort", json!("\"\nsandbox"), "effort"),
         ("/repositories", json!([repository, repository]), "twice"),
@@ -29,6 +32,31 @@ async fn codex_settings_that_cannot_work_are_refused_with_the_cause() {
         assert_eq!(reply.refusal(), (400, "input_invalid"), "{pointer}");
         assert!(reply.message().contains(cause), "{pointer}");
     }
+    desk.set(|settings| {
+        settings["timeLimitSeconds"] = json!(14_400);
+        settings["repositories"][0]["setup"] = json!(vec!["é".repeat(2_000); 8]);
+    })
+    .await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn codex_end_to_end_the_longest_proposal_runs_and_the_end_of_a_long_log_is_kept() {
+    let rules = json!({ "setup": ["yes é | head -c 300000; echo end"] });
+    let desk = Desk::new(rules, |_| vec![write("a.txt", "a\n"), done("Add a", &["true"])]).await;
+    let mut longest = proposal();
+    (longest["title"], longest["body"]) = ("🦀".repeat(200).into(), "🦀".repeat(2_500).into());
+    for field in ["title", "body"] {
+        let mut longer = longest.clone();
+        longer[field] = format!("{}!", longest[field].as_str().unwrap()).into();
+        let refusal = desk.team.ann.call(PROPOSE, longer).await;
+        assert!(refusal.as_str().is_some_and(|it| it.contains(&format!("- {field}: "))), "{refusal}");
+    }
+    let action = desk.team.ann.propose(PROPOSE, longest).await;
+    desk.team.ann.approve(&action).await.ok();
+    let id = action["id"].as_str().unwrap();
+    desk.rested(id, "succeeded").await;
+    let log = desk.get(&format!("/{id}/logs/setup")).await["text"].as_str().unwrap().to_owned();
+    assert!((65_533..=65_536).contains(&log.len()) && log.ends_with("é\nend\n[exit 0]\n"), "{}", log.len());
 }
 
 #[tokio::test(flavor = "multi_thread")]

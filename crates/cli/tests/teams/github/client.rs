@@ -4,6 +4,7 @@ use std::process::Command;
 use std::sync::Arc;
 
 use pier_github::{Access, Github, Written};
+use pier_testkit::WebServer;
 use serde_json::{Value, json};
 
 use super::{GithubStandIn, REPO};
@@ -70,4 +71,13 @@ async fn only_an_answer_that_proves_it_makes_a_write_a_refusal() {
 async fn the_stand_in_fails_a_test_that_breaks_github_s_schema() {
     let (_github, access) = public().await;
     let _ = access.post::<Value>("/issues", &json!({ "title": "Title", "text": "misnamed" })).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_reply_may_have_32_mib() {
+    let server =
+        WebServer::start(|request| (200, " ".repeat((32 << 20) - 1) + request.path.rsplit('/').next().unwrap()));
+    let access = Github::new(Arc::default()).anonymous(&server.url, REPO).unwrap();
+    assert_eq!(access.get::<u32>("/7", &[]).await.unwrap(), 7);
+    assert_eq!(access.get::<u32>("/77", &[]).await.unwrap_err().code, "github_too_large");
 }

@@ -204,3 +204,16 @@ async fn a_repository_is_found_among_more_than_a_page_of_them() {
     assert_eq!(find(&format!("{}/ACME/widgets.git", github.web_url)).await, (1, 1, Some(REPO_ID)));
     assert_eq!(find("unchosen").await, (0, 0, None));
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn five_hundred_repositories_can_be_chosen_and_a_query_has_100_characters() {
+    let (team, github) = tokio::join!(Team::start(), GithubStandIn::start());
+    for number in 1..500 {
+        github.call("addRepository", json!({ "repo": format!("acme/r{number}"), "files": null })).await;
+    }
+    github.connect(&team).await;
+    let find = async |query: String| team.bob.call("find_connected_repository", json!({ "query": query })).await;
+    assert_eq!(find("acme".into()).await["total"], 500);
+    assert_eq!(find("é".repeat(100)).await["total"], 0);
+    assert!(find("é".repeat(101)).await.as_str().unwrap().contains("- query: "));
+}

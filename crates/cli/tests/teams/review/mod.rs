@@ -3,6 +3,7 @@
 mod bot;
 mod crashes;
 mod fixes;
+mod limits;
 mod reviews;
 mod script;
 mod settings;

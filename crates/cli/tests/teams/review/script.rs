@@ -1,9 +1,9 @@
 //! Codex's model. It keeps no state, so a turn that a crash cut off plays again.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use pier_testkit::{Answer, ScriptedModel};
 use serde_json::json;
 
@@ -18,22 +18,31 @@ pub const CHECK: &str = "grep -q 'len(prices)' cart.py";
 
 /// While it is shut, the model does not answer.
 #[derive(Clone, Default)]
-pub struct Gate(Arc<AtomicBool>);
+pub struct Gate(Arc<Mutex<Option<usize>>>);
 
 impl Gate {
     pub fn shut(&self) {
-        self.0.store(true, Ordering::SeqCst);
+        *self.0.lock() = Some(0);
     }
 
     pub fn open(&self) {
-        self.0.store(false, Ordering::SeqCst);
+        *self.0.lock() = None;
+    }
+
+    /// Lets only so many requests through.
+    pub fn admit(&self, requests: usize) {
+        *self.0.lock() = Some(requests);
+    }
+
+    fn passes(&self) -> bool {
+        self.0.lock().as_mut().is_none_or(|left| left.checked_sub(1).map(|fewer| *left = fewer).is_some())
     }
 }
 
 /// A request with "at length" has Codex run the sleeper.
 pub fn codex(gate: Gate, sleeper: Sleeper) -> ScriptedModel {
     model(move |prompt| {
-        while gate.0.load(Ordering::SeqCst) {
+        while !gate.passes() {
             std::thread::sleep(Duration::from_millis(10));
         }
         let pause = prompt.contains("at length").then(|| shell(&sleeper.once()));

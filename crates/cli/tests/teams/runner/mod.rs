@@ -3,6 +3,7 @@
 mod bench;
 mod checkouts;
 mod confinement;
+mod limits;
 mod origin;
 mod publishing;
 mod settings;

@@ -79,3 +79,25 @@ impl Conversation {
         format!("{}\n{:#}", include_str!("../../prompts/conversation.md"), shown.collect::<Value>())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn it_takes_100_messages_and_200_000_characters() {
+        let said = |id: usize, length: usize| Said {
+            id: id.to_string(),
+            text: "é".repeat(length),
+            member: "ann".into(),
+            run: "run".into(),
+        };
+        let mut many = Conversation::default();
+        assert!((0..100).all(|id| many.add(&said(id, 1))));
+        assert!(!many.add(&said(100, 1)) && many.add(&said(99, 1)));
+
+        let mut long = Conversation::default();
+        assert!(long.add(&said(0, 199_999)) && !long.add(&said(1, 2)) && long.add(&said(2, 1)));
+        assert_eq!((many.revision(), long.revision()), (100, 2));
+    }
+}

@@ -86,3 +86,18 @@ impl Step {
         (Timestamp::now().as_millisecond() - self.started_at.as_millisecond()).try_into().unwrap_or(0)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_latest_200_are_kept() {
+        let mut steps = Steps::default();
+        steps.begin(Phase::Prepare);
+        (0..199).for_each(|_| steps.begin(Phase::Check));
+        assert_eq!((steps.all.len(), steps.all[0].phase), (200, Phase::Prepare));
+        steps.begin(Phase::Publish);
+        assert_eq!((steps.all.len(), steps.all[0].phase, steps.running()), (200, Phase::Check, Some(Phase::Publish)));
+    }
+}

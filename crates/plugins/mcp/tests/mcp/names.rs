@@ -84,3 +84,12 @@ async fn a_changed_list_is_followed() {
     assert_eq!(names.iter().filter(|name| name.contains("swap")).collect::<Vec<_>>(), ["mcp__s__swapped"]);
     assert_eq!(rig.call("s__swapped", json!({})).await, "new");
 }
+
+#[tokio::test]
+async fn a_server_may_have_2000_tools() {
+    let rig =
+        Rig::with(json!({ "a": awkward(json!({ "COUNT": 2000 })), "b": awkward(json!({ "COUNT": 2001 })) })).await;
+    assert_eq!(rig.call("a__t1999", json!({})).await, "called t1999");
+    assert_eq!(rig.last_request().tools.len(), 2000);
+    assert_eq!(rig.problems(), [r#"MCP server "b" did not start: its list goes on past 2000 tools or 16 MiB"#]);
+}

@@ -39,3 +39,15 @@ async fn a_large_result_is_cut_and_saved_without_secrets_and_a_huge_one_is_refus
     assert_has(&huge, "its answer is larger than 16 MiB");
     assert_eq!(rig.call("s__repeat", json!({ "text": "a", "times": 2 })).await, "aa");
 }
+
+#[tokio::test]
+async fn a_result_may_have_nearly_16_mib_and_20_attachments() {
+    let rig = Rig::with(json!({ "s": awkward(json!({})) })).await;
+    let length = (16 << 20) - 200;
+    assert_eq!(saved(&rig.call("s__repeat", json!({ "text": "a", "times": length })).await).len(), length);
+
+    let audio = json!({ "type": "audio", "mimeType": "audio/wav", "data": "aGk=" });
+    let result = rig.call("s__result", json!({ "content": vec![audio; 21] })).await;
+    assert_eq!(result.matches(".wav]").count(), 20);
+    assert_has(&result, "omitted: a result has at most 20 attachments.");
+}
