@@ -246,6 +246,23 @@ fn an_extension_compacts_with_its_own_summary_and_carries_on() {
 }
 
 #[test]
+fn a_compacting_session_is_busy_and_takes_a_message_that_was_put_off() {
+    let home = echoing(
+        "pi.on('session_before_compact', ({ preparation }) => ({ compaction: { ...preparation, summary: 'gist' } }));
+         pi.on('session_compact', (_, ctx) => {
+            console.log('during', ctx.isIdle()); setTimeout(() => pi.sendUserMessage('go on'), 0) });
+         command('shrink', (_, ctx) => new Promise((done) =>
+            ctx.compact({ onComplete: () => done(console.log('after', ctx.isIdle())), onError: done })))",
+    );
+    home.write(".pi/agent/settings.json", r#"{"compaction": {"keepRecentTokens": 1}}"#);
+
+    let ran = run(&home, &["a", "--then", "b", "--then", "/shrink"]);
+
+    assert!(ran.stderr.contains("during false\n") && ran.stderr.contains("after true\n"), "{ran:#?}");
+    assert_eq!(ran.answer(), "<a>\n<b>\n<go on>");
+}
+
+#[test]
 fn an_input_guard_that_cannot_answer_lets_nothing_through() {
     let home = echoing(
         "pi.on('input', ({ text }) => text === 'spin' ? new Promise(() => {}) : { action: 'transform', text: text + '!' })",

@@ -1,6 +1,6 @@
 // Pi's `ExtensionContext`: the last argument of hooks, tools and commands.
 
-import type { CompactionResult, CompactOptions, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { CompactOptions, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { type ModelContext, modelContext } from "./models/index.ts";
 import { restrictContext } from "./read-only.ts";
 import type { Thread } from "./thread.ts";
@@ -19,7 +19,7 @@ export function createContext(thread: Thread): ExtensionContext {
     get signal() {
       return thread.runSignal;
     },
-    isIdle: () => thread.ask("isIdle"),
+    isIdle: () => thread.compactions === 0 && thread.ask("isIdle"),
     isProjectTrusted: () => thread.ask("isProjectTrusted"),
     hasPendingMessages: () => thread.ask<{ role: string }[]>("pendingInput").some(({ role }) => role === "user"),
     getContextUsage: () => thread.ask("contextUsage"),
@@ -47,11 +47,12 @@ async function compact(
   thread.request("hold", undefined, { signal: hold.signal }).catch(() => {});
   try {
     abort(thread);
-    const result = await thread.request<CompactionResult>("compact", customInstructions);
+    const result = await thread.compact(customInstructions);
     await onComplete?.(result);
   } catch (error) {
     await onError?.(error instanceof Error ? error : new Error(String(error)));
   } finally {
-    hold.abort();
+    // Handlers put their messages off with a timer of no delay, since Pi refuses one while it compacts.
+    setTimeout(() => hold.abort());
   }
 }

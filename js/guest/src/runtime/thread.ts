@@ -1,5 +1,10 @@
 import type { AssistantMessage } from "@earendil-works/pi-ai";
-import type { ExtensionContext, ExtensionUIContext, PendingNamespace } from "@earendil-works/pi-coding-agent";
+import type {
+  CompactionResult,
+  ExtensionContext,
+  ExtensionUIContext,
+  PendingNamespace,
+} from "@earendil-works/pi-coding-agent";
 import { createContext } from "./context.ts";
 import { messageOf } from "./errors.ts";
 import type { EarlyEvent } from "./events/early.ts";
@@ -43,6 +48,8 @@ export class Thread {
   /** Whether `pi.events` must reach the host. Unknown until the first event after the session has started. */
   hasOtherGuests?: boolean;
   started = false;
+  /** Those that its extensions have asked for, and that are under way. To Pi, the session is not idle meanwhile. */
+  compactions = 0;
   readonly session = new SessionMirror(this);
   /** One copy for each reader, since each is sent its own deltas. */
   readonly history = { hooks: new EditableHistory(), provider: new History(), preview: new History() };
@@ -108,6 +115,11 @@ export class Thread {
   endRun(aborted: boolean): void {
     if (aborted) this.abortRunSignal();
     this.#run = undefined;
+  }
+
+  compact(instructions?: string): Promise<CompactionResult> {
+    this.compactions++;
+    return this.request<CompactionResult>("compact", instructions).finally(() => this.compactions--);
   }
 
   ask<T>(method: string, value?: unknown): T {
