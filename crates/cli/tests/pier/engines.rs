@@ -4,6 +4,8 @@ use serde_json::json;
 
 use crate::home::{Home, finish};
 
+const PI: &str = "node_modules/@earendil-works/pi-coding-agent";
+
 fn logged(home: &Home, arguments: &[&str]) -> String {
     let ran = home.run(arguments);
     assert_eq!(ran.status, Some(0), "{ran:#?}");
@@ -60,11 +62,28 @@ fn a_factory_finds_the_mode_its_flags_and_an_installed_pi_in_the_arguments() {
         let arguments = ["-e", "x.ts", "--engine", engine, "--colour=red", "/rest"];
         assert_eq!(logged(&home, &arguments), "pier -p --colour red\n", "{engine}");
 
-        home.write("pi/package.json", r#"{"name": "@earendil-works/pi-coding-agent"}"#);
-        home.write("pi/bin/pi", "");
-        let script = home.path("pi/bin/pi").canonicalize().unwrap();
+        home.write(&format!("{PI}/package.json"), r#"{"name": "@earendil-works/pi-coding-agent"}"#);
+        home.write(&format!("{PI}/bin/pi"), "");
+        let script = home.path(PI).join("bin/pi").canonicalize().unwrap();
         let mut command = home.pier_run(&[&["--mode", "json"], &arguments[..]].concat());
-        command.env("PATH", format!("{}:/usr/bin:/bin", home.path("pi/bin").display()));
+        command.env("PATH", format!("{}:/usr/bin:/bin", home.path(PI).join("bin").display()));
         assert_eq!(finish(&mut command).stderr, format!("{} -p --mode json --colour red\n", script.display()));
+    }
+}
+
+#[test]
+fn importing_an_installed_pi_by_its_path_gives_the_supplied_modules() {
+    for engine in ["embedded", "node"] {
+        let home = Home::new([]);
+        home.write(&format!("{PI}/dist/index.js"), "throw new Error('a second Pi')");
+        let source = format!(
+            "import {{ getAgentDir }} from '@earendil-works/pi-coding-agent';
+            export default async (pi) => {{
+                const path = '../{PI}/dist/index.js';
+                console.log((await import(path)).getAgentDir === getAgentDir);
+                pi.registerCommand('rest', {{ handler() {{}} }}) }}"
+        );
+        home.write("work/x.ts", &source);
+        assert_eq!(logged(&home, &["-e", "x.ts", "--engine", engine, "/rest"]), "true\n", "{engine}");
     }
 }

@@ -2,7 +2,7 @@
 
 import { messageOf } from "../runtime/errors.ts";
 import { type Exports, Module } from "./module.ts";
-import { fileUrl, folderOf, isTypeScript, pathOf } from "./paths.ts";
+import { fileUrl, folderOf, isTypeScript, pathOf, piPackageAt } from "./paths.ts";
 import type { Body, Compiled, Scope } from "./scope.ts";
 
 /** Where an engine gets modules from. */
@@ -156,8 +156,11 @@ export class ModuleLoader {
     };
   }
 
+  /** An extension that imports Pi by its path wants the running host's modules, so it gets the supplied ones. */
   #resolve(folder: string, specifier: string, commonJs: boolean): Target {
-    return this.#sources.provided(specifier) ?? this.#resolveFile(folder, specifier, commonJs);
+    const target = this.#sources.provided(specifier) ?? this.#resolveFile(folder, specifier, commonJs);
+    const name = typeof target === "string" && piPackageAt(target);
+    return (name && this.#sources.provided(name)) || target;
   }
 
   /** Node's own modules have no place but their name. */

@@ -14,3 +14,8 @@ export function pathOf(specifier: string): string {
 export function isTypeScript(file: string): boolean {
   return /\.[cm]?tsx?$/.test(file);
 }
+
+/** The name of Pi's main package, if `file` is an entry point of an installed copy. */
+export function piPackageAt(file: string): string | undefined {
+  return /\/(@earendil-works\/pi-coding-agent)\/dist\/(bundle\/)?index\.js$/.exec(file)?.[1];
+}

@@ -1,3 +1,4 @@
+import { piPackageAt } from "../loader/paths.ts";
 import type { Thread } from "./thread.ts";
 
 /**
@@ -5,7 +6,9 @@ import type { Thread } from "./thread.ts";
  * whether a terminal is in use, and for their flags, which `getFlag` does not give to a factory.
  */
 export function commandLine({ info, platform }: Thread): string[] {
-  const script = platform.library("pier:pi-internals").installedPi()?.script ?? "pier";
+  const pi = platform.library("pier:pi-internals").installedPi();
+  // Only a copy that the loader knows by its path, or an import from there would start a second Pi in the guest.
+  const script = pi && piPackageAt(`${pi.root}/dist/index.js`) ? pi.script : "pier";
   const flags = Object.entries(info.flags).flatMap(([name, value]) => [
     `--${name}`,
     ...(value === true ? [] : [value]),
