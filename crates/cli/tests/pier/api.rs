@@ -245,20 +245,27 @@ fn an_extension_compacts_with_its_own_summary_and_carries_on() {
     assert!(prompts(&home)[0].contains("gist of 2") && !prompts(&home).concat().contains("first"));
 }
 
-#[test]
-fn a_compacting_session_is_busy_and_takes_a_message_that_was_put_off() {
-    let home = echoing(
-        "pi.on('session_before_compact', ({ preparation }) => ({ compaction: { ...preparation, summary: 'gist' } }));
-         pi.on('session_compact', (_, ctx) => {
-            console.log('during', ctx.isIdle()); setTimeout(() => pi.sendUserMessage('go on'), 0) });
+/// Two prompts, and then a command that compacts, with `handler` for `session_compact`.
+fn compacted(handler: &str) -> Ran {
+    let home = echoing(&format!(
+        "pi.on('session_before_compact', ({{ preparation }}) => ({{ compaction: {{ ...preparation, summary: 'gist' }} }}));
+         pi.on('session_compact', {handler});
          command('shrink', (_, ctx) => new Promise((done) =>
-            ctx.compact({ onComplete: () => done(console.log('after', ctx.isIdle())), onError: done })))",
-    );
+            ctx.compact({{ onComplete: () => done(console.log('after', ctx.isIdle())), onError: done }})))"
+    ));
     home.write(".pi/agent/settings.json", r#"{"compaction": {"keepRecentTokens": 1}}"#);
+    run(&home, &["a", "--then", "b", "--then", "/shrink"])
+}
 
-    let ran = run(&home, &["a", "--then", "b", "--then", "/shrink"]);
+#[test]
+fn a_session_is_not_idle_while_it_compacts() {
+    let ran = compacted("(_, ctx) => console.log('during', ctx.isIdle())");
+    assert!(ran.stderr.ends_with("during false\nafter true\n"), "{ran:#?}");
+}
 
-    assert!(ran.stderr.contains("during false\n") && ran.stderr.contains("after true\n"), "{ran:#?}");
+#[test]
+fn a_message_that_is_put_off_until_after_a_compaction_is_answered() {
+    let ran = compacted("() => void setTimeout(() => pi.sendUserMessage('go on'), 0)");
     assert_eq!(ran.answer(), "<a>\n<b>\n<go on>");
 }
 
