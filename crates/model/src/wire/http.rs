@@ -1,15 +1,17 @@
 //! The connections that all requests share.
 
+use std::convert::Infallible;
 use std::error::Error;
 use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use bytes::Bytes;
 use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimeParser;
 use pier_config::Env;
-use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue};
-use reqwest::{Client, ClientBuilder, NoProxy, Proxy, Response, Url, redirect};
+use reqwest::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderValue};
+use reqwest::{Body, Client, ClientBuilder, NoProxy, Proxy, Response, Url, redirect};
 use tokio::sync::OnceCell;
 
 use crate::{Fence, ModelError, ModelErrorKind};
@@ -30,12 +32,12 @@ impl Http {
         Self { env, clients: Default::default() }
     }
 
-    /// Posts JSON. A response of any status is a success here.
+    /// Posts JSON that comes in pieces. A response of any status is a success here.
     pub(super) async fn post(
         &self,
         url: &Url,
         mut headers: HeaderMap,
-        body: Vec<u8>,
+        body: Vec<Bytes>,
         fence: Option<&dyn Fence>,
     ) -> Result<Response, ModelError> {
         let shared = &self.clients[usize::from(url.scheme() == "https")][usize::from(is_loopback(url))];
@@ -45,6 +47,9 @@ impl Http {
         };
         headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
         headers.entry(ACCEPT).or_insert(HeaderValue::from_static("text/event-stream"));
+        headers.insert(CONTENT_LENGTH, body.iter().map(Bytes::len).sum::<usize>().into());
+        // As a stream it is freed once written, and not held while the model thinks.
+        let body = Body::wrap_stream(futures_util::stream::iter(body.into_iter().map(Ok::<_, Infallible>)));
         match client.post(url.clone()).headers(headers).body(body).send().await {
             Ok(response) => Ok(response),
             Err(error) if error.is_connect() => {

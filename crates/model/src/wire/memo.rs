@@ -5,11 +5,14 @@
 
 use std::borrow::Cow;
 use std::collections::HashSet;
-use std::sync::Arc;
+use std::io::{self, Write};
+use std::sync::{Arc, LazyLock};
 
+use bytes::{Bytes, BytesMut};
 use parking_lot::Mutex;
 use serde::ser::SerializeSeq;
 use serde::{Deserialize, Serialize, Serializer};
+use serde_json::ser::Formatter;
 use serde_json::value::RawValue;
 
 use super::json::decode;
@@ -37,8 +40,8 @@ struct State {
 struct Kept {
     /// How many of the messages this stands for.
     count: usize,
-    items: Vec<Box<RawValue>>,
-    bytes: usize,
+    /// The JSON of their items, with commas between.
+    items: Bytes,
     item_ids: HashSet<String>,
     earlier: Earlier,
 }
@@ -53,12 +56,21 @@ pub(super) struct Conversation<'a> {
 }
 
 /// The whole conversation, as an API's array.
-pub(super) struct Items<'a, T> {
+pub(super) struct Items<T> {
     pub new: Vec<T>,
     /// How many of `new` come before the conversation.
     leading: usize,
-    kept: &'a [Box<RawValue>],
+    has_kept: bool,
 }
+
+/// Stands in a body for all the kept items, which are no single value. It is known by its address.
+static KEPT_ITEMS: LazyLock<Box<RawValue>> = LazyLock::new(|| RawValue::NULL.to_owned());
+
+/// Writes [`GAP`] for [`KEPT_ITEMS`].
+struct LeavingGap;
+
+/// A byte that JSON never has.
+const GAP: u8 = 0;
 
 impl Memo {
     pub(super) fn write(&self, endpoint: &Endpoint, request: Request) -> Result<Outgoing, ModelError> {
@@ -98,9 +110,9 @@ impl Kept {
     /// Writes the messages as a request of their own, with no prompt and no cache marks, and takes its array.
     fn add(&mut self, endpoint: &Endpoint, request: Request) -> Result<(), ModelError> {
         #[derive(Deserialize)]
-        struct Body {
-            #[serde(alias = "input", alias = "contents")]
-            messages: Vec<Box<RawValue>>,
+        struct Body<'a> {
+            #[serde(borrow, alias = "input", alias = "contents")]
+            messages: Vec<&'a RawValue>,
         }
         #[derive(Deserialize)]
         struct Item<'a> {
@@ -113,33 +125,42 @@ impl Kept {
             history::repair_after(&self.earlier, request.messages, &endpoint.model, wire.rules(endpoint));
         let bare = Request { system: "", tools: &[], session_id: None, ..request };
         let written = wire.write(endpoint, bare, Conversation { turns: &turns, kept: self, includes_kept: false })?;
-        let Body { messages: items } = decode(&written.body)?;
+        let written = written.body.concat();
+        let Body { messages: items } = decode(&written)?;
         if endpoint.protocol == Protocol::Responses {
             let ids = items.iter().filter_map(|item| serde_json::from_str::<Item>(item.get()).ok()?.id);
             self.item_ids.extend(ids.map(Cow::into_owned));
         }
         self.earlier.extend(taken);
         self.count += request.messages.len();
-        self.bytes += written.body.len();
-        self.items.extend(items);
+        // This copies them only if an earlier request is still being sent.
+        let mut kept = BytesMut::from(std::mem::take(&mut self.items));
+        for item in items {
+            kept.extend_from_slice(if kept.is_empty() { b"" } else { b"," });
+            kept.extend_from_slice(item.get().as_bytes());
+        }
+        self.items = kept.freeze();
         Ok(())
     }
 }
 
 impl<'a> Conversation<'a> {
     /// The first `leading` of `new` are the prompt's, and the rest are the turns'.
-    pub fn items<T>(self, new: Vec<T>, leading: usize) -> Items<'a, T> {
-        Items { new, leading, kept: if self.includes_kept { &self.kept.items } else { &[] } }
+    pub fn items<T>(self, new: Vec<T>, leading: usize) -> Items<T> {
+        Items { new, leading, has_kept: self.includes_kept && !self.kept.items.is_empty() }
     }
 
-    /// Writes a body that holds the items.
-    pub fn encode(self, body: &impl Serialize) -> Result<Vec<u8>, ModelError> {
-        const ROOM_FOR_THE_REST: usize = 16 << 10;
-        let is_long = self.includes_kept && self.kept.count > 0;
-        let mut bytes = Vec::with_capacity(if is_long { self.kept.bytes + ROOM_FOR_THE_REST } else { 0 });
-        serde_json::to_writer(&mut bytes, body)
+    /// Writes a body that holds the items, in pieces, of which the kept items are one.
+    pub fn encode(self, body: &impl Serialize) -> Result<Vec<Bytes>, ModelError> {
+        const USUAL_SIZE: usize = 8 << 10;
+        let mut bytes = Vec::with_capacity(USUAL_SIZE);
+        body.serialize(&mut serde_json::Serializer::with_formatter(&mut bytes, LeavingGap))
             .map_err(|error| ModelError::unsent(format!("cannot write the request: {error}")))?;
-        Ok(bytes)
+        let bytes = Bytes::from(bytes);
+        Ok(match memchr::memchr(GAP, &bytes) {
+            Some(gap) => vec![bytes.slice(..gap), self.kept.items.clone(), bytes.slice(gap + 1..)],
+            None => vec![bytes],
+        })
     }
 
     pub fn follows_calls(self) -> bool {
@@ -151,12 +172,20 @@ impl<'a> Conversation<'a> {
     }
 }
 
-impl<T: Serialize> Serialize for Items<'_, T> {
+impl Formatter for LeavingGap {
+    fn write_raw_fragment<W: ?Sized + Write>(&mut self, writer: &mut W, fragment: &str) -> io::Result<()> {
+        writer.write_all(if std::ptr::eq(fragment, KEPT_ITEMS.get()) { &[GAP] } else { fragment.as_bytes() })
+    }
+}
+
+impl<T: Serialize> Serialize for Items<T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let (leading, latest) = self.new.split_at(self.leading);
         let mut items = serializer.serialize_seq(None)?;
         leading.iter().try_for_each(|item| items.serialize_element(item))?;
-        self.kept.iter().try_for_each(|item| items.serialize_element(item))?;
+        if self.has_kept {
+            items.serialize_element(&**KEPT_ITEMS)?;
+        }
         latest.iter().try_for_each(|item| items.serialize_element(item))?;
         items.end()
     }

@@ -17,6 +17,7 @@ mod sse;
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 use reqwest::Url;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use serde_json::{Map, Value, json};
@@ -77,7 +78,8 @@ trait Wire: Sync {
 }
 
 struct Outgoing {
-    body: Vec<u8>,
+    /// In pieces.
+    body: Vec<Bytes>,
     headers: Vec<(&'static str, String)>,
 }
 

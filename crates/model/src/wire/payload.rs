@@ -1,5 +1,6 @@
 //! Edits to a request's body. Whatever they are, it stays a request for one streamed reply within its token limit.
 
+use bytes::Bytes;
 use serde_json::{Map, Value, json};
 
 use super::{Endpoint, Protocol};
@@ -16,16 +17,16 @@ type Fields = Map<String, Value>;
 /// A body that nobody edits is not parsed.
 pub(super) async fn edit(
     endpoint: &Endpoint,
-    body: Vec<u8>,
+    body: Vec<Bytes>,
     max_tokens: u64,
     Extras { hooks, sampling, .. }: &Extras,
-) -> Result<Vec<u8>, ModelError> {
+) -> Result<Vec<Bytes>, ModelError> {
     if *sampling == Sampling::default() && !hooks.hear(RequestStage::Payload) {
         return Ok(body);
     }
     let unsent = |error: serde_json::Error| ModelError::unsent(error.to_string());
     let is_google = endpoint.protocol == Protocol::Google;
-    let mut payload: Fields = serde_json::from_slice(&body).map_err(unsent)?;
+    let mut payload: Fields = serde_json::from_slice(&body.concat()).map_err(unsent)?;
     if is_google {
         payload = to_google_sdk(&endpoint.model.id, payload);
     }
@@ -43,7 +44,7 @@ pub(super) async fn edit(
     } else {
         payload.insert("stream".into(), true.into());
     }
-    serde_json::to_vec(&payload).map_err(unsent)
+    Ok(vec![serde_json::to_vec(&payload).map_err(unsent)?.into()])
 }
 
 fn not_an_object() -> ModelError {

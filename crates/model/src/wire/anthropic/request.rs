@@ -15,7 +15,7 @@ const SMALLEST_BUDGET: u64 = 1024;
 #[derive(Serialize)]
 struct Body<'a> {
     model: &'a str,
-    messages: Items<'a, Message<'a>>,
+    messages: Items<Message<'a>>,
     max_tokens: u64,
     stream: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]

@@ -22,7 +22,7 @@ const BEFORE_TOOLS: [&str; 5] = ["prompt_cache_key", "stream_options", "store", 
 #[derive(Serialize)]
 struct Body<'a> {
     model: &'a str,
-    messages: Items<'a, Message<'a>>,
+    messages: Items<Message<'a>>,
     stream: bool,
     #[serde(flatten)]
     leading: Map<String, Value>,

@@ -23,7 +23,7 @@ struct Body<'a> {
     system_instruction: Option<Content<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     tools: Option<[Tools<'a>; 1]>,
-    contents: Items<'a, Content<'a>>,
+    contents: Items<Content<'a>>,
 }
 
 #[derive(Serialize)]

@@ -22,7 +22,7 @@ const BEFORE_TOOLS: [&str; 4] = ["prompt_cache_key", "prompt_cache_options", "st
 #[derive(Serialize)]
 struct Body<'a> {
     model: &'a str,
-    input: Items<'a, Item<'a>>,
+    input: Items<Item<'a>>,
     stream: bool,
     #[serde(flatten)]
     leading: Map<String, Value>,
