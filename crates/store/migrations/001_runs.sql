@@ -34,7 +34,8 @@ CREATE TABLE runs (
     thread_id TEXT NOT NULL,
     seq BIGINT NOT NULL,
     request_id TEXT,
-    state TEXT NOT NULL CHECK (state IN ('queued', 'running', 'suspended', 'finished')),
+    -- Not IN, for which SQLite would build a table in each statement.
+    state TEXT NOT NULL CHECK (state = 'queued' OR state = 'running' OR state = 'suspended' OR state = 'finished'),
     -- What it takes to go on with the run in another process.
     setup TEXT NOT NULL,
     -- The model and thinking level, which plugins may change as the run goes.
@@ -61,7 +62,7 @@ CREATE TABLE inputs (
     workspace_id TEXT NOT NULL,
     run_id TEXT NOT NULL,
     seq BIGINT NOT NULL,
-    stage TEXT NOT NULL CHECK (stage IN ('waiting', 'active', 'done')),
+    stage TEXT NOT NULL CHECK (stage = 'waiting' OR stage = 'active' OR stage = 'done'),
     body TEXT NOT NULL,
     PRIMARY KEY (workspace_id, run_id, seq)
 );
@@ -89,7 +90,7 @@ CREATE TABLE model_requests (
     usage TEXT,
     created_at BIGINT NOT NULL,
     PRIMARY KEY (workspace_id, run_id, seq)
-);
+) /* small rows */;
 
 -- The sum of the costs of a UTC month's requests, counting those in flight at their reservations.
 CREATE TABLE monthly_spending (
@@ -97,4 +98,4 @@ CREATE TABLE monthly_spending (
     month TEXT NOT NULL,
     committed BIGINT NOT NULL,
     PRIMARY KEY (workspace_id, month)
-);
+) /* small rows */;

@@ -11,7 +11,7 @@ CREATE TABLE daily_costs (
     requests BIGINT NOT NULL,
     cost BIGINT NOT NULL,
     PRIMARY KEY (workspace_id, day, model, member_id, certainty)
-);
+) /* small rows */;
 
 INSERT INTO daily_costs (workspace_id, day, model, member_id, certainty, requests, cost)
 SELECT m.workspace_id, m.created_at / 86400000, m.model, COALESCE(m.member_id, ''),

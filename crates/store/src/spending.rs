@@ -11,7 +11,11 @@ crate::statements! {
     RUN_SPENDING = "SELECT COUNT(*), COUNT(*) - COUNT(cost), CAST(COALESCE(SUM(COALESCE(cost, reserved)), 0) AS BIGINT)
         FROM model_requests WHERE workspace_id = $1 AND run_id = $2";
     SETTLE_REQUEST = "UPDATE model_requests SET cost = $4, usage = $5
-        WHERE workspace_id = $1 AND run_id = $2 AND seq = $3 AND cost IS NULL RETURNING month, reserved";
+        WHERE workspace_id = $1 AND run_id = $2 AND seq = $3 AND cost IS NULL";
+    CORRECT_MONTH = "INSERT INTO monthly_spending (workspace_id, month, committed)
+        SELECT workspace_id, month, $4 - reserved FROM model_requests
+        WHERE workspace_id = $1 AND run_id = $2 AND seq = $3 AND cost IS NULL AND reserved <> $4
+        ON CONFLICT (workspace_id, month) DO UPDATE SET committed = monthly_spending.committed + excluded.committed";
     ABANDON_REQUESTS = "UPDATE model_requests SET cost = reserved
         WHERE workspace_id = $1 AND run_id = $2 AND cost IS NULL";
     RUNS_IN_FLIGHT = "SELECT r.id, r.owner FROM runs r
@@ -91,10 +95,8 @@ pub(crate) fn reserve(tx: &Tx, owners: &Owners, run: &RunKey, asked: &Reservatio
 }
 
 pub(crate) fn settle(tx: &Tx, run: &RunKey, request: u32, cost: Micros, usage: &str) -> Result<(), StoreError> {
-    let settled = tx.one(SETTLE_REQUEST, &[&run.workspace, &run.id, &request, &cost, &usage], |row| {
-        Ok((row.get::<String>(0)?, row.get::<Micros>(1)?))
-    })?;
-    settled.map_or(Ok(()), |(month, reserved)| add_to_month(tx, &run.workspace, &month, cost - reserved))
+    tx.execute(CORRECT_MONTH, &[&run.workspace, &run.id, &request, &cost])?;
+    tx.execute(SETTLE_REQUEST, &[&run.workspace, &run.id, &request, &cost, &usage]).map(drop)
 }
 
 /// Counts a run's requests in flight at their reservations.

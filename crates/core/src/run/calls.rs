@@ -15,6 +15,7 @@ use crate::session::{Loadout, OfferedTool};
 use crate::{CallKey, CallRef, EntryBody, Fault, Replay, ToolOutput};
 
 const CUT_OFF: &str = "This call did not run: the reply reached its output limit, so the arguments may be incomplete.";
+const LONGEST_QUICK_CALL_MS: u64 = 20;
 
 /// A call and its place in the ledger.
 #[derive(Clone, Copy)]
@@ -142,7 +143,10 @@ impl Run {
         let answer = self.invoke(tool, call, Some(key), arguments, None).await;
         self.journal.record_call(step, position, CallRecord::Finished(answer.output.clone().into()));
         self.note_progress();
-        self.journal.commit(Durability::Written).await?;
+        // While a call takes its time the run may be steered, which a commit finds out before the next turn.
+        if answer.duration_ms.is_some_and(|ms| ms > LONGEST_QUICK_CALL_MS) {
+            self.journal.commit(Durability::Written).await?;
+        }
         self.announce_end(call, &answer.output, answer.duration_ms).await;
         Ok(answer)
     }

@@ -33,7 +33,16 @@ pub(crate) struct Journal {
     /// Heeds what each commit brings back.
     pub(super) run: OnceLock<Weak<Run>>,
     memory: Mutex<Memory>,
-    has_unsaved: watch::Sender<bool>,
+    unsaved: watch::Sender<Unsaved>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Unsaved {
+    Nothing,
+    /// What a crash would only make the run do again.
+    Changes,
+    /// A call's result, which cannot be had again. It waits for another commit only while the run does not wait.
+    Result,
 }
 
 #[derive(Default)]
@@ -82,7 +91,7 @@ impl Journal {
             watch,
             run: OnceLock::new(),
             memory: Mutex::new(memory),
-            has_unsaved: watch::Sender::new(false),
+            unsaved: watch::Sender::new(Unsaved::Nothing),
         })
     }
 
@@ -130,12 +139,13 @@ impl Journal {
 
     /// Commits what would otherwise wait, such as an entry from a tool that goes on running. Ends only by failing.
     pub async fn keep_saving(&self) -> Fault {
-        let mut has_unsaved = self.has_unsaved.subscribe();
+        let mut unsaved = self.unsaved.subscribe();
         loop {
-            drop(has_unsaved.wait_for(|unsaved| *unsaved).await);
-            if tokio::time::timeout(LONGEST_UNSAVED, has_unsaved.changed()).await.is_err()
-                && let Err(fault) = self.commit(Durability::Written).await
-            {
+            drop(unsaved.wait_for(|unsaved| *unsaved != Unsaved::Nothing).await);
+            let moved_on = unsaved.wait_for(|unsaved| *unsaved != Unsaved::Changes);
+            drop(tokio::time::timeout(LONGEST_UNSAVED, moved_on).await);
+            let is_due = *unsaved.borrow() != Unsaved::Nothing;
+            if is_due && let Err(fault) = Box::pin(self.commit(Durability::Written)).await {
                 return fault;
             }
         }
@@ -183,7 +193,9 @@ impl Journal {
             CallRecord::Started => None,
             CallRecord::Finished(output) => Some(self.encode(output)),
         };
-        self.stage(Change::Call { step, position, result });
+        let unsaved = if result.is_some() { Unsaved::Result } else { Unsaved::Changes };
+        self.lease.stage(Change::Call { step, position, result });
+        self.note_unsaved(|before| before.max(unsaved));
         self.memory.lock().calls.insert((step, position), record);
     }
 
@@ -229,7 +241,7 @@ impl Journal {
     // The end
 
     /// With a report the run is finished, and without one it is suspended. False if the store held the report back,
-    /// because of a steer that has not been taken or, for an answer, a change that the guard has not seen.
+    /// because of a steer that has not been taken or, for an answer, a cancel or a change that the guard has not seen.
     pub async fn close(&self, report: Option<&RunReport>) -> Result<bool, Fault> {
         self.memory.lock().closed = true;
         self.begin_commit()?;
@@ -254,15 +266,15 @@ impl Journal {
 
     fn stage(&self, change: Change) {
         self.lease.stage(change);
-        self.note_unsaved(true);
+        self.note_unsaved(|before| before.max(Unsaved::Changes));
     }
 
-    fn note_unsaved(&self, now: bool) {
-        self.has_unsaved.send_if_modified(|before| std::mem::replace(before, now) != now);
+    fn note_unsaved(&self, next: impl FnOnce(Unsaved) -> Unsaved) {
+        self.unsaved.send_if_modified(|unsaved| std::mem::replace(unsaved, next(*unsaved)) != *unsaved);
     }
 
     fn begin_commit(&self) -> Result<(), Fault> {
-        self.note_unsaved(false);
+        self.note_unsaved(|_| Unsaved::Nothing);
         self.memory.lock().unwritable.clone().map_or(Ok(()), Err)
     }
 }

@@ -7,7 +7,7 @@
 use std::sync::Arc;
 
 use pier_model::{Message, ModelError, StopReason};
-use pier_store::{Durability, Stage};
+use pier_store::Stage;
 
 use super::Run;
 use super::inbox::{Item, Trigger};
@@ -144,6 +144,7 @@ impl Run {
     }
 
     /// Adds the model's next reply to the thread. A reply that failed is added too, and comes with its error.
+    /// It is stored by the commit that precedes its calls or ends the run.
     async fn ask_model(&self) -> Result<(Step, Option<ModelError>), Fault> {
         let (reply, mut failure) = self.request(&self.model_input().await, Audience::Thread).await?;
         let reported = reply.error_message.clone();
@@ -159,7 +160,6 @@ impl Run {
         if failure.is_none() {
             self.note_progress();
         }
-        self.journal.commit(Durability::Written).await?;
         self.end_message(reply.clone()).await;
         Ok((Step { seq, entry_id, reply, results: Vec::new(), result_ids: Vec::new() }, failure))
     }

@@ -9,11 +9,14 @@ use parking_lot::Mutex;
 use crate::database::Lane;
 use crate::queue::orders::{self, Steer};
 use crate::queue::turns;
-use crate::{Change, Durability, Grant, Reservation, Store, StoreError, Topic, Tx, spending};
+use crate::{Change, Durability, Grant, Reservation, Row, Store, StoreError, Topic, Tx, spending};
 
 crate::statements! {
     PASS_FENCE = "UPDATE runs SET fence = fence + 1 WHERE workspace_id = $1 AND id = $2 AND fence = $3 AND state = 'running'
         RETURNING (SELECT revision FROM workspaces WHERE id = $1), cancelled, steers";
+    // Most commits bring no news, and RETURNING costs SQLite as much as the update.
+    PASS_FENCE_WITHOUT_NEWS = "UPDATE runs SET fence = fence + 1 WHERE workspace_id = $1 AND id = $2 AND fence = $3
+        AND state = 'running' AND cancelled IS NULL AND steers = $4 AND (SELECT revision FROM workspaces WHERE id = $1) = $5";
     CHECK_FENCE = "SELECT (SELECT revision FROM workspaces WHERE id = $1), cancelled, steers FROM runs
         WHERE workspace_id = $1 AND id = $2 AND fence = $3 AND state = 'running'";
 }
@@ -108,6 +111,9 @@ impl Lease {
     pub fn stage(&self, change: Change) {
         let mut state = self.state.lock();
         state.suspended |= matches!(change, Change::Suspended);
+        if let Change::StepClosed { step: closed } = change {
+            state.staged.retain(|staged| !matches!(staged, Change::Call { step, .. } if *step == closed));
+        }
         state.staged.push(change);
     }
 
@@ -127,11 +133,12 @@ impl Lease {
         self.exchange(Some(durability), move |tx, run, _| spending::reserve(tx, &owners, run, &reservation)).await
     }
 
-    /// Commits, and ends the run. False, with the run still held, if a steer has not been taken or the revision
-    /// has moved. Requests in flight count at their reservations.
+    /// Commits, and ends the run. False, with the run still held, if a steer has not been taken, or if the outcome
+    /// needs checking and the revision has moved or the run was cancelled. Requests in flight count at their reservations.
     pub async fn finish(&self, finish: Finish) -> Result<bool, StoreError> {
         self.exchange(Some(Durability::Synced), move |tx, run, news| {
-            let may_end = news.steers.is_empty() && finish.revision.is_none_or(|seen| seen == news.revision);
+            let stands = |seen| seen == news.revision && news.cancelled.is_none();
+            let may_end = news.steers.is_empty() && finish.revision.is_none_or(stands);
             if may_end {
                 turns::finish(tx, &run.workspace, &run.id, &finish.outcome, Some(&finish.ending))?;
             }
@@ -149,15 +156,14 @@ impl Lease {
         let outcome = {
             // Queued under the lock, so that commits reach the database in the order of their fences.
             let mut state = self.state.lock();
-            let (run, fence, next_steer) = (self.run.clone(), state.fence, state.next_steer);
-            let (statement, changes) = if durability.is_some() {
+            let (run, mut changes) = (self.run.clone(), Vec::new());
+            let known = Known { fence: state.fence, revision: state.news.revision, next_steer: state.next_steer };
+            if durability.is_some() {
                 state.fence += 1;
-                (PASS_FENCE, std::mem::take(&mut state.staged))
-            } else {
-                (CHECK_FENCE, Vec::new())
-            };
+                changes = std::mem::take(&mut state.staged);
+            }
             self.store.database.in_lane(self.lane, durability, move |tx| {
-                let news = pass(tx, statement, &run, fence, next_steer)?;
+                let news = if durability.is_some() { known.pass(tx, &run) } else { known.ask(tx, CHECK_FENCE, &run) }?;
                 changes.iter().try_for_each(|change| change::apply(tx, &run, change))?;
                 if changes.iter().any(|change| matches!(change, Change::Entry { .. })) {
                     tx.announce(Topic::Run(run.id.clone()));
@@ -195,9 +201,26 @@ impl Drop for Lease {
     }
 }
 
-fn pass(tx: &Tx, statement: &str, run: &RunKey, fence: i64, next_steer: u32) -> Result<News, StoreError> {
-    let found =
-        tx.one(statement, &[&run.workspace, &run.id, &fence], |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?)))?;
-    let (revision, cancelled, sent) = found.ok_or_else(|| StoreError::LeaseLost(run.id.clone()))?;
-    Ok(News { revision, cancelled, steers: orders::steers(tx, run, next_steer, sent)? })
+/// What a lease knew when it asked for an exchange.
+struct Known {
+    fence: i64,
+    revision: i64,
+    next_steer: u32,
+}
+
+impl Known {
+    fn pass(&self, tx: &Tx, run: &RunKey) -> Result<News, StoreError> {
+        let (Self { fence, revision, .. }, steers) = (self, self.next_steer - orders::FIRST_STEER);
+        if tx.execute(PASS_FENCE_WITHOUT_NEWS, &[&run.workspace, &run.id, fence, &steers, revision])? > 0 {
+            return Ok(News { revision: *revision, cancelled: None, steers: Vec::new() });
+        }
+        self.ask(tx, PASS_FENCE, run)
+    }
+
+    fn ask(&self, tx: &Tx, statement: &str, run: &RunKey) -> Result<News, StoreError> {
+        let read = |row: &Row| Ok((row.get(0)?, row.get(1)?, row.get(2)?));
+        let found = tx.one(statement, &[&run.workspace, &run.id, &self.fence], read)?;
+        let (revision, cancelled, sent) = found.ok_or_else(|| StoreError::LeaseLost(run.id.clone()))?;
+        Ok(News { revision, cancelled, steers: orders::steers(tx, run, self.next_steer, sent)? })
+    }
 }

@@ -73,7 +73,10 @@ fn configure(connection: Connection) -> rusqlite::Result<Connection> {
 
 fn migrate(connection: &mut Connection, from: i64) -> rusqlite::Result<()> {
     let transaction = connection.transaction_with_behavior(rusqlite::TransactionBehavior::Immediate)?;
-    MIGRATIONS.iter().skip(from as usize).try_for_each(|migration| transaction.execute_batch(migration))?;
+    for migration in MIGRATIONS.iter().skip(from as usize) {
+        // Such a table lies in the tree of its key, so a commit writes one page for it and not two.
+        transaction.execute_batch(&migration.replace("/* small rows */", "WITHOUT ROWID"))?;
+    }
     transaction.pragma_update(None, "user_version", MIGRATIONS.len() as i64)?;
     transaction.commit()
 }

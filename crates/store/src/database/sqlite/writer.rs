@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::sync::mpsc;
+use std::time::Duration;
 
 use super::driver::Sqlite;
 use crate::database::job::{Access, Job};
@@ -9,6 +10,9 @@ use crate::database::tx::Driver;
 use crate::{Durability, StoreError};
 
 const LARGEST_GROUP: usize = 256;
+/// After a group of this size, the next waits for more members. They share its pages as well as its sync.
+const BUSY_GROUP: usize = 4;
+const GATHERING: Duration = Duration::from_millis(3);
 /// A process that gets this far is no short command. It lets the log grow, so that pages which every run
 /// changes are copied out of it less often.
 const MANY_GROUPS: u64 = 1000;
@@ -44,12 +48,17 @@ struct Committer {
 
 impl Committer {
     fn serve(mut self, queue: &mpsc::Receiver<Box<dyn Job>>) {
+        let mut last_size = 0;
         for (first, count) in queue.iter().zip(1..) {
+            if last_size >= BUSY_GROUP {
+                std::thread::sleep(GATHERING);
+            }
             if count == MANY_GROUPS {
                 // The short log is only slower.
                 let _ = self.sqlite.connection.execute_batch(LONGER_LOG);
             }
             let mut group: Vec<_> = std::iter::once(first).chain(queue.try_iter()).take(LARGEST_GROUP).collect();
+            last_size = group.len();
             let commit = self.commit(&mut group);
             if !self.sqlite.connection.is_autocommit() {
                 // The group is told of the failure that led here.
