@@ -40,18 +40,25 @@ export function nextTick(task: Task): void {
   ticks.push(task);
 }
 
-/** Every kind of task gets a turn in each round, so that none starves another. */
+/**
+ * Every kind of task gets a turn in each round, so that none starves another.
+ * Most rounds have only a frame. QuickJS is slow to iterate even over nothing, so each list is looked at first.
+ */
 export function runLoop(receive: (frame: string) => void): never {
+  const { read, write } = waiting;
   for (;;) {
     while (idle.length > 0 && finished.length === 0) run(idle.pop());
     const timeout = finished.length > 0 ? 0 : untilNextTimer();
-    const { read, write } = waiting;
     const ready =
       read.size + write.size > 0 ? native.wait([...read.keys()], [...write.keys()], timeout, true) : undefined;
     const frame = native.receive(ready ? 0 : timeout);
-    // Pi calls an extension from a promise job, where other jobs come before ticks.
-    if (frame !== undefined) run(() => receive(frame), true);
-    for (const descriptor of ready ?? []) run(read.get(descriptor) ?? write.get(descriptor));
+    if (frame !== undefined) {
+      receive(frame);
+      // Pi calls an extension from a promise job, where other jobs come before ticks.
+      runJobs();
+      settle();
+    }
+    if (ready) for (const descriptor of ready) run(read.get(descriptor) ?? write.get(descriptor));
     run(dueTimer());
     if (finished.length === 0) continue;
     const batch = finished;
@@ -60,10 +67,14 @@ export function runLoop(receive: (frame: string) => void): never {
   }
 }
 
-function run(task: Task | undefined, jobsFirst = false): void {
+function run(task: Task | undefined): void {
   if (!task) return;
   task();
-  if (jobsFirst) runJobs();
+  settle();
+}
+
+/** Runs the ticks and the promise jobs that a task has left. */
+function settle(): void {
   do {
     while (ticks.length > 0) {
       const batch = ticks;

@@ -31,7 +31,7 @@ export class EmbeddedRealm implements Realm {
 
   constructor(thread: object, onFault: FaultListener) {
     this.thread = thread;
-    this.globals = { ...createTimers(this), process: createProcess(this) };
+    this.globals = Object.assign(createTimers(this), { process: createProcess(this) });
     this.onFault = onFault;
     this.loader = new Loader(this.globals, (specifier) => {
       const exports = builtin(specifier, this);
@@ -72,6 +72,7 @@ export class EmbeddedRealm implements Realm {
 
   close(): void {
     this.closed = true;
+    if (this.resources.size === 0) return;
     for (const resource of this.resources) this.task("close", () => resource.close())();
     this.resources.clear();
   }
@@ -107,6 +108,7 @@ export function trackRejection(promise: object, reason: unknown, handled: boolea
 
 /** Called when a task's promise jobs have run, so a rejection still without a handler will stay so. */
 export function reportRejections(): void {
+  if (rejections.size === 0) return;
   for (const [promise, { reason, suspect }] of rejections) {
     rejections.delete(promise);
     reportFault("unhandledRejection", reason, suspect);

@@ -98,8 +98,7 @@ class Timeout {
 }
 
 export function untilNextTimer(): number | undefined {
-  const next = queue.at(-1);
-  return next && Math.max(0, next.due - now());
+  return queue.length > 0 ? Math.max(0, (queue.at(-1)?.due ?? 0) - now()) : undefined;
 }
 
 export function dueTimer(): (() => void) | undefined {
@@ -132,8 +131,8 @@ export function withPromiseForms<T extends Record<"setTimeout" | "setImmediate",
   timers: T,
   owner?: EmbeddedRealm,
 ): T {
-  for (const name of ["setTimeout", "setImmediate"] as const) {
-    Object.defineProperty(timers[name], PROMISE_FORM, { get: () => builtin("timers/promises", owner)?.[name] });
-  }
+  const promises = () => builtin("timers/promises", owner);
+  Object.defineProperty(timers.setTimeout, PROMISE_FORM, { get: () => promises()?.setTimeout });
+  Object.defineProperty(timers.setImmediate, PROMISE_FORM, { get: () => promises()?.setImmediate });
   return timers;
 }

@@ -1,12 +1,12 @@
 // Pi's `ExtensionContext`: the last argument of hooks, tools and commands.
 
 import type { CompactOptions, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { type ModelContext, modelContext } from "./models/index.ts";
+import { currentModel, modelRegistry, scopedModels } from "./models/index.ts";
 import { restrictContext } from "./read-only.ts";
 import type { Thread } from "./thread.ts";
 
 export function createContext(thread: Thread): ExtensionContext {
-  const context: Omit<ExtensionContext, keyof ModelContext> = {
+  const context: ExtensionContext = {
     mode: thread.info.mode,
     cwd: thread.info.cwd,
     sessionManager: thread.session,
@@ -28,9 +28,20 @@ export function createContext(thread: Thread): ExtensionContext {
     compact: (options) => void compact(thread, options),
     // As in Pi's print mode, the process ends when its work does.
     shutdown() {},
+    get model() {
+      return currentModel(thread);
+    },
+    get thinkingLevel() {
+      return thread.ask<ExtensionContext["thinkingLevel"]>("thinkingLevel");
+    },
+    get modelRegistry() {
+      return modelRegistry(thread);
+    },
+    get scopedModels() {
+      return scopedModels(thread);
+    },
   };
-  Object.defineProperties(context, Object.getOwnPropertyDescriptors(modelContext(thread)));
-  return thread.readOnly ? restrictContext(context as ExtensionContext) : (context as ExtensionContext);
+  return thread.readOnly ? restrictContext(context) : context;
 }
 
 function abort(thread: Thread): void {

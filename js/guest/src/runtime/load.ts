@@ -57,7 +57,7 @@ class Loading {
       if (conflict) throw new Error(conflict);
     }
     extension.activate();
-    if (thread.models.refreshes.size > 0) await thread.models.settled();
+    if (thread.awaitsModels) await thread.models.settled();
     if (this.#call.cancelled) return false;
     if (service) thread.services.running.set(file, service);
     else thread.services.extensions.add(file);

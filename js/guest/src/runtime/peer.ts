@@ -76,7 +76,8 @@ export class Peer {
 
   /** Takes a frame from the host. */
   receive(text: string): void {
-    this.#backlog.push(JSON.parse(text));
+    if (this.#backlog.length > 0) this.#backlog.push(JSON.parse(text));
+    else this.#take(JSON.parse(text));
     this.#drain();
   }
 
@@ -128,11 +129,13 @@ export class Peer {
   }
 
   #drain(): void {
-    for (let frame = this.#backlog.shift(); frame; frame = this.#backlog.shift()) {
-      if (frame.method !== undefined) this.#answer(frame.method, frame);
-      else if (frame.cancel !== undefined) this.#cancel(frame.cancel, frame.value as CancelReason);
-      else this.#requests.get(frame.reply ?? frame.progress ?? 0)?.(frame);
-    }
+    while (this.#backlog.length > 0) this.#take(this.#backlog.shift() as Frame);
+  }
+
+  #take(frame: Frame): void {
+    if (frame.method !== undefined) this.#answer(frame.method, frame);
+    else if (frame.cancel !== undefined) this.#cancel(frame.cancel, frame.value as CancelReason);
+    else this.#requests.get(frame.reply ?? frame.progress ?? 0)?.(frame);
   }
 
   #cancel(id: number, reason: CancelReason): void {

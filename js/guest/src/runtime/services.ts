@@ -35,19 +35,29 @@ export class Services {
   }
 }
 
-/** Gives a factory's argument the members of a service plugin's context. */
-export function addContext(api: object, service: () => Service): void {
-  for (const name of CONTEXT) {
-    Object.defineProperty(api, name, {
+const SERVICE = Symbol("service");
+
+/** All threads share these accessors, which find the service on the object that they are read from. */
+const CONTEXT_MEMBERS: PropertyDescriptorMap = Object.fromEntries(
+  CONTEXT.map((name) => [
+    name,
+    {
       // It throws for a confined plugin, which can still spread the rest.
       enumerable: name !== "dataDir",
       configurable: true,
-      get: () => service().context[name as keyof Service["context"]],
-      set(value) {
+      get(this: { [SERVICE](): Service }) {
+        return this[SERVICE]().context[name as keyof Service["context"]];
+      },
+      set(value: unknown) {
         Object.defineProperty(this, name, { value, writable: true, enumerable: true, configurable: true });
       },
-    });
-  }
+    },
+  ]),
+);
+
+/** Gives a factory's argument the members of a service plugin's context. */
+export function addContext(api: object, service: () => Service): void {
+  Object.defineProperties(Object.assign(api, { [SERVICE]: service }), CONTEXT_MEMBERS);
 }
 
 /** Whether a factory's result is meant as a service plugin. Pi ignores it, so a Pi extension may return anything. */

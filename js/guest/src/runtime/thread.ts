@@ -32,6 +32,13 @@ export interface ThreadInfo {
   lastToolWins?: boolean;
 }
 
+/** One copy for each reader, since each is sent its own deltas. */
+interface Histories {
+  hooks: EditableHistory;
+  provider: History;
+  preview: History;
+}
+
 /** The extensions of one conversation, and their way to its host. */
 export class Thread {
   readonly info: ThreadInfo;
@@ -40,9 +47,6 @@ export class Thread {
   readonly services: Services;
   /** In load order, with the one that is loading. */
   extensions: Extension[] = [];
-  models = new ThreadModels();
-  mcpServers = new McpServers(this);
-  pendingNamespaces = new Map<string, PendingNamespace>();
   /** Known once the session has started, if it has any. */
   resources?: Resources;
   /** Whether `pi.events` must reach the host. Unknown until the first event after the session has started. */
@@ -50,9 +54,6 @@ export class Thread {
   started = false;
   /** Those that its extensions have asked for, and that are under way. To Pi, the session is not idle meanwhile. */
   compactions = 0;
-  readonly session = new SessionMirror(this);
-  /** One copy for each reader, since each is sent its own deltas. */
-  readonly history = { hooks: new EditableHistory(), provider: new History(), preview: new History() };
   /** The reply that `message_update` events are building. */
   partialReply?: AssistantMessage;
   /** The events that have fired here, and that the host has yet to send. */
@@ -62,6 +63,12 @@ export class Thread {
   readonly #peer: Peer;
   /** All that were made, since even an unloaded extension may have a command under way. */
   #realms: Realm[] = [];
+  // Few threads need all of these, so each is made on its first use.
+  #models?: ThreadModels;
+  #mcpServers?: McpServers;
+  #pendingNamespaces?: Map<string, PendingNamespace>;
+  #session?: SessionMirror;
+  #history?: Histories;
   #context?: ExtensionContext;
   #ui?: ExtensionUIContext;
   #hasUI?: boolean;
@@ -78,6 +85,36 @@ export class Thread {
 
   get readOnly(): boolean {
     return this.info.readOnly;
+  }
+
+  get models(): ThreadModels {
+    this.#models ??= new ThreadModels();
+    return this.#models;
+  }
+
+  /** Whether a provider's list of models is on its way. */
+  get awaitsModels(): boolean {
+    return Boolean(this.#models?.refreshes.size);
+  }
+
+  get mcpServers(): McpServers {
+    this.#mcpServers ??= new McpServers(this);
+    return this.#mcpServers;
+  }
+
+  get pendingNamespaces(): Map<string, PendingNamespace> {
+    this.#pendingNamespaces ??= new Map();
+    return this.#pendingNamespaces;
+  }
+
+  get session(): SessionMirror {
+    this.#session ??= new SessionMirror(this);
+    return this.#session;
+  }
+
+  get history(): Histories {
+    this.#history ??= { hooks: new EditableHistory(), provider: new History(), preview: new History() };
+    return this.#history;
   }
 
   get context(): ExtensionContext {
@@ -173,9 +210,7 @@ export class Thread {
       this.#context = undefined;
     }
     for (const extension of this.extensions.splice(0)) extension.retire();
-    this.models = new ThreadModels();
-    this.mcpServers = new McpServers(this);
-    this.pendingNamespaces = new Map();
+    this.#models = this.#mcpServers = this.#pendingNamespaces = undefined;
     this.resources = undefined;
     this.firedEarly = undefined;
     this.started = false;
@@ -189,7 +224,9 @@ export class Thread {
 
   /** Any of the thread's realms will do: it keeps faults from being charged to another thread. */
   within<T>(code: () => T): T {
-    const realm = (this.extensions.find(({ service }) => !service) ?? this.extensions[0])?.realm ?? this.#realms[0];
+    const first = this.extensions[0];
+    const extension = first?.service ? (this.extensions.find(({ service }) => !service) ?? first) : first;
+    const realm = extension?.realm ?? this.#realms[0];
     return realm ? realm.run(code) : code();
   }
 }

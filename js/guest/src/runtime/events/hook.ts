@@ -60,10 +60,16 @@ export function hasHandlers(thread: Thread, type: string): boolean {
 }
 
 /** The handlers that an event has now, in load order. None is given once the call is cancelled. */
-export function* hooks(thread: Thread, type: string, call?: Call): Generator<Hook> {
-  const subscribed = thread.active.flatMap((extension) =>
-    extension.hooks.get(type).map(({ listener }) => new Hook(extension, type, listener)),
-  );
+export function hooks(thread: Thread, type: string, call?: Call): Iterable<Hook> {
+  const subscribed: Hook[] = [];
+  for (const extension of thread.extensions) {
+    if (extension.state !== "active") continue;
+    for (const { listener } of extension.hooks.get(type)) subscribed.push(new Hook(extension, type, listener));
+  }
+  return subscribed.length > 1 || call?.cancelled ? untilCancelled(subscribed, call) : subscribed;
+}
+
+function* untilCancelled(subscribed: Hook[], call?: Call): Generator<Hook> {
   for (const hook of subscribed) {
     if (call?.cancelled) return;
     yield hook;

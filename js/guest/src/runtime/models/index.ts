@@ -43,28 +43,20 @@ export function modelApi(extension: Extension): ModelApi {
   };
 }
 
-export type ModelContext = Pick<ExtensionContext, "model" | "thinkingLevel" | "modelRegistry" | "scopedModels">;
+export function currentModel(thread: Thread): ExtensionContext["model"] {
+  return asDeclared(thread, thread.ask("model"));
+}
 
-export function modelContext(thread: Thread): ModelContext {
-  // Through the libraries, so that a thread that never uses the registry never loads it.
-  const internals = () => thread.platform.library("pier:pi-internals");
-  return {
-    get model() {
-      return asDeclared(thread, thread.ask("model"));
-    },
-    get thinkingLevel() {
-      return thread.ask<ExtensionContext["thinkingLevel"]>("thinkingLevel");
-    },
-    get modelRegistry() {
-      return internals().modelRegistry(thread);
-    },
-    get scopedModels() {
-      const patterns = thread.readOnly ? [] : thread.ask<{ enabledModels?: string[] }>("settings").enabledModels;
-      if (!patterns?.length) return [];
-      const { resolveModelScopeFromModels, modelRegistry } = internals();
-      return resolveModelScopeFromModels(patterns, modelRegistry(thread).getAvailable()).scopedModels;
-    },
-  };
+/** Through the libraries, so that a thread that never uses the registry never loads it. */
+export function modelRegistry(thread: Thread): ExtensionContext["modelRegistry"] {
+  return thread.platform.library("pier:pi-internals").modelRegistry(thread);
+}
+
+export function scopedModels(thread: Thread): ExtensionContext["scopedModels"] {
+  const patterns = thread.readOnly ? [] : thread.ask<{ enabledModels?: string[] }>("settings").enabledModels;
+  if (!patterns?.length) return [];
+  const { resolveModelScopeFromModels } = thread.platform.library("pier:pi-internals");
+  return resolveModelScopeFromModels(patterns, modelRegistry(thread).getAvailable()).scopedModels;
 }
 
 /** The host's methods, by name. */
