@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
-use pier_core::PluginError;
+use pier_core::{PluginError, ToolSpec};
 use pier_sandbox::Confinement;
 use serde_json::json;
 
@@ -24,6 +24,8 @@ pub struct Launcher {
     pub files: Vec<ExtensionFile>,
     /// Those of `files` that loaded in the first thread.
     pub loadable: OnceLock<Vec<ExtensionFile>>,
+    /// What the first thread's factories registered. Later threads mostly have the same, and then share it.
+    pub usual_tools: OnceLock<Vec<Arc<ToolSpec>>>,
     pub has_services: AtomicBool,
     guest: Mutex<Option<Arc<Guest>>>,
     pub supervisor: Option<Arc<dyn Supervisor>>,
@@ -41,6 +43,7 @@ impl Launcher {
             files: files::find(&options),
             options: Arc::new(options),
             loadable: OnceLock::new(),
+            usual_tools: OnceLock::new(),
             has_services: false.into(),
             guest: Mutex::default(),
             supervisor: None,

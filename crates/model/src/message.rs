@@ -27,7 +27,7 @@ pub struct SystemMessage {
     pub content: Content,
     /// Named parts of the prompt. `null` removes one.
     #[serde(skip_serializing_if = "Map::is_empty")]
-    pub sections: Map<String, Value>,
+    pub sections: Arc<Map<String, Value>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tools_added: Vec<Arc<Tool>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]

@@ -47,7 +47,9 @@ enum Role {
 pub fn main(context: &Context, arguments: &Arguments) -> Result<(), Failure> {
     let _unwritten_lines = logging::start(&context.env)?;
     allow_many_connections();
-    let runtime = tokio::runtime::Runtime::new()?;
+    // The store and the guests do half of a run's work. Threads beyond the other half would only wake each other.
+    let threads = std::thread::available_parallelism()?.get().div_ceil(2);
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
     let done = runtime.block_on(serve(context, arguments));
     // A tool that was abandoned in a blocking call must not hold up the exit.
     runtime.shutdown_background();

@@ -88,7 +88,7 @@ impl Run {
     pub(super) async fn announce_loadout(&self) {
         let loadout = self.loadout();
         if !loadout.is_current(&self.state) {
-            self.set_loadout(loadout.prompt.clone()).await;
+            self.set_loadout(loadout.prompt().clone()).await;
         }
         self.edit_sections().await;
         let loadout = self.loadout();
@@ -101,7 +101,7 @@ impl Run {
     async fn edit_sections(&self) {
         let (loadout, mut edits) = (self.loadout(), serde_json::Map::new());
         for instance in self.state.instances() {
-            instance.edit_sections(&loadout.sections, &mut edits).await;
+            instance.edit_sections(loadout.sections(), &mut edits).await;
         }
         edits.values_mut().for_each(|text| self.state.engine.secrets.redact_json(text));
         if edits != loadout.edits
@@ -151,7 +151,8 @@ impl Run {
 
     pub async fn model_input(&self) -> ModelInput {
         let (loadout, messages) = (self.loadout(), self.state.history().branch.messages());
-        let mut input = ModelInput { system: loadout.system.clone(), tools: loadout.declarations.clone(), messages };
+        let mut input =
+            ModelInput { system: loadout.system().to_owned(), tools: loadout.declarations.clone(), messages };
         for instance in self.state.instances() {
             instance.before_request(&mut input).await;
         }

@@ -10,13 +10,13 @@ use crate::{Engine, Fault, Guard, RunReport, Session, SessionOptions, Stopper};
 
 pub struct Assignment {
     store: Store,
-    due: DueRun,
+    due: Box<DueRun>,
     watch: Watch,
     stopper: Stopper,
 }
 
 impl Assignment {
-    pub fn new(store: &Store, due: DueRun, guard: Arc<dyn Guard>, stopper: Stopper) -> Self {
+    pub fn new(store: &Store, due: Box<DueRun>, guard: Arc<dyn Guard>, stopper: Stopper) -> Self {
         Self { store: store.clone(), due, watch: Watch::new(guard), stopper }
     }
 

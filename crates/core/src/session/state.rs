@@ -152,7 +152,7 @@ impl ThreadState {
 
     pub fn context_tokens(&self) -> u64 {
         let loadout = self.loadout();
-        Size::of_context(&loadout.system, &loadout.declarations, self.history().branch.context()).likely()
+        Size::of_context(loadout.system(), &loadout.declarations, self.history().branch.context()).likely()
     }
 
     /// For what users and plugins write.
@@ -199,7 +199,7 @@ impl Host for ThreadState {
     }
 
     fn system_prompt(&self) -> String {
-        self.loadout().system.clone()
+        self.loadout().system().to_owned()
     }
 
     fn tools(&self) -> Vec<Arc<ToolSpec>> {

@@ -56,7 +56,7 @@ async fn work(rig: &Rig, gate: &Arc<Gate>, plugins: &[Arc<dyn Plugin>], stopper:
     let (engine, mut options) = rig.parts();
     options.plugins.extend_from_slice(plugins);
     let due = engine.store.claim_next(1).await.unwrap().remove(0);
-    let assignment = Assignment::new(&engine.store, due, gate.clone(), stopper.clone());
+    let assignment = Assignment::new(&engine.store, due.into(), gate.clone(), stopper.clone());
     let session: Session = match assignment.open(&engine, options).await {
         Ok(session) => session,
         Err(fault) => return assignment.refuse(&engine, &rig.parts().1, fault).await,

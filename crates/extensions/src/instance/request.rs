@@ -118,7 +118,7 @@ fn fold_system_messages(input: &mut ModelInput) {
     for message in input.messages.extract_if(.., is_system) {
         let Message::System(change) = &*message else { continue };
         texts.push(change.content.text());
-        sections.extend(change.sections.clone());
+        sections.extend(Map::clone(&change.sections));
         input.tools.retain(|tool| !change.tools_removed.iter().any(|removed| removed.name == tool.name));
         for tool in &change.tools_added {
             input.tools.retain(|known| known.name != tool.name);

@@ -41,6 +41,7 @@ impl Thread {
             return Err(PluginError::coded(FaultCode::InputInvalid, message));
         }
         launcher.loadable.get_or_init(|| files.clone());
+        seat.state.registry.lock().share_tools(&launcher.usual_tools);
         let (seat, moving) = (Mutex::new(Arc::new(seat)), tokio::sync::Mutex::default());
         Ok(Self {
             launcher,

@@ -1,7 +1,7 @@
 //! What a thread's extensions have registered. The guest pushes each change.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use pier_core::{Command, Exposure, Replay, ToolSpec};
 use pier_model::Tool;
@@ -82,6 +82,14 @@ impl Registry {
         });
         let place = known.map_or(self.tools.len()..self.tools.len(), |index| index..index + 1);
         self.tools.splice(place, [RegisteredTool { extension, spec, prepares_arguments, minds_loadout }]);
+    }
+
+    /// Gives up its own copy of each tool that is as usual.
+    pub fn share_tools(&mut self, usual: &OnceLock<Vec<Arc<ToolSpec>>>) {
+        let usual = usual.get_or_init(|| self.tools.iter().map(|tool| tool.spec.clone()).collect());
+        for (tool, usual) in self.tools.iter_mut().zip(usual).filter(|(tool, usual)| tool.spec == **usual) {
+            tool.spec = usual.clone();
+        }
     }
 
     pub fn tool(&self, name: &str) -> Option<RegisteredTool> {

@@ -65,7 +65,7 @@ impl Runs<'_> {
         };
         let admitted = match service.store.enqueue(submission).await? {
             Admission::Queued { id } => (id, None),
-            Admission::Claimed(due) => (due.run.lease.run_id().to_owned(), slot.map(|slot| slot.start(service, *due))),
+            Admission::Claimed(due) => (due.run.lease.run_id().to_owned(), slot.map(|slot| slot.start(service, due))),
             Admission::Known { id, member } if member.as_ref() == Some(&actor.member) => return Ok((id, None)),
             Admission::Known { .. } => {
                 return Err(ServiceError::new(

@@ -23,7 +23,7 @@ struct Job<'a> {
 }
 
 /// A run that is left unfinished, because the store failed or the worker stops, comes due again by itself.
-pub(super) async fn execute(service: &Service, due: DueRun) {
+pub(super) async fn execute(service: &Service, due: Box<DueRun>) {
     let (workspace, id) = (due.workspace.clone(), due.run.lease.run_id().to_owned());
     let job = Job { service, workspace, id, setup: Setup::of(&due.setup), began: Instant::now() };
     job.report_start(&due);
@@ -52,7 +52,7 @@ impl Job<'_> {
     async fn prepare(
         &self,
         turn: &Turn<'_>,
-        due: DueRun,
+        due: Box<DueRun>,
     ) -> Result<(OpenSession, Assignment), Result<RunReport, Fault>> {
         let Self { service, workspace, .. } = self;
         let guard = Arc::new(RunGuard {

@@ -115,7 +115,7 @@ impl Worker {
 }
 
 impl Slot {
-    pub fn start(self, service: &Service, due: DueRun) -> JoinHandle<()> {
+    pub fn start(self, service: &Service, due: Box<DueRun>) -> JoinHandle<()> {
         let (owned, Self(slot)) = (service.clone(), self);
         service.worker.jobs.spawn(async move {
             job::execute(&owned, due).await;
@@ -172,7 +172,7 @@ impl Service {
                     drop(room);
                     work.changed().await;
                 }
-                Ok(due) => room.into_iter().zip(due).for_each(|(slot, due)| drop(slot.start(self, due))),
+                Ok(due) => room.into_iter().zip(due).for_each(|(slot, due)| drop(slot.start(self, due.into()))),
                 Err(error) => {
                     drop(room);
                     tracing::warn!(%error, "Cannot read the queue");
