@@ -1,5 +1,5 @@
 use std::borrow::Cow;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -12,6 +12,8 @@ use crate::Env;
 
 /// What stands in for a secret.
 pub const MASK: &str = "[redacted]";
+/// How many values of a secret that is renewed stay masked.
+const KEPT_EDITIONS: usize = 8;
 
 /// The secret values that Pier knows. Clones share one set.
 #[derive(Clone, Default)]
@@ -20,8 +22,16 @@ pub struct Secrets(Arc<RwLock<Known>>);
 #[derive(Default)]
 struct Known {
     values: BTreeSet<String>,
+    /// By name, oldest first.
+    editions: BTreeMap<String, VecDeque<String>>,
     /// Built on first use after a change.
     finder: Option<AhoCorasick>,
+}
+
+impl Known {
+    fn all(&self) -> impl Iterator<Item = &String> {
+        self.values.iter().chain(self.editions.values().flatten())
+    }
 }
 
 impl Secrets {
@@ -53,6 +63,20 @@ impl Secrets {
         }
     }
 
+    /// Adds a value of a secret that is renewed again and again. Only its latest few stay known.
+    pub fn add_edition(&self, name: &str, value: &str) {
+        let value = value.trim();
+        let mut known = self.0.write();
+        let editions = known.editions.entry(name.to_owned()).or_default();
+        if !is_ordinary_text(value) && !editions.iter().any(|edition| edition == value) {
+            if editions.len() == KEPT_EDITIONS {
+                editions.pop_front();
+            }
+            editions.push_back(value.to_owned());
+            known.finder = None;
+        }
+    }
+
     /// The variables of `env` that a child process may have.
     pub fn scrub<'a>(&'a self, env: &'a Env) -> impl Iterator<Item = (&'a str, &'a str)> {
         env.iter().filter(|(name, value)| !is_secret(name, value) && matches!(self.redact(value), Cow::Borrowed(_)))
@@ -60,7 +84,7 @@ impl Secrets {
 
     /// The length in bytes of the longest secret, for callers that redact a stream piece by piece.
     pub fn longest(&self) -> usize {
-        self.0.read().values.iter().map(String::len).max().unwrap_or(0)
+        self.0.read().all().map(String::len).max().unwrap_or(0)
     }
 
     /// Masks every known secret in `text`. Text without one is borrowed.
@@ -90,9 +114,8 @@ impl Secrets {
         }
         let mut known = self.0.write();
         // Building the faster automaton can take time in the square of a secret's length.
-        let kind = known.values.iter().any(|value| value.len() > 512).then_some(AhoCorasickKind::ContiguousNFA);
-        known.finder =
-            AhoCorasick::builder().kind(kind).match_kind(MatchKind::LeftmostLongest).build(&known.values).ok();
+        let kind = known.all().any(|value| value.len() > 512).then_some(AhoCorasickKind::ContiguousNFA);
+        known.finder = AhoCorasick::builder().kind(kind).match_kind(MatchKind::LeftmostLongest).build(known.all()).ok();
         known.finder.clone()
     }
 }
@@ -154,6 +177,17 @@ mod tests {
         let secrets = Secrets::from_env(&env);
         let kept: Vec<_> = secrets.scrub(&env).map(|(name, _)| name).collect();
         assert_eq!(kept, ["MAX_TOKENS", "PARTITION_KEY", "PATH", "SSH_KEY_PATH"]);
+    }
+
+    #[test]
+    fn only_the_latest_editions_of_a_renewed_secret_are_kept() {
+        let secrets = Secrets::default();
+        secrets.add("edition-0");
+        (0..10).for_each(|number| secrets.add_edition("token", &format!("edition-{number}")));
+        assert_eq!(
+            secrets.redact("edition-0 edition-1 edition-2 edition-9"),
+            "[redacted] edition-1 [redacted] [redacted]"
+        );
     }
 
     #[test]

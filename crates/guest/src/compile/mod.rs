@@ -7,6 +7,8 @@ mod transpile;
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::PathBuf;
 
 pub use cache::{Cache, Slot};
@@ -16,6 +18,8 @@ pub use transpile::{Transpiled, parse};
 
 /// How many lines either engine puts before a file's code.
 const HEADER_LINES: u32 = 1;
+/// In bytes.
+const LARGEST_SOURCE: u64 = 64 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum CompileError {
@@ -82,6 +86,14 @@ impl Compiler {
 }
 
 pub fn read_source(file: &str) -> Result<String, CompileError> {
-    let bytes = std::fs::read(file).map_err(|cause| CompileError::Read { file: file.to_owned(), cause })?;
+    let read = |opened: File| {
+        let length = opened.metadata()?.len();
+        if length > LARGEST_SOURCE {
+            return Err(io::Error::other(format!("it is larger than {} MiB", LARGEST_SOURCE >> 20)));
+        }
+        let mut bytes = Vec::with_capacity(length as usize);
+        opened.take(LARGEST_SOURCE).read_to_end(&mut bytes).map(|_| bytes)
+    };
+    let bytes = File::open(file).and_then(read).map_err(|cause| CompileError::Read { file: file.to_owned(), cause })?;
     Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
 }

@@ -38,7 +38,16 @@ impl Notice {
 impl Team<'_> {
     /// Oldest first.
     pub async fn notices(self, workspace: &str, thread: &str) -> Result<Vec<Notice>, ServiceError> {
-        let stored = self.0.store.list_records(workspace, &kind(thread), "", None, MOST_READ).await?;
+        self.latest_notices(workspace, thread, MOST_READ).await
+    }
+
+    pub(super) async fn latest_notices(
+        self,
+        workspace: &str,
+        thread: &str,
+        most: u32,
+    ) -> Result<Vec<Notice>, ServiceError> {
+        let stored = self.0.store.last_records_to_expire(workspace, &kind(thread), most).await?;
         let read = stored.into_iter().rev().map(|stored| Record::read(stored).map(|record| record.value));
         let mut notices = read.collect::<Result<Vec<Notice>, _>>()?;
         notices.sort_by_key(|notice| notice.at);

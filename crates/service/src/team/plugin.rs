@@ -20,7 +20,7 @@ const NOTICE_NOTE: &str = include_str!("../../prompts/task_notice.md");
 const GRANT: &str = "readByGrant";
 const WITHDRAWN: &str = "result_withdrawn: the operator has changed the settings since this was read. Ask again.";
 /// How many of a thread's latest notices it can still be told of.
-const REMEMBERED: usize = 20;
+const REMEMBERED: u32 = 20;
 
 pub(crate) struct TeamsPlugin(Arc<Offer>);
 
@@ -138,9 +138,10 @@ impl ThreadTeams {
 
     async fn news(&self, control: &Control) -> Result<Vec<CustomMessage>, ServiceError> {
         let caller = Caller::of(&self.offer.service, &*self.host, None).await?;
-        let notices = caller.service.team().notices(&caller.actor.workspace.id, &caller.thread).await?;
-        let latest = notices.iter().skip(notices.len().saturating_sub(REMEMBERED));
-        let latest = latest.map(|notice| (notice.at, json!({ "id": notice.id, "text": notice.text }))).collect();
+        let notices =
+            caller.service.team().latest_notices(&caller.actor.workspace.id, &caller.thread, REMEMBERED).await?;
+        let latest =
+            notices.iter().map(|notice| (notice.at, json!({ "id": notice.id, "text": notice.text }))).collect();
         let told = self.told.untold(control, latest).into_iter();
         // The person has had them already.
         let mut messages: Vec<_> = told.map(|message| CustomMessage { display: false, ..message }).collect();

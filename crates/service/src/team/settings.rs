@@ -62,7 +62,7 @@ impl Sections {
                 Some((name.clone(), all.unseal(workspace, &seal_name(plugin, name), sealed)?))
             };
             let secrets: BTreeMap<_, _> = section.sealed.iter().filter_map(unseal).collect();
-            secrets.values().for_each(|secret| known.add(secret));
+            secrets.iter().for_each(|(name, secret)| known.add_edition(&seal_name(plugin, name), secret));
             sections.insert(plugin.to_owned(), Section { row_revision: *revision, secrets, ..section });
         }
         Ok(Self(sections))
@@ -162,7 +162,7 @@ impl Team<'_> {
                     continue;
                 };
                 // Work under way goes on with the snapshot that it has.
-                workspace.engine.secrets.add(secret);
+                workspace.engine.secrets.add_edition(&seal_name(plugin, name), secret);
                 section.sealed.insert(name.to_owned(), self.0.workspaces.seal(id, &seal_name(plugin, name), secret)?);
             }
             let (name, body) = (format!("{PREFIX}{plugin}"), to_json(&section)?);

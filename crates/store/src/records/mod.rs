@@ -13,6 +13,8 @@ crate::statements! {
     RECORDS = "SELECT key, revision, body, due_at, expires_at FROM records
         WHERE workspace_id = $1 AND kind = $2 AND substr(key, 1, length($3)) = $3 AND (key < $4 OR $4 IS NULL)
         AND (expires_at > $5 OR expires_at IS NULL) ORDER BY key DESC LIMIT $6";
+    LAST_TO_EXPIRE = "SELECT key, revision, body, due_at, expires_at FROM records
+        WHERE workspace_id = $1 AND kind = $2 AND expires_at > $3 ORDER BY expires_at DESC, key DESC LIMIT $4";
     REVISION = "SELECT revision FROM records
         WHERE workspace_id = $1 AND kind = $2 AND key = $3 AND (expires_at > $4 OR expires_at IS NULL)";
     PUT = "INSERT INTO records (workspace_id, kind, key, revision, body, due_at, look_at, expires_at)
@@ -65,6 +67,18 @@ impl Store {
     ) -> Result<Vec<StoredRecord>, StoreError> {
         let (workspace, kind, prefix) = (workspace.to_owned(), kind.to_owned(), prefix.to_owned());
         let list = move |tx: &Tx| tx.all(RECORDS, &[&workspace, &kind, &prefix, &before, &now_ms(), &limit], read);
+        self.database.read(list).await
+    }
+
+    /// Of records that all last equally long, these are the newest, and the newest is first.
+    pub async fn last_records_to_expire(
+        &self,
+        workspace: &str,
+        kind: &str,
+        limit: u32,
+    ) -> Result<Vec<StoredRecord>, StoreError> {
+        let (workspace, kind) = (workspace.to_owned(), kind.to_owned());
+        let list = move |tx: &Tx| tx.all(LAST_TO_EXPIRE, &[&workspace, &kind, &now_ms(), &limit], read);
         self.database.read(list).await
     }
 
