@@ -9,6 +9,9 @@ pub trait Supervisor: Send + Sync {
 
     fn may_register(&self, file: &str, tool: &str) -> bool;
 
+    /// `text`, with each extension's name in place of its file.
+    fn with_names(&self, text: &str) -> String;
+
     /// Hears how a factory ended, and words its failure.
     fn conclude(&self, file: &str, outcome: Result<(), LoadFailure>) -> Result<(), PluginError>;
 }

@@ -114,7 +114,7 @@ impl Thread {
 
     /// The error as a model or a user may read it.
     pub fn describe(&self, subject: &str, error: &CallError) -> String {
-        self.launcher.options.secrets.redact(&error.about(subject)).into_owned()
+        self.launcher.options.secrets.redact(&self.state().with_names(&error.about(subject))).into_owned()
     }
 
     /// Ends the run, for a failure that it cannot safely go on after.

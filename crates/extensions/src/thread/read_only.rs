@@ -64,7 +64,7 @@ impl ThreadState {
         };
         let message = format!("The {event} handler of {extension} failed ({})", shown(error, "extension_hook_failed"));
         if let Ok(control) = self.control() {
-            control.fail(Fault::new(code, message));
+            control.fail(Fault::new(code, self.with_names(&message)));
         }
     }
 }

@@ -83,6 +83,11 @@ impl ThreadState {
         }
     }
 
+    /// For what others than the owner read, since a supervised extension's file is a private copy.
+    pub fn with_names(&self, text: &str) -> String {
+        self.supervisor.as_ref().map_or_else(|| text.to_owned(), |supervisor| supervisor.with_names(text))
+    }
+
     /// Tells the user of a failure. That of a `read-only` plugin's hook stops the run instead.
     pub fn report(&self, extension: &str, activity: &str, mut error: &str) {
         if self.trust.is_read_only() && activity != "load" {
@@ -91,6 +96,10 @@ impl ThreadState {
             }
             error = read_only::shown(error, "extension_hook_failed");
         }
-        self.host.report(Problem { plugin: extension.to_owned(), event: activity.to_owned(), error: error.to_owned() });
+        self.host.report(Problem {
+            plugin: self.with_names(extension),
+            event: activity.to_owned(),
+            error: error.to_owned(),
+        });
     }
 }

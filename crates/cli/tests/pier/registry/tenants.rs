@@ -117,3 +117,16 @@ fn a_tenants_core_tools_are_off_until_turned_on_and_then_keep_to_its_folder() {
     own.save(json!({ "plugins": [], "coreTools": false })).ok();
     assert_eq!(own.run(None, json!([["read", { "path": "note" }]])), "[Tool read not found]");
 }
+
+#[test]
+fn the_log_names_a_plugin_by_its_id_and_not_by_its_private_copy() {
+    let pier = Deployment::start(obedient_home(), &[]);
+    let team = pier.tenant("team");
+    pier.home.write("plugins/a.ts", "export default (pi) => pi.on('session_shutdown', () => { throw new Error() })");
+    team.register(&[&pier.entry("rude", "plugins/a.ts", &[])]);
+
+    team.run(None, json!([]));
+
+    crate::home::until(|| team.get("/logs")["items"][0]["code"] == "plugin_problem");
+    assert_eq!(team.get("/logs")["items"][0]["plugin"], "rude");
+}

@@ -46,6 +46,10 @@ impl Supervisor for Terms {
         self.lodger(file).is_ok_and(|lodger| lodger.tools.iter().any(|declared| declared == tool))
     }
 
+    fn with_names(&self, text: &str) -> String {
+        self.lodgers.iter().fold(text.to_owned(), |text, it| text.replace(&*it.file.to_string_lossy(), &it.id))
+    }
+
     fn conclude(&self, file: &str, outcome: Result<(), LoadFailure>) -> Result<(), PluginError> {
         let id = &self.lodger(file)?.id;
         let (code, detail) = match outcome {
