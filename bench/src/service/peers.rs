@@ -19,7 +19,8 @@ pub struct Load {
     pub measure: fn(Program) -> Result<f64>,
 }
 
-pub const LOADS: [Load; 3] = [
+pub const LOADS: [Load; 4] = [
+    Load { name: "serve-first-answer", unit: "ms", measure: time_to_first_answer },
     Load { name: "serve-32-at-once", unit: "ms", measure: cpu_at_once },
     Load { name: "serve-1k-messages", unit: "ms", measure: cpu_in_long_threads },
     Load { name: "serve-1k-waiting", unit: "MB", measure: memory_while_waiting },
@@ -33,6 +34,14 @@ pub fn compare(load: &Load) -> Result<()> {
         "| `{name}` | {sdk:.1} {unit} | {durable:.1} {unit} | {pier:.1} {unit} | {of_sdk:.1}× | {of_durable:.1}× |"
     );
     Ok(())
+}
+
+/// From the spawn, in a new home.
+fn time_to_first_answer(program: Program) -> Result<f64> {
+    let (model, began) = (instant_model(), Instant::now());
+    let server = Server::start(program, &model)?;
+    standard_runs(&server.client(), None, 1)?;
+    Ok(began.elapsed().as_secs_f64() * 1e3)
 }
 
 pub fn cpu_at_once(program: Program) -> Result<f64> {

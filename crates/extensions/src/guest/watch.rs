@@ -11,29 +11,31 @@ use crate::ExtensionOptions;
 
 /// 1 GiB for plugins, and room for the engine, so that its own limit on the heap is usually met first.
 const MOST_MEMORY: u64 = (1 << 30) + (128 << 20);
-const MEMORY_INTERVAL: Duration = Duration::from_millis(50);
+/// In bytes a second. Memory is looked at again once it could have reached the limit.
+const FASTEST_GROWTH: f64 = 4e9;
+const SHORTEST_INTERVAL: Duration = Duration::from_millis(50);
 const PING_INTERVAL: Duration = Duration::from_secs(1);
 /// The processor time that a timer may take. One that only waits, as in `execSync`, has as long as a tool.
 const LONGEST_SPIN: Duration = Duration::from_secs(10);
 
 /// Returns the guest's fate once it deserves one.
 pub async fn watch(process: &Process, connection: &Arc<Connection>, options: &ExtensionOptions) -> &'static str {
+    let is_confined = options.trust.is_confined();
     tokio::select! {
-        () = until_too_large(process, connection, options.trust.is_confined()) => "used more than 1 GiB of memory and was killed",
+        () = until_too_large(process, connection, is_confined) => "used more than 1 GiB of memory and was killed",
         () = until_stuck(process, connection, options.tool_timeout) => "was stuck outside any call and was killed",
     }
 }
 
 async fn until_too_large(process: &Process, connection: &Connection, is_confined: bool) {
-    loop {
+    let mut used = 0;
+    while let Some(left) = MOST_MEMORY.checked_sub(used) {
         // The kernel bounds a confined guest too, so an idle one is looked at only with each ping. There may be hundreds.
         if is_confined {
             connection.until_called().await;
         }
-        sleep(MEMORY_INTERVAL).await;
-        if process.usage().is_some_and(|usage| usage.memory > MOST_MEMORY) {
-            return;
-        }
+        sleep(Duration::from_secs_f64(left as f64 / FASTEST_GROWTH).max(SHORTEST_INTERVAL)).await;
+        used = process.usage().unwrap_or_default().memory;
     }
 }
 
