@@ -1,8 +1,13 @@
-use pier_core::FaultCode;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use async_trait::async_trait;
+use pier_core::{Event, FaultCode, Instance, Session};
+use pier_store::DEFAULT_WORKSPACE;
 use pier_testkit::{Answer, ScriptedModel, Turn, Wire};
 use serde_json::json;
 
-use crate::rig::{Rig, code, held, named};
+use crate::rig::{Rig, abandon, code, held, named, until};
 
 #[tokio::test]
 async fn calls_overlap_and_their_results_keep_the_order_of_the_calls() {
@@ -130,4 +135,39 @@ async fn secrets_reach_neither_the_model_nor_the_listener() {
 
     assert_eq!(rig.transcript(), ["user: my key is [redacted]", "calls: 1", "result: [redacted]"]);
     assert_eq!(rig.events("tool_execution_end")[0]["result"]["content"][0]["text"], "[redacted]");
+}
+
+/// Never returns from the end of a call.
+#[derive(Default)]
+struct StuckAfterCall(AtomicBool);
+
+#[async_trait]
+impl Instance for StuckAfterCall {
+    async fn observe(&self, event: &Event) {
+        if let Event::ToolExecutionEnd { .. } = event {
+            self.0.store(true, Ordering::Relaxed);
+            std::future::pending::<()>().await;
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_quick_calls_result_is_stored_as_soon_as_a_hook_keeps_the_run_waiting() {
+    let (mut rig, stuck) =
+        (Rig::new([Answer::call("act", named("a")), Answer::text("done")]), Arc::<StuckAfterCall>::default());
+    rig.hooks.push(stuck.clone());
+    let (engine, options) = rig.parts();
+    let session = Session::open(&engine, options).await.unwrap();
+    let run_id = session.submit("go", None, String::new()).await.unwrap();
+    abandon(session, &run_id, async {
+        until(|| stuck.0.load(Ordering::Relaxed)).await;
+        // The store works in order, so whatever the run has handed it is done after this.
+        engine.store.workspace_revision(DEFAULT_WORKSPACE).await.unwrap();
+    })
+    .await;
+    drop(engine);
+
+    rig.hooks.clear();
+    assert_eq!(rig.resume(&run_id).await.text, "done");
+    assert_eq!(rig.transcript(), ["user: go", "calls: 1", "result: a"]);
 }

@@ -20,6 +20,7 @@ on_both![
     a_command_lines_run_reaches_a_worker_only_once_it_is_abandoned_in_the_way,
     steers_reach_the_holder_and_hold_back_the_end,
     a_moved_revision_holds_back_the_end,
+    a_cancel_holds_back_an_end_that_needs_checking,
     cancelling_ends_a_queued_run_and_asks_a_running_one,
     wake_ups_cross_processes,
 ];
@@ -200,6 +201,17 @@ async fn a_moved_revision_holds_back_the_end(place: &Place) {
     assert!(!lease.finish(at(seen)).await.unwrap());
     assert_eq!(lease.standing(), Standing { revision: seen + 1, cancelled: None, has_steers: false });
     assert!(lease.finish(at(seen + 1)).await.unwrap());
+}
+
+async fn a_cancel_holds_back_an_end_that_needs_checking(place: &Place) {
+    let store = place.open().await;
+    let lease = serve(&store, submission(HOME, "t")).await;
+    let answer = Finish { revision: Some(lease.standing().revision), ..ending("completed") };
+    store.cancel_run(HOME, lease.run_id(), cancel()).await.unwrap();
+
+    assert!(!lease.finish(answer).await.unwrap());
+    assert!(lease.standing().cancelled.is_some());
+    assert!(lease.finish(ending("cancelled")).await.unwrap());
 }
 
 async fn cancelling_ends_a_queued_run_and_asks_a_running_one(place: &Place) {
