@@ -6,7 +6,7 @@ use super::location::Location;
 use super::{CompileError, Compiler, Slot, Transpiled, transpile};
 
 impl Compiler {
-    /// `scope` lists the names that the function takes from its argument.
+    /// `scope` lists the names that the function may take from its argument.
     pub fn compile<'js>(&self, ctx: &Ctx<'js>, file: &str, scope: &str) -> Result<Module<'js>, CompileError> {
         let text = self.read(file)?;
         let slot = self.cache.borrow().slot("bytecode", file, &[scope, &text]);
@@ -46,6 +46,9 @@ fn load<'js>(ctx: &Ctx<'js>, slot: &Slot) -> Option<Module<'js>> {
 
 /// The body has a function of its own, so that it may declare the scope's names again.
 fn wrap(Transpiled { code, imports, is_module, awaits, .. }: &Transpiled, scope: &str) -> String {
+    // The loader makes a name's value when it is taken.
+    let may_use = |name: &&str| code.contains(name) || code.contains("eval");
+    let scope = scope.split(',').filter(may_use).collect::<Vec<_>>().join(",");
     let keyword = if *awaits { "async function*" } else { "function*" };
     format!(
         "export default ({{{scope}}}) => {keyword} () {{\n{code}\n}};\n\

@@ -3,6 +3,7 @@
 import * as native from "pier:native";
 import { ModuleLoader } from "../loader/loader.ts";
 import { Module } from "../loader/module.ts";
+import type { OwnedGlobals } from "../loader/scope.ts";
 import { supplied } from "./chunks.ts";
 import { compile } from "./compiled.ts";
 
@@ -10,7 +11,7 @@ import { compile } from "./compiled.ts";
 type FindBuiltin = (specifier: string) => { exports: unknown } | undefined;
 
 export class Loader extends ModuleLoader {
-  constructor(ownedGlobals: object, findBuiltin?: FindBuiltin) {
+  constructor(ownedGlobals: () => OwnedGlobals, findBuiltin?: FindBuiltin) {
     const provided = (specifier: string) => {
       const namespace = supplied.get(specifier);
       if (namespace) return new Module(namespace, true);

@@ -9,6 +9,8 @@ import { Loader } from "./loader.ts";
 import { sourceFrames } from "./stack.ts";
 import { createTimers } from "./timers.ts";
 
+type Globals = ReturnType<typeof createTimers> & { process: NodeJS.Process };
+
 const realmsOfThread = new WeakMap<object, EmbeddedRealm[]>();
 
 /**
@@ -23,23 +25,30 @@ export class EmbeddedRealm implements Realm {
   serving?: object;
   /** The timers, watchers, files and processes that end with the realm. */
   readonly resources = new Set<{ close(): void }>();
-  readonly globals;
   onFault: FaultListener;
   closed = false;
   readonly loader: Loader;
   readonly #siblings: EmbeddedRealm[];
+  #globals?: Globals;
 
   constructor(thread: object, onFault: FaultListener) {
     this.thread = thread;
-    this.globals = Object.assign(createTimers(this), { process: createProcess(this) });
     this.onFault = onFault;
-    this.loader = new Loader(this.globals, (specifier) => {
-      const exports = builtin(specifier, this);
-      return exports && { exports };
-    });
+    this.loader = new Loader(
+      () => this.globals,
+      (specifier) => {
+        const exports = builtin(specifier, this);
+        return exports && { exports };
+      },
+    );
     this.#siblings = realmsOfThread.get(thread) ?? [];
     this.#siblings.push(this);
     realmsOfThread.set(thread, this.#siblings);
+  }
+
+  get globals(): Globals {
+    this.#globals ??= Object.assign(createTimers(this), { process: createProcess(this) });
+    return this.#globals;
   }
 
   async importDefault(file: string): Promise<unknown> {

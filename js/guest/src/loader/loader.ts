@@ -2,8 +2,9 @@
 
 import { messageOf } from "../runtime/errors.ts";
 import { type Exports, Module } from "./module.ts";
-import { fileUrl, folderOf, isTypeScript, pathOf, piPackageAt } from "./paths.ts";
-import type { Body, Compiled, Scope } from "./scope.ts";
+import { ModuleScope } from "./module-scope.ts";
+import { folderOf, isTypeScript, pathOf, piPackageAt } from "./paths.ts";
+import type { Body, Compiled, OwnedGlobals } from "./scope.ts";
 
 /** Where an engine gets modules from. */
 export interface Sources {
@@ -22,28 +23,34 @@ export interface Sources {
 type Target = Module | string;
 type Step = IteratorResult<unknown> | Promise<IteratorResult<unknown>>;
 
-interface StaticImport {
+export interface StaticImport {
   target: Target;
   lenient: boolean;
   names?: string[];
 }
 
 export class ModuleLoader {
+  /** Called when a module first takes one of them. */
+  readonly globals: () => OwnedGlobals;
   readonly #sources: Sources;
-  readonly #globals: object;
   readonly #modules = new Map<string, Module>();
 
-  constructor(sources: Sources, ownedGlobals: object) {
+  constructor(sources: Sources, ownedGlobals: () => OwnedGlobals) {
     this.#sources = sources;
-    this.#globals = ownedGlobals;
+    this.globals = ownedGlobals;
   }
 
   has(file: string): boolean {
     return this.#modules.has(file);
   }
 
+  /** Whether a file imports by Pi's rules. */
+  isLenient(file: string): boolean {
+    return !this.#sources.strict || isTypeScript(file);
+  }
+
   async import(folder: string, specifier: string, lenient = true): Promise<Exports> {
-    const module = this.start(this.#resolve(folder, specifier, false));
+    const module = this.start(this.resolve(folder, specifier, false));
     await module.pending;
     return module.namespace(lenient);
   }
@@ -52,13 +59,13 @@ export class ModuleLoader {
   createRequire(file: string) {
     const folder = folderOf(file);
     const require = (specifier: string): unknown => {
-      const module = this.start(this.#resolve(folder, specifier, true));
+      const module = this.start(this.resolve(folder, specifier, true));
       if (module.pending && !module.importing)
         throw new Error(`Cannot require "${specifier}": it uses top-level await`);
       return module.isNamespace ? module.namespace(!this.#sources.strict) : module.exports;
     };
     require.resolve = (specifier: string, options?: { paths?: string[] }) =>
-      this.#locate(options?.paths?.[0] ?? folder, specifier, true);
+      this.locate(options?.paths?.[0] ?? folder, specifier, true);
     require.cache = {};
     return require;
   }
@@ -92,7 +99,9 @@ export class ModuleLoader {
   #evaluate(module: Module, file: string, compiled: Compiled): Promise<void> | undefined {
     module.isNamespace = compiled.isModule;
     if (compiled.isModule) Object.defineProperty(module.exports, "__esModule", { value: true });
-    const body = compiled.default(this.#scope(module, file)).call(compiled.isModule ? undefined : module.exports);
+    const body = compiled
+      .default(new ModuleScope(this, module, file))
+      .call(compiled.isModule ? undefined : module.exports);
     return this.#advance(module, body, body.next());
   }
 
@@ -112,59 +121,15 @@ export class ModuleLoader {
     }
   }
 
-  #scope(module: Module, file: string): Partial<Scope> {
-    const folder = folderOf(file);
-    const exports = module.exports as Exports;
-    const require = this.createRequire(file);
-    const lenient = !this.#sources.strict || isTypeScript(file);
-    const urlOf = (place: string) => (place.startsWith("/") ? fileUrl(place) : place);
-    return {
-      ...this.#globals,
-      require,
-      exports,
-      module: {
-        id: file,
-        filename: file,
-        path: folder,
-        require,
-        get exports() {
-          return module.exports;
-        },
-        set exports(value) {
-          module.exports = value;
-          module.isNamespace = false;
-        },
-      },
-      __dirname: folder,
-      __filename: file,
-      __vite_ssr_exports__: exports,
-      __vite_ssr_exportAll__: (source: Exports) => exportAll(source, exports),
-      __vite_ssr_import__: (specifier: string, metadata?: { importedNames?: string[] }): StaticImport => ({
-        target: this.#resolve(folder, specifier, false),
-        lenient,
-        names: metadata?.importedNames,
-      }),
-      __vite_ssr_dynamic_import__: (specifier: unknown) => this.import(folder, String(specifier), lenient),
-      __vite_ssr_import_meta__: {
-        get url() {
-          return fileUrl(file);
-        },
-        dirname: folder,
-        filename: file,
-        resolve: (specifier: string) => urlOf(this.#locate(folder, specifier, false)),
-      },
-    };
-  }
-
   /** An extension that imports Pi by its path wants the running host's modules, so it gets the supplied ones. */
-  #resolve(folder: string, specifier: string, commonJs: boolean): Target {
+  resolve(folder: string, specifier: string, commonJs: boolean): Target {
     const target = this.#sources.provided(specifier) ?? this.#resolveFile(folder, specifier, commonJs);
     const name = typeof target === "string" && piPackageAt(target);
     return (name && this.#sources.provided(name)) || target;
   }
 
   /** Node's own modules have no place but their name. */
-  #locate(folder: string, specifier: string, commonJs: boolean): string {
+  locate(folder: string, specifier: string, commonJs: boolean): string {
     const isBuiltin = this.#sources.provided(specifier)?.isNamespace === false;
     return isBuiltin ? specifier : this.#resolveFile(folder, specifier, commonJs);
   }
@@ -185,12 +150,5 @@ export class ModuleLoader {
     } catch (error) {
       throw Object.assign(new SyntaxError(messageOf(error)), { location: file });
     }
-  }
-}
-
-function exportAll(source: Exports, exports: Exports): void {
-  for (const name of Object.keys(source)) {
-    if (name === "default" || Object.hasOwn(exports, name)) continue;
-    Object.defineProperty(exports, name, { enumerable: true, configurable: true, get: () => source[name] });
   }
 }

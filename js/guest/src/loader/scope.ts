@@ -3,6 +3,8 @@
 /** The globals of which each extension has its own. */
 export const OWNED_GLOBALS = ["setTimeout", "setInterval", "setImmediate", "queueMicrotask", "process"] as const;
 
+export type OwnedGlobals = Record<(typeof OWNED_GLOBALS)[number], unknown>;
+
 /** What a module's code sees beside the true globals. The compiler's output uses the `__vite` names. */
 export const SCOPE = [
   ...OWNED_GLOBALS,
@@ -25,7 +27,7 @@ export type Body = Generator<unknown, unknown, unknown> | AsyncGenerator<unknown
 
 /** A file as a function. It holds no state, so all threads share it. */
 export interface Compiled {
-  default(scope: Partial<Scope>): (this: unknown) => Body;
+  default(scope: Scope): (this: unknown) => Body;
   /** False for CommonJS. */
   isModule: boolean;
 }

@@ -5,7 +5,7 @@ import NodeModule, { createRequire, isBuiltin } from "node:module";
 import { ModuleLoader, type Sources } from "../loader/loader.ts";
 import { Module } from "../loader/module.ts";
 import { isTypeScript } from "../loader/paths.ts";
-import type { Compiled } from "../loader/scope.ts";
+import type { Compiled, OwnedGlobals } from "../loader/scope.ts";
 import type { SuppliedModules } from "../modules/index.ts";
 import { compile, resolve } from "./compiler.ts";
 
@@ -39,18 +39,18 @@ export class Modules {
       return (isForNode ? undefined : compile(file, isTypeScript(file))) ?? new Module(nodeRequire(file));
     };
     const globals = { setTimeout, setInterval, setImmediate, queueMicrotask, process };
-    this.#shared = new ModuleLoader({ ...this.#sources, load, strict: true }, globals);
+    this.#shared = new ModuleLoader({ ...this.#sources, load, strict: true }, () => globals);
     this.#extendNodesLoader(supplied);
   }
 
   /** The loader of the extension `entry` in one thread. As in Pi, TypeScript is fresh even in a dependency. */
-  createLoader(entry: string, ownedGlobals: object): ModuleLoader {
+  createLoader(entry: string, ownedGlobals: OwnedGlobals): ModuleLoader {
     const own = installedPackage(entry);
     const load = (file: string) => {
       const isDependency = (installedPackage(file) ?? own) !== own && !isTypeScript(file);
       return isDependency || file.endsWith(".node") ? this.#shared.start(file) : (compile(file, true) as Compiled);
     };
-    return new ModuleLoader({ ...this.#sources, load }, ownedGlobals);
+    return new ModuleLoader({ ...this.#sources, load }, () => ownedGlobals);
   }
 
   /** Lets CommonJS require Pi's modules and TypeScript. */
