@@ -26,7 +26,7 @@ pub(crate) struct Size {
 
 impl Size {
     pub fn of_context(system: &str, tools: &[Arc<Tool>], context: &[ContextItem]) -> Self {
-        Self::of(system, tools, context.iter().map(|item| (&*item.message, item.tokens)).collect())
+        Self::of(system, tools, context.iter().map(|item| (&*item.message, item.tokens)))
     }
 
     /// A message that still has its place in `context` is not read again.
@@ -35,19 +35,22 @@ impl Size {
             let known = context.get(at).filter(|item| Arc::ptr_eq(&item.message, message));
             (&**message, known.map_or_else(|| of_message(message), |item| item.tokens))
         });
-        Self::of(&input.system, &input.tools, messages.collect())
+        Self::of(&input.system, &input.tools, messages)
     }
 
-    fn of(system: &str, tools: &[Arc<Tool>], messages: Vec<Counted>) -> Self {
+    fn of<'a>(
+        system: &str,
+        tools: &[Arc<Tool>],
+        messages: impl DoubleEndedIterator<Item = Counted<'a>> + Clone,
+    ) -> Self {
         let tools = tools.iter().map(|tool| tool.name.len() + tool.description.len() + json_len(&tool.parameters));
-        let sum = |messages: &[Counted]| messages.iter().map(|(_, tokens)| tokens).sum::<u64>();
-        let whole = of_bytes(system.len() + tools.sum::<usize>()) + sum(&messages);
-        if let Some((at, measured)) = latest_measurement(&messages) {
-            let since = sum(&messages[at + 1..]);
-            // A count far below the estimate was taken before the prompt, the tools or a hook's additions grew.
-            if whole / 2 <= measured + since {
-                return Self { likely: measured + since, at_most: whole.max(measured + since * BYTES_PER_TOKEN) };
-            }
+        let of_messages = messages.clone().map(|(_, tokens)| tokens).sum::<u64>();
+        let whole = of_bytes(system.len() + tools.sum::<usize>()) + of_messages;
+        // A count far below the estimate was taken before the prompt, the tools or a hook's additions grew.
+        if let Some((measured, since)) = latest_measurement(messages)
+            && whole / 2 <= measured + since
+        {
+            return Self { likely: measured + since, at_most: whole.max(measured + since * BYTES_PER_TOKEN) };
         }
         Self { likely: whole, at_most: whole * BYTES_PER_TOKEN }
     }
@@ -62,17 +65,22 @@ impl Size {
     }
 }
 
-/// The latest reply whose provider counted the context, and that count.
-fn latest_measurement(messages: &[Counted]) -> Option<(usize, u64)> {
+/// The latest count of the context by a provider, and the estimate of the messages since.
+fn latest_measurement<'a>(messages: impl DoubleEndedIterator<Item = Counted<'a>> + Clone) -> Option<(u64, u64)> {
     // What was counted before a compaction includes messages that are gone.
-    let compacted_at = match messages.first()?.0 {
+    let compacted_at = match messages.clone().next()?.0 {
         Message::CompactionSummary(summary) => summary.timestamp,
         _ => i64::MIN,
     };
-    messages.iter().enumerate().rev().find_map(|(at, (message, _))| {
-        let reply = message.as_assistant().filter(|reply| reply.timestamp > compacted_at)?;
-        Some((at, reply.usage.context_tokens())).filter(|(_, count)| *count > 0)
-    })
+    let mut since = 0;
+    for (message, tokens) in messages.rev() {
+        let reply = message.as_assistant().filter(|reply| reply.timestamp > compacted_at);
+        match reply.map_or(0, |reply| reply.usage.context_tokens()) {
+            0 => since += tokens,
+            measured => return Some((measured, since)),
+        }
+    }
+    None
 }
 
 pub(crate) fn of_message(message: &Message) -> u64 {

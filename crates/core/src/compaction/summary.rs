@@ -36,7 +36,7 @@ impl Run {
         while !rest.is_empty() {
             let (piece, after) = rest.split_at(rest.floor_char_boundary(piece_len));
             let messages = vec![Arc::new(Message::user(transcript::request(&summary, piece)))];
-            let input = ModelInput { system: instructions.clone(), tools: Vec::new(), messages };
+            let input = ModelInput { system: instructions.clone(), tools: Vec::new(), messages: Arc::new(messages) };
             let (reply, failure) = self.request(&input, Audience::Internal).await?;
             usage += reply.usage;
             match failure {

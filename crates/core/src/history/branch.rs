@@ -77,8 +77,8 @@ impl Branch {
         self.context.items()
     }
 
-    pub fn messages(&self) -> Vec<Arc<Message>> {
-        self.context().iter().map(|item| item.message.clone()).collect()
+    pub fn messages(&self) -> Arc<Vec<Arc<Message>>> {
+        self.context.messages()
     }
 
     pub(super) fn check_edit(&self, target_id: &str, replacement: Option<&Replacement>) -> Result<(), String> {

@@ -48,7 +48,7 @@ impl Control {
             }
         }
         if within.is_none() {
-            input.messages.iter_mut().for_each(forget_usage);
+            Arc::make_mut(&mut input.messages).iter_mut().for_each(forget_usage);
         }
         let size = Size::of_input(&input, &[]);
         let redacted = |error: &dyn ToString| self.state.engine.secrets.redact(&error.to_string()).into_owned();

@@ -68,8 +68,8 @@ pub trait Plugin: Send + Sync {
 pub struct ModelInput {
     pub system: String,
     pub tools: Vec<Arc<Tool>>,
-    /// Without system messages.
-    pub messages: Vec<Arc<Message>>,
+    /// Without system messages. The list is the thread's own until a plugin changes it.
+    pub messages: Arc<Vec<Arc<Message>>>,
 }
 
 /// A plugin's state for one thread.

@@ -96,7 +96,9 @@ impl Run {
             self.journal.commit(durability).await?;
         }
 
-        let answers = try_join_all(checked.into_iter().map(|(call, verdict)| self.answer(call, verdict))).await?;
+        let is_alone = batch.len() == 1;
+        let answers =
+            try_join_all(checked.into_iter().map(|(call, verdict)| self.answer(call, verdict, is_alone))).await?;
         for (Call { call, .. }, answer) in batch.iter().zip(answers) {
             self.add_message(result_message(call, answer)).await;
         }
@@ -133,7 +135,12 @@ impl Run {
         Checked::Answered(ToolOutput::error(refusal))
     }
 
-    async fn answer(&self, Call { step, position, call }: Call<'_>, checked: Checked<'_>) -> Result<Answer, Fault> {
+    async fn answer(
+        &self,
+        Call { step, position, call }: Call<'_>,
+        checked: Checked<'_>,
+        is_alone: bool,
+    ) -> Result<Answer, Fault> {
         let (tool, arguments) = match checked {
             Checked::Answered(output) => return Ok(Answer { output, duration_ms: None }),
             Checked::Ready { tool, arguments } => (tool, arguments),
@@ -143,8 +150,9 @@ impl Run {
         let answer = self.invoke(tool, call, Some(key), arguments, None).await;
         self.journal.record_call(step, position, CallRecord::Finished(answer.output.clone().into()));
         self.note_progress();
-        // While a call takes its time the run may be steered, which a commit finds out before the next turn.
-        if answer.duration_ms.is_some_and(|ms| ms > LONGEST_QUICK_CALL_MS) {
+        // A quick call's result can go with the next request's commit. During any other the run may have been steered,
+        // which it must learn before that turn begins.
+        if !is_alone || answer.duration_ms.is_some_and(|ms| ms > LONGEST_QUICK_CALL_MS) {
             self.journal.commit(Durability::Written).await?;
         }
         self.announce_end(call, &answer.output, answer.duration_ms).await;

@@ -40,7 +40,7 @@ async fn a_context_hook_cannot_make_a_request_that_the_provider_refuses() {
     #[async_trait]
     impl Instance for DropsResults {
         async fn before_request(&self, input: &mut ModelInput) {
-            input.messages.retain(|message| !matches!(**message, Message::ToolResult(_)));
+            Arc::make_mut(&mut input.messages).retain(|message| !matches!(**message, Message::ToolResult(_)));
         }
     }
     let mut rig = Rig::new([Answer::call("act", named("a")), Answer::text("done")]);

@@ -90,13 +90,13 @@ async fn edit_context(thread: &Thread, input: &mut ModelInput, with_system: bool
 
     let sent = match with_system {
         true => history::with_system_message(&input.system, &input.tools, &input.messages),
-        false => input.messages.clone(),
+        false => input.messages.to_vec(),
     };
     let seat = thread.seat().await?;
     let call = seat.hook_history.update(sent.clone(), |messages| seat.fire("context", Event { messages }))?;
     let Some(changes) = thread.finish(&seat, call).await? else { return Ok(()) };
 
-    input.messages = history::apply(&sent, changes)?;
+    input.messages = history::apply(&sent, changes)?.into();
     // As in Pi, a forced prompt stands whatever the handlers do to system messages.
     let forced = thread.prompt_is_forced.load(Ordering::Relaxed).then(|| input.system.clone());
     if with_system {
@@ -115,7 +115,7 @@ fn fold_system_messages(input: &mut ModelInput) {
     let mut texts = vec![std::mem::take(&mut input.system)];
     let mut sections = Map::new();
     let is_system = |message: &mut Arc<Message>| matches!(**message, Message::System(_));
-    for message in input.messages.extract_if(.., is_system) {
+    for message in Arc::make_mut(&mut input.messages).extract_if(.., is_system) {
         let Message::System(change) = &*message else { continue };
         texts.push(change.content.text());
         sections.extend(Map::clone(&change.sections));

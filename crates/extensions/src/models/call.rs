@@ -85,7 +85,7 @@ fn admit(state: &Arc<ThreadState>, asked: Asked, progress: Reporter) -> Result<M
     let is_granted = state.trust.may_use_providers();
     Ok(ModelCall {
         model: grants::usable_model(state, &asked.model)?,
-        input: ModelInput { system, tools, messages },
+        input: ModelInput { system, tools, messages: Arc::new(messages) },
         thinking,
         max_tokens,
         session_id,

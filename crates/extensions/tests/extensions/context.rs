@@ -9,7 +9,8 @@ use crate::harness::{Project, Thread};
 use crate::host::{read_tool, user};
 
 async fn request(thread: &Thread, messages: &[Arc<Message>]) -> ModelInput {
-    let mut input = ModelInput { system: "Be brief.".into(), tools: vec![read_tool()], messages: messages.to_vec() };
+    let mut input =
+        ModelInput { system: "Be brief.".into(), tools: vec![read_tool()], messages: messages.to_vec().into() };
     thread.instance.before_request(&mut input).await;
     input
 }
@@ -69,7 +70,7 @@ async fn any_edit_of_any_history_comes_back_as_the_handler_made_it() {
         let edited =
             kept.map(|(number, _)| user(if number % 5 == 0 { format!("-{number}") } else { number.to_string() }));
         let sent: Vec<_> = history.iter().map(|(_, message)| message.clone()).collect();
-        assert_eq!(request(&thread, &sent).await.messages, edited.collect::<Vec<_>>());
+        assert_eq!(*request(&thread, &sent).await.messages, edited.collect::<Vec<_>>());
     }
 }
 
@@ -81,7 +82,10 @@ async fn only_context_with_system_sees_the_prompt_and_the_tools() {
         "pi.on('context', ({ messages }) => { messages[0].content = messages[0].role })",
     ]);
     let input = request(&project.attach().await, &[user("hi")]).await;
-    assert_eq!((&*input.system, input.tools, input.messages), ("Be brief. user\n\nMore.", vec![], vec![user("user")]));
+    assert_eq!(
+        (&*input.system, input.tools, input.messages.to_vec()),
+        ("Be brief. user\n\nMore.", vec![], vec![user("user")])
+    );
 }
 
 #[tokio::test]
@@ -91,7 +95,7 @@ async fn a_bad_list_of_messages_is_reported_and_changes_nothing() {
         "pi.on('context', ({ messages }) => { messages.push({ role: 'user' }) })",
     ]);
     let thread = project.attach().await;
-    assert_eq!(request(&thread, &[user("hi")]).await.messages, [user("hi")]);
+    assert_eq!(*request(&thread, &[user("hi")]).await.messages, [user("hi")]);
     let expected = [
         "a.ts context: The handler left something other than a list of messages",
         "a.ts, b.ts context: The handler gave an invalid value: [1]: missing field `content`",

@@ -87,7 +87,7 @@ impl Instance for ThreadTeams {
     }
 
     async fn before_request(&self, input: &mut ModelInput) {
-        for message in &mut input.messages {
+        for message in Arc::make_mut(&mut input.messages) {
             if let Message::ToolResult(result) = &**message
                 && let Some(grant) = result.details.as_ref().and_then(|details| details[GRANT].as_str())
                 && self.tool(&result.tool_name).and_then(|tool| tool.grant()).as_deref() != Some(grant)
