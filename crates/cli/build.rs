@@ -11,8 +11,8 @@ use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
 
-/// The host executes what the first two list, and the service what all three do.
-const LISTS: [&str; 3] = ["guest", "run", "serve"];
+/// The host executes what the first two list, the service the third too, and under load the last.
+const LISTS: [&str; 4] = ["guest", "run", "serve", "load"];
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=hot-code");

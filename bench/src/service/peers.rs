@@ -58,7 +58,7 @@ pub fn cpu_at_once(program: Program) -> Result<f64> {
 
 /// Each run adds eight messages, so the runs are spread over several threads.
 pub fn cpu_in_long_threads(program: Program) -> Result<f64> {
-    const THREADS: [&str; 4] = ["a", "b", "c", "d"];
+    const THREADS: [&str; 12] = ["a", "b", "c", "d", "e", "f", "g", "h", "i", "j", "k", "l"];
     const WARM_UPS: usize = 2;
     const RUNS: usize = 10;
     let model = instant_model();

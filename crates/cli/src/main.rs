@@ -92,7 +92,7 @@ fn execute(cli: Cli) -> Result<(), Failure> {
     let context = Context { env: Arc::new(env), paths, secrets, guest_command };
     let done = match cli.command {
         Command::Run(arguments) => run::main(&context, arguments),
-        Command::Serve(arguments) => serve::main(&context, &arguments),
+        Command::Serve(arguments) => serve::main(&context, arguments),
         Command::CodeTruth(arguments) => code_truth::main(&context, &arguments),
         Command::Login(arguments) => login::main(&context, &arguments),
         Command::Plugins(command) => plugins::main(&context, command),

@@ -44,23 +44,24 @@ enum Role {
     Worker,
 }
 
-pub fn main(context: &Context, arguments: &Arguments) -> Result<(), Failure> {
+pub fn main(context: &Context, arguments: Arguments) -> Result<(), Failure> {
     let _unwritten_lines = logging::start(&context.env)?;
     allow_many_connections();
     // The store and the guests do half of a run's work. Threads beyond the other half would only wake each other.
     let threads = std::thread::available_parallelism()?.get().div_ceil(2);
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
-    let done = runtime.block_on(serve(context, arguments));
+    // As a task, so that runs reuse the memory that the start frees, which stays with its thread.
+    let done = runtime.block_on(runtime.spawn(serve(context.clone(), arguments)));
     // A tool that was abandoned in a blocking call must not hold up the exit.
     runtime.shutdown_background();
-    done
+    done.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
 }
 
-async fn serve(context: &Context, Arguments { listen, role }: &Arguments) -> Result<(), Failure> {
-    let Context { env, paths, secrets, guest_command } = context.clone();
+async fn serve(context: Context, Arguments { listen, role }: Arguments) -> Result<(), Failure> {
+    let Context { env, paths, secrets, guest_command } = context;
     let grace = seconds(&env, "PIER_SHUTDOWN_SECONDS", 5.0)?;
     let listener =
-        listener::bind(listen).await.map_err(|error| Failure::new(format!("cannot listen on {listen}: {error}")))?;
+        listener::bind(&listen).await.map_err(|error| Failure::new(format!("cannot listen on {listen}: {error}")))?;
     let store = match env.get("PIER_DATABASE_URL") {
         Some(url) => Store::connect(url, seconds(&env, "PIER_LEASE_SECONDS", 20.0)?).await?,
         None => Store::open(&paths.data)?,
@@ -73,7 +74,7 @@ async fn serve(context: &Context, Arguments { listen, role }: &Arguments) -> Res
     let stop = signals::listen()?;
     let address = format!("http://{}", listener.local_addr()?);
     let mut greeting = format!("Listening on {address}\n");
-    if *role != Role::Worker
+    if role != Role::Worker
         && let Some(token) = service.accounts.offer_setup().await?
     {
         let origin =
@@ -83,7 +84,7 @@ async fn serve(context: &Context, Arguments { listen, role }: &Arguments) -> Res
     // Nobody need be reading.
     std::io::stdout().write_all(greeting.as_bytes()).ok();
 
-    let app = if *role == Role::Worker {
+    let app = if role == Role::Worker {
         pier_server::health_app(service.clone())
     } else {
         // In this order, the API answers for addresses that neither has.
