@@ -64,12 +64,23 @@ impl Run {
             }
         };
         if then_quit {
-            self.state.stop(SessionReason::Quit).await;
+            Box::pin(self.quit()).await;
         }
         self.state.leave_run();
         match report {
             Err(fault) => self.put_down(fault).await,
             Ok(report) => self.finish(report).await,
+        }
+    }
+
+    /// Plugins may take their time to stop, so what the run has done is saved meanwhile.
+    async fn quit(&self) {
+        let mut stopping = std::pin::pin!(self.state.stop(SessionReason::Quit));
+        tokio::select! {
+            biased;
+            () = &mut stopping => {}
+            // The last commit fails too, and says why.
+            _ = self.journal.keep_saving() => stopping.await,
         }
     }
 

@@ -2,7 +2,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use async_trait::async_trait;
-use pier_core::{Event, FaultCode, Instance, Session};
+use pier_core::{Event, FaultCode, Instance, Session, SessionReason, Stopper};
 use pier_store::DEFAULT_WORKSPACE;
 use pier_testkit::{Answer, ScriptedModel, Turn, Wire};
 use serde_json::json;
@@ -170,4 +170,34 @@ async fn a_quick_calls_result_is_stored_as_soon_as_a_hook_keeps_the_run_waiting(
     rig.hooks.clear();
     assert_eq!(rig.resume(&run_id).await.text, "done");
     assert_eq!(rig.transcript(), ["user: go", "calls: 1", "result: a"]);
+}
+
+struct NeverStops;
+
+#[async_trait]
+impl Instance for NeverStops {
+    async fn stop(&self, _reason: SessionReason) {
+        std::future::pending::<()>().await;
+    }
+}
+
+#[tokio::test]
+async fn the_answer_is_stored_while_plugins_take_their_time_to_stop() {
+    let mut rig = Rig::new([Answer::text("paid for")]);
+    rig.hooks.push(Arc::new(NeverStops));
+    let (session, run_id) = rig.submit("go").await;
+    let (store, stopper) = (rig.parts().0.store, Stopper::default());
+    let stored = async {
+        let entries = || store.run_entries(DEFAULT_WORKSPACE, &run_id, 0, 100);
+        while !entries().await.unwrap().iter().any(|entry| entry.body.contains("paid for")) {}
+    };
+    tokio::select! {
+        ended = session.execute_last(&run_id, &stopper) => panic!("the run ended first: {ended:?}"),
+        () = stored => {}
+    }
+    drop(session);
+
+    rig.hooks.clear();
+    assert_eq!(rig.resume(&run_id).await.text, "paid for");
+    assert_eq!(rig.model.requests().len(), 1);
 }

@@ -48,10 +48,14 @@ impl Notices {
         }
         let letter = Note::Text(text).letter(uuid::Uuid::now_v7().to_string(), &self.thread, Some(run));
         let (store, workspace, earlier) = (self.store.clone(), self.workspace.clone(), latest.posting.take());
-        let hold = control.and_then(|control| control.hold().ok());
+        let (hold, control) = (control.and_then(|control| control.hold().ok()), control.cloned());
         latest.posting = Some(tokio::spawn(async move {
             if let Some(earlier) = earlier {
                 earlier.await.ok();
+            }
+            // So that it follows the reply that it may be about.
+            if let Some(control) = control {
+                control.commit().await.ok();
             }
             if let Err(error) = store.post(&workspace, letter).await {
                 tracing::warn!(workspace, %error, "Cannot post a plugin's notice");

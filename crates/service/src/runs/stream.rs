@@ -85,7 +85,9 @@ impl RunStream {
     fn follow(&mut self, live: &Live) -> bool {
         let is_known = live.latest_place() <= self.place;
         if is_known {
-            self.reader.take(live, u32::MAX);
+            // What happened after an entry waits until that is stored and read. The run's first follows older ones.
+            let next = self.reader.bookmark.entry;
+            self.reader.take(live, if next == 0 { u32::MAX } else { next.max(live.draft.place) });
         }
         self.place = self.place.max(live.latest_place());
         is_known

@@ -18,8 +18,11 @@ pub fn respond(state: &Arc<ThreadState>, request: &Request) -> Result<Option<Res
         "ask" => {
             let (dialogs, question) = (present()?, request.parse()?);
             let pauses = (state.clock.pause(), state.command_clock.pause());
+            let control = state.control()?;
             Response::later(async move {
                 let _while_asking = pauses;
+                // The person is shown what is stored, and the question may be about the latest reply.
+                control.commit().await.ok();
                 Ok(dialogs.ask(question).await)
             })
         }
