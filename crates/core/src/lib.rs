@@ -3,6 +3,7 @@
 //! An [`Engine`] opens a [`Session`] on a thread. The session stores each input as a run, then executes it:
 //! `run/turns.rs` is the loop. The core names no plugin and no channel.
 
+mod blocking;
 mod compaction;
 mod control;
 mod engine;
@@ -16,6 +17,7 @@ mod run;
 mod session;
 mod tokens;
 
+pub use blocking::{TemporaryFolder, blocking};
 pub use control::{Control, Navigation, RunIdentity, SessionChange, Timers, TreeView, Wakeup};
 pub use engine::{Engine, Policy, micros};
 pub use event::{CallLabel, CompactionReason, CompactionResult, Event, Listener, Problem};

@@ -57,6 +57,11 @@ impl Validator {
         Ok(Self { nodes: compile::compile(schema)? })
     }
 
+    /// Whether even small arguments can take seconds to check.
+    pub fn may_be_slow(&self) -> bool {
+        self.nodes.has_patterns()
+    }
+
     /// The coerced arguments, if they are valid.
     pub fn parse(&self, tool_name: &str, arguments: Value) -> Result<Value, InvalidArguments> {
         let too_complex = || InvalidArguments::TooComplex { tool: tool_name.to_owned() };

@@ -18,6 +18,12 @@ impl NodeId {
 /// Every subschema that the root reaches.
 pub(crate) struct Nodes(pub Vec<Node>);
 
+impl Nodes {
+    pub fn has_patterns(&self) -> bool {
+        self.0.iter().any(|node| node.string.pattern.is_some() || !node.object.patterns.is_empty())
+    }
+}
+
 impl Index<NodeId> for Nodes {
     type Output = Node;
 

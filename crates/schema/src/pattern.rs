@@ -4,7 +4,7 @@ use jsonschema_regex::{is_valid_ecma_regex, to_rust_regex};
 use crate::SchemaError;
 
 /// An ECMAScript regular expression. Matching takes linear time, or a bounded number of steps where the
-/// expression looks around or back, so no argument can stall the process.
+/// expression looks around or back.
 pub(crate) struct Pattern {
     pub source: String,
     regex: Box<Regex>,

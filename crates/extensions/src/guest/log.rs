@@ -53,6 +53,7 @@ impl Log {
     }
 }
 
+/// Standard error may be a pipe whose reader has stalled.
 pub fn say(line: &str) {
-    writeln!(std::io::stderr(), "{line}").ok();
+    pier_core::blocking(|| writeln!(std::io::stderr(), "{line}").ok());
 }

@@ -15,8 +15,8 @@ use std::convert::Infallible;
 use std::io::{self, Write};
 use std::sync::Arc;
 
+use pier_core::TemporaryFolder;
 use serde::Serialize;
-use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
 use tokio::net::unix::{ReadHalf, WriteHalf};
@@ -46,7 +46,11 @@ pub struct Guest {
 }
 
 impl Guest {
-    pub fn spawn(options: &Arc<ExtensionOptions>, setup: impl Serialize, scratch: Option<TempDir>) -> io::Result<Self> {
+    pub fn spawn(
+        options: &Arc<ExtensionOptions>,
+        setup: impl Serialize,
+        scratch: Option<TemporaryFolder>,
+    ) -> io::Result<Self> {
         let (mut ours, theirs) = std::os::unix::net::UnixStream::pair()?;
         let process = Process::spawn(options, theirs.into(), scratch)?;
 

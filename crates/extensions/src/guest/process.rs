@@ -1,14 +1,12 @@
 //! A guest as the operating system sees it.
 
-use std::fs::Permissions;
 use std::io;
 use std::os::fd::OwnedFd;
-use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
 use std::time::Duration;
 
+use pier_core::TemporaryFolder;
 use rustix::process::{Pid, Signal, kill_process_group};
-use tempfile::TempDir;
 use tokio::process::{Child, Command};
 
 use crate::ExtensionOptions;
@@ -18,7 +16,7 @@ pub struct Process {
     pub child: Child,
     /// Until it has been killed.
     group: Option<Pid>,
-    _scratch: Option<TempDir>,
+    _scratch: Option<TemporaryFolder>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -29,13 +27,13 @@ pub struct Usage {
 }
 
 /// A confined guest's `HOME` and `TMPDIR`.
-pub fn make_scratch(options: &ExtensionOptions) -> io::Result<TempDir> {
+pub fn make_scratch(options: &ExtensionOptions) -> io::Result<TemporaryFolder> {
     let parent = options.env.get("TMPDIR").map_or_else(std::env::temp_dir, Into::into).canonicalize()?;
-    tempfile::Builder::new().prefix("pier-scratch-").permissions(Permissions::from_mode(0o700)).tempdir_in(parent)
+    TemporaryFolder::new(&parent, "pier-scratch-")
 }
 
 impl Process {
-    pub fn spawn(options: &ExtensionOptions, socket: OwnedFd, scratch: Option<TempDir>) -> io::Result<Self> {
+    pub fn spawn(options: &ExtensionOptions, socket: OwnedFd, scratch: Option<TemporaryFolder>) -> io::Result<Self> {
         let (program, arguments) = &options.guest_command;
         let mut command = Command::new(program);
         command

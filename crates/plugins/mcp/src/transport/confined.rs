@@ -1,13 +1,11 @@
 //! What a sandboxed server is given.
 
 use std::ffi::OsStr;
-use std::fs::Permissions;
 use std::io;
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
+use pier_core::TemporaryFolder;
 use pier_sandbox::Confinement;
-use tempfile::TempDir;
 
 use crate::config::Program;
 use crate::{Origin, Site};
@@ -15,9 +13,9 @@ use crate::{Origin, Site};
 const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
 /// Its `HOME` and `TMPDIR`.
-pub fn make_scratch(site: &Site) -> io::Result<TempDir> {
+pub fn make_scratch(site: &Site) -> io::Result<TemporaryFolder> {
     let parent = site.temporary_folder().canonicalize()?;
-    tempfile::Builder::new().prefix("pier-scratch-").permissions(Permissions::from_mode(0o700)).tempdir_in(parent)
+    TemporaryFolder::new(&parent, "pier-scratch-")
 }
 
 pub fn variables(scratch: &Path) -> [(&str, &OsStr); 3] {

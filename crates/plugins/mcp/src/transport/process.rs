@@ -8,9 +8,9 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use pier_config::Secrets;
+use pier_core::TemporaryFolder;
 use pier_sandbox::{Confinement, ShellMode};
 use pier_tools::{Lifeline, Parting};
-use tempfile::TempDir;
 use tokio::io::AsyncReadExt;
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::sync::{oneshot, watch};
@@ -36,7 +36,7 @@ pub struct Process {
     lease: oneshot::Sender<()>,
     exit: watch::Receiver<Option<ExitStatus>>,
     stderr: Arc<Mutex<Vec<u8>>>,
-    _scratch: Option<TempDir>,
+    _scratch: Option<TemporaryFolder>,
 }
 
 impl Process {
@@ -117,7 +117,7 @@ fn start(mut command: Command, confinement: Option<Confinement>) -> io::Result<S
     Ok((command.spawn()?, lifeline))
 }
 
-fn start_confined(program: &Program, site: &Site) -> io::Result<(Started, TempDir)> {
+fn start_confined(program: &Program, site: &Site) -> io::Result<(Started, TemporaryFolder)> {
     let scratch = confined::make_scratch(site)?;
     let confinement = confined::confinement(program, site, scratch.path());
     Ok((start(command(program, confined::variables(scratch.path())), Some(confinement))?, scratch))

@@ -1,14 +1,14 @@
 //! A guest runs a copy of the pinned code, so that no later edit reaches it, whichever engine loads it and whenever.
 
-use std::fs::{self, OpenOptions, Permissions};
+use std::fs::{self, OpenOptions};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt, symlink};
+use std::os::unix::fs::{OpenOptionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use pier_config::Env;
+use pier_core::TemporaryFolder;
 use ring::digest::Digest;
-use tempfile::TempDir;
 
 use super::sources::{Content, MOST_BYTES};
 use super::{CodeError, Sources, temporary_folder};
@@ -16,7 +16,7 @@ use super::{CodeError, Sources, temporary_folder};
 /// Holds each file under its whole original path, so that imports resolve as they did. Dropping it removes it.
 ///
 /// It cannot lie in the data folder, which is closed to confined guests.
-pub struct CodeFolder(TempDir);
+pub struct CodeFolder(TemporaryFolder);
 
 pub struct Copied {
     /// In the copy.
@@ -33,9 +33,8 @@ struct Original {
 
 impl CodeFolder {
     pub fn new(env: &Env) -> Result<Self, CodeError> {
-        let (parent, mut builder) = (temporary_folder(env), tempfile::Builder::new());
-        let folder = builder.prefix("pier-code-").permissions(Permissions::from_mode(0o700)).tempdir_in(&parent);
-        folder.map(Self).map_err(CodeError::at(&parent))
+        let parent = temporary_folder(env);
+        TemporaryFolder::new(&parent, "pier-code-").map(Self).map_err(CodeError::at(&parent))
     }
 
     pub fn place_of(&self, original: &Path) -> PathBuf {
