@@ -63,7 +63,7 @@ struct Current {
     /// Of the model that a virtual one was last routed to.
     routed_window: Option<u64>,
     /// The conversation's latest reply, if it failed.
-    failed: Option<AssistantMessage>,
+    failed: Option<Box<AssistantMessage>>,
     /// A model by its full name, and the token limit that its server took after refusing a higher one.
     output_limit: Option<(String, u64)>,
 }

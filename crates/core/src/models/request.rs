@@ -39,7 +39,7 @@ impl Run {
             self.request_of(client, models.thinking(), input, audience).await?
         };
         if audience == Audience::Thread {
-            models.current.lock().failed = outcome.1.is_some().then(|| outcome.0.clone());
+            models.current.lock().failed = outcome.1.is_some().then(|| Box::new(outcome.0.clone()));
         }
         Ok(outcome)
     }
@@ -110,7 +110,7 @@ impl Run {
                 _ => {}
             }
             if !has_begun {
-                self.show_start(reply.clone(), audience).await;
+                Box::pin(self.show_start(reply.clone(), audience)).await;
             }
             return Ok((reply, failure));
         }

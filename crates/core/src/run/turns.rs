@@ -39,7 +39,7 @@ impl Run {
     /// Takes turns until there is an answer, starting over after each setback that can be mended.
     pub(super) async fn drive(&self, Trigger { item, delivered }: Trigger) -> Result<(), Fault> {
         // After a crash the plugins shape the prompt again, but their messages are in the thread already.
-        let following = self.prepare(&item.input.message).await;
+        let following = Box::pin(self.prepare(&item.input.message)).await;
         let awaits_reply = self.state.history().branch.awaits_reply();
         let mut opening = match self.latest_step() {
             _ if !delivered => Opening::Trigger(item, following),
@@ -80,9 +80,7 @@ impl Run {
             let (step, failure) = match opening {
                 Opening::Reply(step) => (step, None),
                 opening => {
-                    self.announce_loadout().await;
-                    self.deliver(opening).await;
-                    self.compact_if_full().await?;
+                    Box::pin(self.begin_turn(opening)).await?;
                     self.ask_model().await?
                 }
             };
@@ -91,7 +89,7 @@ impl Run {
             }
             let (step, terminate) = Box::pin(self.run_calls(step)).await?;
 
-            let keep_going = self.end_turn(turn_index, &step).await;
+            let keep_going = Box::pin(self.end_turn(turn_index, &step)).await;
             let is_answered = !keep_going && (step.results.is_empty() || terminate);
             let is_whole = step.reply.as_assistant().is_some_and(|reply| !reply.is_broken());
             if self.stopper().is_cancelled() && !(is_answered && is_whole && step.results.is_empty()) {
@@ -106,6 +104,12 @@ impl Run {
             opening = if is_answered { Opening::Queued } else { Opening::Continuation };
         }
         Ok(())
+    }
+
+    async fn begin_turn(&self, opening: Opening) -> Result<(), Fault> {
+        self.announce_loadout().await;
+        self.deliver(opening).await;
+        self.compact_if_full().await
     }
 
     /// Adds the turn's input to the thread. Queued input comes one message a turn.

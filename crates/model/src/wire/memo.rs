@@ -152,7 +152,7 @@ impl<'a> Conversation<'a> {
 
     /// Writes a body that holds the items, in pieces, of which the kept items are one.
     pub fn encode(self, body: &impl Serialize) -> Result<Vec<Bytes>, ModelError> {
-        const USUAL_SIZE: usize = 8 << 10;
+        const USUAL_SIZE: usize = 6 << 10;
         let mut bytes = Vec::with_capacity(USUAL_SIZE);
         body.serialize(&mut serde_json::Serializer::with_formatter(&mut bytes, LeavingGap))
             .map_err(|error| ModelError::unsent(format!("cannot write the request: {error}")))?;
