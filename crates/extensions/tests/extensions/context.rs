@@ -46,7 +46,7 @@ async fn only_what_a_context_handler_changed_comes_back_and_edits_do_not_pile_up
         let messages = request(&thread, &history[..length]).await.messages;
         let mut expected = history[1..length].to_vec();
         expected[499] = user("500!");
-        assert_eq!(messages, expected);
+        assert_eq!(*messages, expected);
         let crossed = messages.iter().zip(&history[1..]).filter(|(got, sent)| !Arc::ptr_eq(got, sent)).count();
         assert!(crossed <= 2, "{crossed} messages crossed the pipe");
     }
