@@ -10,6 +10,7 @@ use crate::home::{Home, Ran, finish, stop, until};
 fn echoing(body: &str) -> Home {
     let echo = ScriptedModel::start(|request| match request.turns.last().unwrap() {
         Turn::User(text) if text == "stall" => Answer::text("never ends").hang(),
+        Turn::User(text) if text == "counted" => Answer::text("ok").usage(1000, 10),
         Turn::User(text) => match text.strip_prefix("call ") {
             Some(tool) => Answer::call(tool, json!({})),
             None => Answer::text(format!("<{text}>")),
@@ -201,6 +202,61 @@ fn moves_in_the_tree_and_new_sessions_outlast_the_process() {
     assert_eq!(run(&home, &["/new"]).answer(), "<fresh>");
     run(&home, &["f"]).answer();
     assert_eq!(prompts(&home), ["handed over", "fresh", "f"]);
+}
+
+#[test]
+fn a_move_in_the_tree_takes_up_the_tools_of_the_new_branch() {
+    let home = echoing(
+        "tool('early', () => 1); tool('late', () => 1); tool('optional', () => 1, { defaultActive: false });
+         command('use', (names) => pi.setActiveTools(names.split(' ')));
+         command('back', async (text, ctx) => {
+            await ctx.navigateTree(ctx.sessionManager.getEntries().find((e) => e.message?.content[0]?.text === text).id);
+            console.log(...pi.getActiveTools()) })",
+    );
+    let steps = ["/use read early", "a", "/use read optional", "b", "/use bash", "c"];
+    assert_eq!(logged(&run(&home, &steps.join("\n--then\n").lines().collect::<Vec<_>>())), [""; 0]);
+
+    // `late` was never offered, so it counts as new. `early` was withdrawn, and core tools are never new.
+    assert_eq!(logged(&run(&home, &["/back <b>"])), ["read optional late"]);
+    assert_eq!(logged(&run(&home, &["/back <a>"])), ["read early late"]);
+
+    run(&home, &["d"]).answer();
+    let offered: Vec<_> = home.model.requests().pop().unwrap().tools.into_iter().map(|tool| tool.name).collect();
+    assert_eq!(offered, ["read", "early", "late"]);
+}
+
+#[test]
+fn an_entry_holds_the_extensions_own_object_and_stores_it_as_it_was() {
+    let home = echoing(
+        "const show = (ctx) => console.log(ctx.sessionManager.getBranch().find((e) => e.type === 'custom').data.count);
+         command('show', (_, ctx) => show(ctx));
+         command('count', (_, ctx) => { const state = { count: 1 }; pi.appendEntry('state', state);
+            state.count++; show(ctx); state.count++; show(ctx) })",
+    );
+
+    assert_eq!(logged(&run(&home, &["/count"])), ["2", "3"]);
+    assert_eq!(logged(&run(&home, &["/show"])), ["1"]);
+}
+
+#[test]
+fn the_contexts_usage_is_the_latest_count_and_a_quarter_of_the_characters_since() {
+    let home = echoing(
+        "pi.on('session_before_compact', ({ preparation }) => ({ compaction: { ...preparation, summary: 'gist' } }));
+         command('shrink', (_, ctx) => new Promise((done) => ctx.compact({ onComplete: done, onError: done })));
+         command('note', (text, ctx) => ctx.sessionManager.appendCustomMessageEntry('note', text));
+         command('show', (_, ctx) => { const { tokens, percent, contextWindow } = ctx.getContextUsage();
+            console.log(tokens, percent === (tokens === null ? null : tokens / contextWindow * 100)) })",
+    );
+    home.write(".pi/agent/settings.json", r#"{"compaction": {"keepRecentTokens": 1}}"#);
+    let shown_after = |step: &str| logged(&run(&home, &[step, "--then", "/show"])).pop().unwrap().to_owned();
+
+    assert_eq!(logged(&run(&home, &["/show"])), ["0 true"]);
+    assert_eq!(shown_after("/note 12345"), "2 true");
+    assert_eq!(shown_after("counted"), "1010 true");
+    assert_eq!(shown_after("/note ééééééé😀"), "1013 true");
+    assert_eq!(shown_after("counted"), "1010 true");
+    assert_eq!(shown_after("/shrink"), "null true");
+    assert_eq!(shown_after("counted"), "1010 true");
 }
 
 #[test]

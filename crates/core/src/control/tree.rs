@@ -88,7 +88,7 @@ impl Control {
     }
 
     /// Makes an entry the leaf. A user's or a plugin's message is left too, so that it can be sent anew.
-    /// False if a plugin cancelled the move.
+    /// The active tools become those of the new branch. False if a plugin cancelled the move.
     pub async fn navigate(&self, navigation: Navigation) -> Result<bool, String> {
         let run = self.run()?;
         let busy = |_| "Wait for the current response to finish before navigating the session tree.";
@@ -127,6 +127,9 @@ impl Control {
         if let label @ Some(_) = verdict.label.or(preparation.label) {
             run.journal
                 .append(EntryBody::Label { target_id: summary_entry.as_ref().unwrap_or(&target).id.clone(), label });
+        }
+        if let Some(choice) = self.state.follow_branch_tools() {
+            run.journal.append(EntryBody::Marker(choice));
         }
         drop(floor);
         let (new_leaf_id, from_extension) =

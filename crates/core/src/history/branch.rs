@@ -1,5 +1,6 @@
 //! The path from a tree's root to its leaf.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use pier_model::{AssistantMessage, Message, Model, ThinkingLevel, ToolCall};
@@ -83,6 +84,17 @@ impl Branch {
 
     pub(super) fn check_edit(&self, target_id: &str, replacement: Option<&Replacement>) -> Result<(), String> {
         self.context.check_edit(target_id, replacement)
+    }
+
+    /// The names of the tools that the model was offered at any point. `None` before its first request.
+    pub fn tools_ever_offered(&self) -> Option<HashSet<String>> {
+        let changes = self.entries.iter().filter_map(|entry| match &entry.body {
+            EntryBody::Message { message } if let Message::System(change) = message.as_ref() => Some(change),
+            _ => None,
+        });
+        let mut changes = changes.peekable();
+        changes.peek()?;
+        Some(changes.flat_map(|change| &change.tools_added).map(|tool| tool.name.clone()).collect())
     }
 
     /// The entries that record a move to this model and level.

@@ -3,6 +3,7 @@
 mod branch;
 mod context;
 mod entry;
+mod gauge;
 mod system;
 
 use std::collections::HashMap;

@@ -25,6 +25,11 @@ impl SystemState {
         self.tools.extend(change.tools_added.iter().cloned());
     }
 
+    /// The one message that stands for all the changes so far.
+    pub fn as_message(&self) -> SystemMessage {
+        SystemMessage { sections: self.sections.clone(), tools_added: self.tools.clone(), ..SystemMessage::default() }
+    }
+
     /// The message that leads from this state to the given one, if they differ.
     pub fn change_to(&self, sections: &Arc<Map<String, Value>>, tools: &[Arc<Tool>]) -> Option<SystemMessage> {
         let is_same = |(one, other): (&Arc<Tool>, &Arc<Tool>)| Arc::ptr_eq(one, other) || one == other;

@@ -79,10 +79,11 @@ pub enum Mode {
     Json,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct ContextUsage {
+    /// The cautious estimate that compaction goes by.
     pub tokens: u64,
+    /// The estimate by Pi's rules, which have none between a compaction and the next reply.
+    pub gauge: Option<u64>,
     pub context_window: u64,
-    pub percent: f64,
 }

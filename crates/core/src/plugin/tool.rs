@@ -19,6 +19,8 @@ pub struct ToolSpec {
     pub exposure: Exposure,
     /// Whether it is offered without a plugin having to turn it on.
     pub default_active: bool,
+    /// One of the host's file and shell tools. A move in the tree turns it on only if the branch has it on.
+    pub is_core: bool,
     /// It has a validator of its own, so its arguments are neither coerced nor checked against its schema.
     pub checks_own_input: bool,
 }
@@ -34,6 +36,7 @@ impl ToolSpec {
             replay: Replay::Unsafe,
             exposure: Exposure::Direct,
             default_active: true,
+            is_core: false,
             checks_own_input: false,
         }
     }

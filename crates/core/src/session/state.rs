@@ -215,7 +215,7 @@ impl Host for ThreadState {
 
     fn context_usage(&self) -> Option<ContextUsage> {
         let (context_window, tokens) = (self.model()?.context_window, self.context_tokens());
-        Some(ContextUsage { tokens, context_window, percent: 100.0 * tokens as f64 / context_window.max(1) as f64 })
+        Some(ContextUsage { tokens, gauge: self.history().branch.gauge(), context_window })
     }
 
     fn is_idle(&self) -> bool {

@@ -33,6 +33,10 @@ impl OfferedTool {
     pub fn name(&self) -> &str {
         &self.spec.tool.name
     }
+
+    fn is_on_by_default(&self) -> bool {
+        self.spec.default_active && matches!(self.spec.exposure, Exposure::Direct | Exposure::ModelOnly)
+    }
 }
 
 impl ThreadState {
@@ -41,7 +45,9 @@ impl ThreadState {
         if tool.spec.checks_own_input {
             return Ok(arguments);
         }
-        self.validator(&tool.spec.tool)?.parse(tool.name(), arguments).map_err(|error| error.to_string())
+        let validator = self.validator(&tool.spec.tool)?;
+        let parse = || validator.parse(tool.name(), arguments).map_err(|error| error.to_string());
+        if validator.may_be_slow() { crate::blocking(parse) } else { parse() }
     }
 
     fn validator(&self, tool: &Arc<Tool>) -> Result<Arc<Validator>, String> {
@@ -76,9 +82,7 @@ impl ThreadState {
         let (mut all, mut active) = (self.all_tools(), self.active_tools.lock());
         all.sort_by_key(|tool| tool.rank);
         for tool in &all {
-            let by_default =
-                tool.spec.default_active && matches!(tool.spec.exposure, Exposure::Direct | Exposure::ModelOnly);
-            if by_default && !active.known.contains(tool.name()) {
+            if tool.is_on_by_default() && !active.known.contains(tool.name()) {
                 active.known.insert(tool.name().to_owned());
                 active.names.push(tool.name().to_owned());
             }
@@ -103,9 +107,29 @@ impl ThreadState {
         let (before, among) = (names(&self.active_tools()), names(&self.all_tools()));
         let kept = before.iter().filter(|name| wanted.contains(name));
         let added = wanted.iter().filter(|name| !before.contains(name) && among.contains(name));
-        self.active_tools.lock().names = kept.chain(added).cloned().collect();
+        self.replace_tools(&before, kept.chain(added).cloned().collect())
+    }
+
+    /// Takes up the tools that the branch last offered, and turns on the plugins' default ones that it never did.
+    /// A branch without a request changes nothing. Returns the record of the choice, if it changed anything.
+    pub fn follow_branch_tools(&self) -> Option<Marker> {
+        let (offered, recorded) = {
+            let branch = &self.history().branch;
+            (branch.tools_ever_offered()?, branch.system.as_message().tools_added)
+        };
+        // A plugin's tool that takes a core tool's name counts as that tool.
+        let specs = self.instances().into_iter().flat_map(|instance| instance.tools());
+        let core: HashSet<_> = specs.filter(|spec| spec.is_core).map(|spec| spec.tool.name.clone()).collect();
+        let mut new = self.all_tools();
+        new.retain(|tool| tool.is_on_by_default() && !offered.contains(tool.name()) && !core.contains(tool.name()));
+        let wanted = recorded.iter().map(|tool| tool.name.clone()).chain(names(&new)).collect();
+        self.replace_tools(&names(&self.active_tools()), wanted)
+    }
+
+    fn replace_tools(&self, before: &[String], wanted: Vec<String>) -> Option<Marker> {
+        self.active_tools.lock().names = wanted;
         let active = names(&self.active_tools());
-        (active != before).then_some(Marker::ActiveTools { active, among })
+        (active != before).then(|| Marker::ActiveTools { active, among: names(&self.all_tools()) })
     }
 
     /// Goes back to the thread's last choice if it was made among the same tools, and else to the defaults.

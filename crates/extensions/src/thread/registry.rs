@@ -78,6 +78,7 @@ impl Registry {
             replay,
             exposure,
             default_active,
+            is_core: false,
             checks_own_input: false,
         });
         let place = known.map_or(self.tools.len()..self.tools.len(), |index| index..index + 1);

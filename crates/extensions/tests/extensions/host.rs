@@ -86,7 +86,7 @@ impl Host for TestHost {
     }
 
     fn context_usage(&self) -> Option<ContextUsage> {
-        Some(ContextUsage { tokens: 250, context_window: 1000, percent: 25.0 })
+        Some(ContextUsage { tokens: 400, gauge: Some(250), context_window: 1000 })
     }
 
     fn is_idle(&self) -> bool {

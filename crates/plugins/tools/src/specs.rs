@@ -108,7 +108,7 @@ fn search(name: &str, snippet: &str, description: &str, parameters: Value) -> To
 
 fn spec(name: &str, snippet: &str, description: &str, parameters: Value) -> ToolSpec {
     let tool = Tool { name: name.into(), description: description.trim_end().into(), parameters };
-    ToolSpec { prompt_snippet: Some(snippet.into()), ..ToolSpec::new(tool) }
+    ToolSpec { prompt_snippet: Some(snippet.into()), is_core: true, ..ToolSpec::new(tool) }
 }
 
 fn object(required: &[&str], properties: Value) -> Value {

@@ -211,6 +211,7 @@ export class Thread {
     }
     for (const extension of this.extensions.splice(0)) extension.retire();
     this.#models = this.#mcpServers = this.#pendingNamespaces = undefined;
+    this.#session?.releaseGiven();
     this.resources = undefined;
     this.firedEarly = undefined;
     this.started = false;

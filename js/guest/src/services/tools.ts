@@ -121,7 +121,8 @@ async function memo(thread: Thread, key: string, candidate: unknown[]): Promise<
   });
   const known = stored.find((other) => other.key === key);
   if (candidate.length === 0) return known?.value;
-  if (!known) thread.session.appendCustomEntry(MEMO_ENTRY, { key, value: candidate[0] });
+  // A copy, so that the value that stands is the stored one, whatever becomes of the tool's object.
+  if (!known) thread.session.appendCustomEntry(MEMO_ENTRY, JSON.parse(JSON.stringify({ key, value: candidate[0] })));
   await thread.request("commit");
   return known ? known.value : candidate[0];
 }

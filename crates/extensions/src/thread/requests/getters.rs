@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use pier_core::{EntryDraft, Prompt, SourcedMessage, ToolSpec};
+use pier_core::{ContextUsage, EntryDraft, Prompt, SourcedMessage, ToolSpec};
 use serde_json::{Value, json};
 
 use crate::guest::{Request, Response};
@@ -33,7 +33,7 @@ pub fn respond(state: &Arc<ThreadState>, request: &Request) -> Result<Option<Res
         "systemPrompt" => Response::now(host.system_prompt()),
         "promptOptions" => Response::now(state.control()?.base_prompt()),
         "renderPrompt" => Response::now(request.parse::<Prompt>()?.render()),
-        "contextUsage" => Response::now(host.context_usage()),
+        "contextUsage" => Response::now(host.context_usage().and_then(as_in_pi)),
         "isIdle" => Response::now(host.is_idle()),
         "isProjectTrusted" => Response::now(has_nothing_to_trust(&host.thread().cwd)),
         "watchRun" => {
@@ -71,6 +71,11 @@ pub fn respond(state: &Arc<ThreadState>, request: &Request) -> Result<Option<Res
         _ => return Ok(None),
     };
     response.map(Some)
+}
+
+fn as_in_pi(ContextUsage { gauge, context_window, .. }: ContextUsage) -> Option<Value> {
+    let percent = gauge.map(|tokens| tokens as f64 / context_window as f64 * 100.0);
+    (context_window > 0).then(|| json!({ "tokens": gauge, "contextWindow": context_window, "percent": percent }))
 }
 
 fn describe(tools: &[Arc<ToolSpec>]) -> Vec<Value> {

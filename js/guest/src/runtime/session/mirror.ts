@@ -27,6 +27,8 @@ export class SessionMirror implements Readers {
   readonly #byId = new Map<string, SessionEntry>();
   /** The latest label entry for each target. */
   readonly #labels = new Map<string, { label: string | undefined; timestamp: string }>();
+  /** By entry id, what extensions gave as the `data` of entries that have yet to be fetched. */
+  readonly #given = new Map<string, unknown>();
 
   constructor(thread: Thread) {
     this.#thread = thread;
@@ -42,11 +44,18 @@ export class SessionMirror implements Readers {
     }
     this.#tree.leafId = latest.leafId;
     for (const entry of latest.entries) {
+      if (entry.type === "custom" && this.#given.has(entry.id)) entry.data = this.#given.get(entry.id);
+      this.#given.delete(entry.id);
       this.#tree.entries.push(entry);
       this.#byId.set(entry.id, entry);
       if (entry.type === "label") this.#labels.set(entry.targetId, { label: entry.label, timestamp: entry.timestamp });
     }
     return this.#tree;
+  }
+
+  /** For when the extensions go, since another tree may use the same ids. */
+  releaseGiven(): void {
+    this.#given.clear();
   }
 
   getCwd(): string {
@@ -165,8 +174,11 @@ export class SessionMirror implements Readers {
     return this.#append({ type: "custom_message", ...customMessage({ customType, content, display, details }) });
   }
 
+  /** As in Pi, readers in this process get `data` itself, with its later changes. What is stored is `data` as it is now. */
   appendCustomEntry(customType: string, data?: unknown): string {
-    return this.#append({ type: "custom", customType, data });
+    const id = this.#append({ type: "custom", customType, data });
+    if (data !== undefined) this.#given.set(id, data);
+    return id;
   }
 
   appendUsage(kind: string, provider: string, model: string, usage: Usage, note?: string): string {
