@@ -13,8 +13,7 @@ const LARGEST_GROUP: usize = 256;
 /// After a group of this size, the next waits for more members. They share its pages as well as its sync.
 const BUSY_GROUP: usize = 4;
 const GATHERING: Duration = Duration::from_millis(3);
-/// A process that gets this far is no short command. It lets the log grow, so that pages which every run
-/// changes are copied out of it less often.
+/// After this many busy groups the log may grow, so that pages which every run changes are copied out of it less often.
 const MANY_GROUPS: u64 = 1000;
 const LONGER_LOG: &str = "PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 33554432;";
 
@@ -48,17 +47,18 @@ struct Committer {
 
 impl Committer {
     fn serve(mut self, queue: &mpsc::Receiver<Box<dyn Job>>) {
-        let mut last_size = 0;
-        for (first, count) in queue.iter().zip(1..) {
-            if last_size >= BUSY_GROUP {
+        let (mut is_busy, mut busy_groups) = (false, 0);
+        for first in queue {
+            if is_busy {
                 std::thread::sleep(GATHERING);
-            }
-            if count == MANY_GROUPS {
-                // The short log is only slower.
-                let _ = self.sqlite.connection.execute_batch(LONGER_LOG);
+                busy_groups += 1;
+                if busy_groups == MANY_GROUPS {
+                    // The short log is only slower.
+                    let _ = self.sqlite.connection.execute_batch(LONGER_LOG);
+                }
             }
             let mut group: Vec<_> = std::iter::once(first).chain(queue.try_iter()).take(LARGEST_GROUP).collect();
-            last_size = group.len();
+            is_busy = group.len() >= BUSY_GROUP;
             let commit = self.commit(&mut group);
             if !self.sqlite.connection.is_autocommit() {
                 // The group is told of the failure that led here.
