@@ -20,7 +20,7 @@ pub use peers::{LOADS, compare};
 use server::Client;
 
 fn instant_model() -> ScriptedModel {
-    ScriptedModel::start(|request| SERVED.reply(request).0)
+    ScriptedModel::start(|request| SERVED.reply(request).0).unrecorded()
 }
 
 fn standard_runs(client: &Client, thread: Option<&str>, runs: usize) -> Result<()> {

@@ -2,7 +2,7 @@ use std::collections::VecDeque;
 use std::io;
 use std::net::TcpStream;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use parking_lot::Mutex;
 use serde_json::{Map, Value, json};
@@ -21,6 +21,7 @@ pub struct ScriptedModel {
 struct Shared {
     script: Box<dyn Fn(&Seen) -> Answer + Send + Sync>,
     requests: Mutex<Vec<Seen>>,
+    records: AtomicBool,
     rejections: Mutex<Vec<String>>,
     connections: AtomicUsize,
 }
@@ -34,11 +35,18 @@ impl ScriptedModel {
         let shared = Arc::new(Shared {
             script: Box::new(script),
             requests: Mutex::default(),
+            records: true.into(),
             rejections: Mutex::default(),
             connections: AtomicUsize::default(),
         });
         let serving = shared.clone();
         Self { server: Loopback::listen(move |client, requests| serving.serve(client, requests)), shared }
+    }
+
+    /// Keeps no copy of its requests, which on long threads come to gigabytes.
+    pub fn unrecorded(self) -> Self {
+        self.shared.records.store(false, Ordering::Relaxed);
+        self
     }
 
     /// Gives these answers in order, and then an error that says that they ran out.
@@ -136,7 +144,9 @@ impl Shared {
             Ok(seen) => seen,
             Err(reason) => return refuse(wire, 400, reason),
         };
-        self.requests.lock().push(seen.clone());
+        if self.records.load(Ordering::Relaxed) {
+            self.requests.lock().push(seen.clone());
+        }
         let answer = (self.script)(&seen);
         let frames = wire.frames(&seen, request_bytes, &answer);
         (answer, frames)
