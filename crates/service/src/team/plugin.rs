@@ -87,14 +87,14 @@ impl Instance for ThreadTeams {
     }
 
     async fn before_request(&self, input: &mut ModelInput) {
-        for message in Arc::make_mut(&mut input.messages) {
-            if let Message::ToolResult(result) = &**message
+        for at in 0..input.messages.len() {
+            if let Message::ToolResult(result) = &*input.messages[at]
                 && let Some(grant) = result.details.as_ref().and_then(|details| details[GRANT].as_str())
                 && self.tool(&result.tool_name).and_then(|tool| tool.grant()).as_deref() != Some(grant)
             {
                 let content = vec![Part::text(WITHDRAWN)];
-                *message =
-                    Arc::new(Message::ToolResult(ToolResultMessage { content, is_error: true, ..result.clone() }));
+                let withdrawn = ToolResultMessage { content, is_error: true, ..result.clone() };
+                Arc::make_mut(&mut input.messages)[at] = Arc::new(Message::ToolResult(withdrawn));
             }
         }
     }
