@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use pier_config::{CompactionSettings, ConfigError, Env, PiSettings, RetrySettings, Secrets};
+use pier_config::{CompactionSettings, ConfigError, Env, Paths, PiSettings, RetrySettings, Secrets};
 use pier_model::Registry;
 use pier_store::{Budget, Micros, Store};
 use serde_json::{Map, Value};
@@ -17,6 +17,20 @@ pub struct Engine {
     pub policy: Policy,
     /// Pi's `settings.json`, for plugins to read.
     pub settings: Arc<Map<String, Value>>,
+}
+
+impl Engine {
+    /// With the models of Pi's files, and the limits that the variables and `settings` set.
+    pub fn load(
+        store: Store,
+        paths: &Paths,
+        env: &Arc<Env>,
+        secrets: &Secrets,
+        settings: &PiSettings,
+    ) -> Result<Self, ConfigError> {
+        let (models, policy) = (Registry::load(paths, env.clone(), secrets.clone())?, Policy::new(env, settings)?);
+        Ok(Self { store, models, secrets: secrets.clone(), policy, settings: settings.all.clone() })
+    }
 }
 
 /// The limits that runs work within.

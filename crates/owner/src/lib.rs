@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use pier_config::{ConfigError, Env, Paths, PiSettings, Secrets, read_text};
-use pier_core::{ContextFile, Engine, ModelChoice, Policy, Selection};
+use pier_core::{ContextFile, Engine, ModelChoice, Selection};
 use pier_extensions::{ExtensionOptions, ServiceOptions};
 use pier_model::{Registry, ThinkingLevel};
 use pier_sandbox::{JsEngine, Trust};
@@ -33,8 +33,7 @@ impl OwnerSetup {
     }
 
     pub fn engine(&self, store: Store, settings: &PiSettings) -> Result<Engine, ConfigError> {
-        let (models, policy) = (self.models()?, Policy::new(&self.env, settings)?);
-        Ok(Engine { store, models, secrets: self.secrets.clone(), policy, settings: settings.all.clone() })
+        Engine::load(store, &self.paths, &self.env, &self.secrets, settings)
     }
 
     pub fn core_tools(&self, settings: &PiSettings) -> Result<CoreTools, ConfigError> {
