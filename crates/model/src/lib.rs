@@ -32,4 +32,4 @@ pub use registry::{
 pub use subscription::{Issuer, IssuerReply, Subscription};
 pub use thinking::{ThinkingLevel, UnknownThinkingLevel};
 pub use usage::{Cost, Usage};
-pub use wire::{Memo, http_client, is_loopback};
+pub use wire::{Memo, Protocol, http_client, is_loopback};

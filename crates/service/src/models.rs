@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use pier_core::{Fault, FaultCode, ModelChoice};
-use pier_model::{Message, Model, ProviderStatus, RegistryError, Request, ThinkingLevel};
+use pier_model::{Message, Model, Protocol, ProviderStatus, RegistryError, Request, ThinkingLevel};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -19,6 +19,14 @@ pub struct ModelOffer {
     /// The `provider/id` that a new run gets, unless a plugin brings another. Null if there is none.
     current: Option<String>,
     providers: Vec<ProviderOffer>,
+    /// What a provider of the workspace's own may speak.
+    apis: Vec<ApiOffer>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct ApiOffer {
+    name: &'static str,
+    title: &'static str,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -72,6 +80,7 @@ impl Service {
         ModelOffer {
             current: self.current_model(workspace).ok().map(|model| model.full_name()),
             providers: models.statuses().into_iter().filter_map(offered).collect(),
+            apis: Protocol::all().map(|api| ApiOffer { name: api.name(), title: api.title() }).collect(),
         }
     }
 

@@ -1,3 +1,5 @@
+use crate::Protocol;
+
 /// Why a model cannot be used. Each message says what to do, and holds no secret.
 #[derive(Debug, thiserror::Error)]
 pub enum RegistryError {
@@ -7,10 +9,7 @@ pub enum RegistryError {
     UnknownProvider { name: String, suggestions: Vec<String> },
     #[error("several providers have the model {name:?}; name one of {}", candidates.join(", "))]
     AmbiguousModel { name: String, candidates: Vec<String> },
-    #[error(
-        "{model} uses the {api:?} API, which Pier does not have; it has anthropic-messages, openai-completions, \
-         openai-responses and google-generative-ai"
-    )]
+    #[error("{model} uses the {api:?} API, which Pier does not have; it has {}", protocol_names())]
     UnsupportedApi { model: String, api: String },
     #[error("no API key for {provider}: {}", how_to_give_a_key(provider, variables))]
     MissingKey { provider: String, variables: Vec<String> },
@@ -47,6 +46,10 @@ fn did_you_mean(suggestions: &[String]) -> String {
         [] => "; models.json adds providers and models".to_owned(),
         _ => format!("; did you mean {}?", suggestions.join(", ")),
     }
+}
+
+fn protocol_names() -> String {
+    Protocol::all().map(Protocol::name).collect::<Vec<_>>().join(", ")
 }
 
 fn or_set(variables: &[String]) -> String {

@@ -4,7 +4,7 @@
 //! except for the ids that are taken, which are carried over.
 
 use std::borrow::Cow;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::io::{self, Write};
 use std::sync::{Arc, LazyLock};
 
@@ -16,7 +16,7 @@ use serde_json::ser::Formatter;
 use serde_json::value::RawValue;
 
 use super::json::decode;
-use super::{Endpoint, Outgoing, Protocol};
+use super::{Endpoint, Outgoing};
 use crate::compat::Vendor;
 use crate::history::{self, Earlier, Turn};
 use crate::{Message, Model, ModelError, Request};
@@ -30,7 +30,7 @@ pub struct Memo(Mutex<State>);
 
 #[derive(Default)]
 struct State {
-    audience: Option<(Arc<Model>, Protocol, Vendor)>,
+    audience: Option<(Arc<Model>, Vendor)>,
     /// Of the latest request. Only those that come again are kept, since a hook may replace them every time.
     messages: Vec<Arc<Message>>,
     kept: Kept,
@@ -75,7 +75,7 @@ const GAP: u8 = 0;
 impl Memo {
     pub(super) fn write(&self, endpoint: &Endpoint, request: Request) -> Result<Outgoing, ModelError> {
         let state = &mut *self.0.lock();
-        let audience = Some((endpoint.model.clone(), endpoint.protocol, endpoint.vendor));
+        let audience = Some((endpoint.model.clone(), endpoint.vendor));
         let repeated = state.messages.iter().zip(request.messages).take_while(|(old, new)| Arc::ptr_eq(old, new));
         let repeated = repeated.count();
         // The reply after the cut is what makes it one.
@@ -102,7 +102,7 @@ pub(super) fn write_whole(endpoint: &Endpoint, request: Request) -> Result<Outgo
 
 impl Kept {
     fn write(&self, endpoint: &Endpoint, request: Request) -> Result<Outgoing, ModelError> {
-        let (wire, messages) = (endpoint.protocol.wire(), &request.messages[self.count..]);
+        let (wire, messages) = (endpoint.wire, &request.messages[self.count..]);
         let (turns, _) = history::repair_after(&self.earlier, messages, &endpoint.model, wire.rules(endpoint));
         wire.write(endpoint, request, Conversation { turns: &turns, kept: self, includes_kept: true })
     }
@@ -110,24 +110,21 @@ impl Kept {
     /// Writes the messages as a request of their own, with no prompt and no cache marks, and takes its array.
     fn add(&mut self, endpoint: &Endpoint, request: Request) -> Result<(), ModelError> {
         #[derive(Deserialize)]
-        struct Body<'a> {
-            #[serde(borrow, alias = "input", alias = "contents")]
-            messages: Vec<&'a RawValue>,
-        }
-        #[derive(Deserialize)]
         struct Item<'a> {
             #[serde(borrow)]
             id: Option<Cow<'a, str>>,
         }
 
-        let wire = endpoint.protocol.wire();
+        let wire = endpoint.wire;
         let (turns, taken) =
             history::repair_after(&self.earlier, request.messages, &endpoint.model, wire.rules(endpoint));
         let bare = Request { system: "", tools: &[], session_id: None, ..request };
         let written = wire.write(endpoint, bare, Conversation { turns: &turns, kept: self, includes_kept: false })?;
         let written = written.body.concat();
-        let Body { messages: items } = decode(&written)?;
-        if endpoint.protocol == Protocol::Responses {
+        let fields: HashMap<String, &RawValue> = decode(&written)?;
+        let array = fields.get(wire.terms().conversation).copied().unwrap_or(RawValue::NULL);
+        let items: Vec<&RawValue> = decode(array.get().as_bytes())?;
+        if wire.terms().has_item_ids {
             let ids = items.iter().filter_map(|item| serde_json::from_str::<Item>(item.get()).ok()?.id);
             self.item_ids.extend(ids.map(Cow::into_owned));
         }

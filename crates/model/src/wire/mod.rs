@@ -1,9 +1,10 @@
-//! The four built-in APIs. Each writes a request from a repaired history and decodes a stream
+//! The built-in APIs, a folder each. One writes a request from a repaired history and decodes a stream
 //! into a [`Builder`]; everything else is shared.
 
 mod anthropic;
 mod builder;
 mod completions;
+mod endpoint;
 mod google;
 mod http;
 mod json;
@@ -15,54 +16,77 @@ mod responses;
 mod schema;
 mod sse;
 
-use std::sync::Arc;
-
 use bytes::Bytes;
 use reqwest::Url;
-use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
+pub(crate) use endpoint::Endpoint;
 pub(crate) use http::{Http, cause, parse_base_url, read_start};
 pub use http::{http_client, is_loopback};
 pub use memo::Memo;
 
-use crate::compat::{AffinityFormat, Compat, Vendor};
+use crate::compat::AffinityFormat;
 use crate::history::Rules;
-use crate::{Credentials, Extras, Fence, HeaderChanges, Model, ModelError, Reply, Request, RequestStage};
+use crate::{Model, ModelError, Request};
 use builder::Builder;
 use memo::Conversation;
-use reply::StreamedReply;
 
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Protocol {
-    Anthropic,
-    Completions,
-    Responses,
-    Google,
-}
+/// In the order in which they are offered.
+#[rustfmt::skip]
+const ALL: &[&dyn Wire] = &[
+    &completions::Completions,
+    &responses::Responses,
+    &anthropic::Anthropic,
+    &google::Google,
+];
+
+/// One of the APIs that Pier speaks itself.
+#[derive(Clone, Copy)]
+pub struct Protocol(&'static dyn Wire);
 
 impl Protocol {
-    pub fn named(api: &str) -> Option<Self> {
-        match api {
-            "anthropic-messages" => Some(Self::Anthropic),
-            "openai-completions" => Some(Self::Completions),
-            "openai-responses" => Some(Self::Responses),
-            "google-generative-ai" => Some(Self::Google),
-            _ => None,
-        }
+    pub fn all() -> impl Iterator<Item = Self> {
+        ALL.iter().copied().map(Self)
     }
 
-    fn wire(self) -> &'static dyn Wire {
-        match self {
-            Self::Anthropic => &anthropic::Anthropic,
-            Self::Completions => &completions::Completions,
-            Self::Responses => &responses::Responses,
-            Self::Google => &google::Google,
-        }
+    pub(crate) fn named(api: &str) -> Option<Self> {
+        Self::all().find(|protocol| protocol.name() == api)
     }
+
+    /// As in a model's `api`.
+    pub fn name(self) -> &'static str {
+        self.0.terms().name
+    }
+
+    /// For people.
+    pub fn title(self) -> &'static str {
+        self.0.terms().title
+    }
+}
+
+type Fields = Map<String, Value>;
+
+/// What the shared code must know of an API and its requests' fields.
+struct Terms {
+    name: &'static str,
+    title: &'static str,
+    /// The array that holds the thread.
+    conversation: &'static str,
+    /// Whether that array's items have an `id`, which may stand only once.
+    has_item_ids: bool,
+    /// The options that limit a reply's length.
+    token_limits: &'static [&'static str],
+    /// The options that ask for several replies.
+    reply_counts: &'static [&'static str],
+    /// Whether a plugin's `samplingParams` join the options.
+    takes_sampling_params: bool,
+    /// Whether [`Wire::affinity_headers`] are sent where a model's `compat` does not say.
+    sends_affinity: bool,
 }
 
 trait Wire: Sync {
+    fn terms(&self) -> &'static Terms;
+
     /// Extends the base URL to the one that takes requests.
     fn route(&self, url: &mut Url, model: &Model);
 
@@ -70,11 +94,43 @@ trait Wire: Sync {
         ("authorization", format!("Bearer {key}"))
     }
 
+    /// The headers that carry the session's id.
+    fn affinity_headers(&self, _format: AffinityFormat) -> &'static [&'static str] {
+        &["x-session-affinity"]
+    }
+
     fn rules(&self, endpoint: &Endpoint) -> Rules;
 
     fn write(&self, endpoint: &Endpoint, request: Request, conversation: Conversation) -> Result<Outgoing, ModelError>;
 
     fn decoder(&self, endpoint: &Endpoint) -> Box<dyn Decoder>;
+
+    // The rest serve plugins that edit a request.
+
+    /// The body in the form that Pi's hooks see.
+    fn payload(&self, _model: &Model, body: Fields) -> Fields {
+        body
+    }
+
+    /// The body for a payload that hooks have edited. It asks for a stream, whatever they did.
+    fn body(&self, mut payload: Fields) -> Fields {
+        payload.insert("stream".into(), true.into());
+        payload
+    }
+
+    /// The object in a payload that holds the token limit, the tools and their like.
+    fn options<'a>(&self, payload: &'a mut Fields) -> Option<&'a mut Fields> {
+        Some(payload)
+    }
+
+    fn takes_temperature(&self, _model: &Model, _options: &Fields) -> bool {
+        true
+    }
+
+    /// The option for a plugin's `toolChoice`.
+    fn tool_choice(&self, choice: &Value) -> (&'static str, Value) {
+        ("tool_choice", choice.clone())
+    }
 }
 
 struct Outgoing {
@@ -95,144 +151,6 @@ trait Decoder: Send {
 enum Flow {
     More,
     Done,
-}
-
-/// Where one model is, and all about its requests that does not change.
-pub(crate) struct Endpoint {
-    protocol: Protocol,
-    model: Arc<Model>,
-    compat: Compat,
-    vendor: Vendor,
-    url: Url,
-    headers: HeaderMap,
-    http: Arc<Http>,
-    /// Of the confined plugin that gave the address.
-    fence: Option<Arc<dyn Fence>>,
-    /// Whether a ChatGPT plan pays for its requests.
-    pub on_chatgpt_plan: bool,
-}
-
-impl Endpoint {
-    pub fn new(
-        protocol: Protocol,
-        model: Arc<Model>,
-        base_url: &str,
-        credentials: &Credentials,
-        http: Arc<Http>,
-        fence: Option<Arc<dyn Fence>>,
-    ) -> Result<Self, String> {
-        let mut url = parse_base_url(base_url).map_err(|problem| format!("baseUrl: {problem}"))?;
-        protocol.wire().route(&mut url, &model);
-
-        let key = credentials.api_key.as_deref().map(|key| protocol.wire().key_header(key));
-        let configured = credentials.headers.iter().map(|(name, value)| (name.as_str(), value.clone()));
-        let mut headers = HeaderMap::new();
-        for (name, value) in key.into_iter().chain(configured) {
-            let (name, value) = header(name, value)?;
-            headers.insert(name, value);
-        }
-        let compat = Compat::parse(&model.compat).map_err(|problem| format!("compat.{problem}"))?;
-        let vendor = Vendor::of(&model, url.host_str().unwrap_or_default());
-        Ok(Self { protocol, model, compat, vendor, url, headers, http, fence, on_chatgpt_plan: false })
-    }
-
-    /// Removes the fields that the account refuses.
-    fn drop_refused(&self, fields: &mut Map<String, Value>) {
-        const NOT_ON_CHATGPT_PLAN: [&str; 4] =
-            ["max_output_tokens", "temperature", "prompt_cache_options", "prompt_cache_retention"];
-        if self.on_chatgpt_plan {
-            fields.retain(|name, _| !NOT_ON_CHATGPT_PLAN.contains(&name.as_str()));
-        }
-    }
-
-    pub async fn send(
-        &self,
-        request: Request<'_>,
-        changes: HeaderChanges,
-        extras: &Extras,
-    ) -> Result<Box<dyn Reply>, ModelError> {
-        let wire = self.protocol.wire();
-        let outgoing =
-            extras.memo.as_ref().map_or_else(|| memo::write_whole(self, request), |memo| memo.write(self, request))?;
-        let session = request.session_id.into_iter();
-        let affinity = session.flat_map(|id| self.affinity_headers().iter().map(|name| (*name, id.to_owned())));
-        let mut headers = self.headers.clone();
-        for (name, value) in outgoing.headers.into_iter().chain(affinity) {
-            if let Ok(value) = HeaderValue::try_from(value) {
-                headers.entry(name).or_insert(value);
-            }
-        }
-        for (name, value) in changes {
-            headers.remove(&name);
-            headers.extend(value.map(|value| header(&name, value)).transpose().map_err(ModelError::unsent)?);
-        }
-        let body = payload::edit(self, outgoing.body, request.max_tokens, extras).await?;
-        let hooks = &extras.hooks;
-        let exchange = async {
-            let response = self.http.post(&self.url, headers, body, self.fence.as_deref()).await?;
-            if hooks.hear(RequestStage::Response) {
-                hooks.pass(RequestStage::Response, &self.model, describe(&response)).await;
-            }
-            if response.status().is_success() { Ok(response) } else { Err(http::refusal(response).await) }
-        };
-        let response = exchange.await.map_err(|error: ModelError| error.blaming(&self.model))?;
-        let builder = Builder::new(self.model.clone(), request);
-        Ok(Box::new(StreamedReply::new(response, wire.decoder(self), builder, hooks.clone())))
-    }
-
-    /// The headers whose session id keeps a thread on the server that has its prefix cached.
-    fn affinity_headers(&self) -> &'static [&'static str] {
-        let by_default = self.vendor == Vendor::OpenRouter || self.protocol == Protocol::Responses;
-        let usual = if self.vendor == Vendor::OpenRouter { AffinityFormat::Openrouter } else { AffinityFormat::Openai };
-        match (self.compat.session_affinity_format.unwrap_or(usual), self.protocol) {
-            _ if self.vendor == Vendor::OpenCode => &["x-opencode-session"],
-            _ if self.vendor == Vendor::Mistral => &["x-affinity"],
-            _ if !self.compat.send_session_affinity_headers.unwrap_or(by_default) => &[],
-            (AffinityFormat::Openrouter, _) => &["x-session-id"],
-            (_, Protocol::Anthropic | Protocol::Google) => &["x-session-affinity"],
-            (AffinityFormat::Openai, Protocol::Responses) => &["session-id", "x-client-request-id"],
-            (AffinityFormat::OpenaiNosession, Protocol::Responses) => &["x-client-request-id"],
-            (AffinityFormat::Openai, _) => &["session_id", "x-client-request-id", "x-session-affinity"],
-            (AffinityFormat::OpenaiNosession, _) => &["x-client-request-id", "x-session-affinity"],
-        }
-    }
-
-    /// The model's `samplingParams`, without those that would change the conversation or lift its token limit.
-    fn sampling_params(&self, request: Request) -> Map<String, Value> {
-        const RESERVED: [&str; 9] = [
-            "model",
-            "messages",
-            "input",
-            "tools",
-            "stream",
-            "n",
-            "max_tokens",
-            "max_completion_tokens",
-            "max_output_tokens",
-        ];
-        let of_level = self.model.sampling_params_by_thinking_level.get(request.thinking.name());
-        let params = self.model.sampling_params.iter().chain(of_level.and_then(Value::as_object).into_iter().flatten());
-        params
-            .filter(|(name, _)| !RESERVED.contains(&name.as_str()))
-            .map(|(name, value)| (name.clone(), value.clone()))
-            .collect()
-    }
-}
-
-/// The error does not quote the value.
-fn header(name: &str, value: String) -> Result<(HeaderName, HeaderValue), String> {
-    let (Ok(name), Ok(mut value)) = (HeaderName::try_from(name), HeaderValue::try_from(value)) else {
-        return Err(format!("the header {name:?} has a character that HTTP does not allow"));
-    };
-    value.set_sensitive(true);
-    Ok((name, value))
-}
-
-fn describe(response: &reqwest::Response) -> Value {
-    let text = |(name, value): (&HeaderName, &HeaderValue)| {
-        (name.to_string(), Value::from(String::from_utf8_lossy(value.as_bytes())))
-    };
-    json!({ "status": response.status().as_u16(), "headers": response.headers().iter().map(text).collect::<Value>() })
 }
 
 fn extend_path(url: &mut Url, path: &str) {

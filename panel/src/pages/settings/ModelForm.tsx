@@ -6,7 +6,7 @@ import { DraftForm } from "../../parts/forms";
 import { OptionalNumber } from "../../parts/OptionalNumber";
 import { Loaded } from "../../parts/states";
 import { useSession } from "../../session/session";
-import { APIS, type Choice, choiceOf, picked, settingsOf, unusedName } from "./choice";
+import { type Choice, choiceOf, picked, settingsOf, unusedName } from "./choice";
 
 const THINKING = ["off", "minimal", "low", "medium", "high", "xhigh", "max"];
 
@@ -64,7 +64,11 @@ function Fields({ saved, offer, label, onSaved }: FieldsProps) {
         onChange={(event) => pick(event.target.value)}
         required
       />
-      {value.endpoint ? <EndpointFields draft={draft} endpoint={value.endpoint} /> : <CatalogModel draft={draft} />}
+      {value.endpoint ? (
+        <EndpointFields draft={draft} endpoint={value.endpoint} apis={offer.apis} />
+      ) : (
+        <CatalogModel draft={draft} />
+      )}
       <TextInput
         label="API key"
         type="password"
@@ -121,7 +125,13 @@ function CatalogModel({ draft: { value, set } }: { draft: Draft<Choice> }) {
   );
 }
 
-function EndpointFields({ draft, endpoint }: { draft: Draft<Choice>; endpoint: NonNullable<Choice["endpoint"]> }) {
+interface EndpointProps {
+  draft: Draft<Choice>;
+  endpoint: NonNullable<Choice["endpoint"]>;
+  apis: Schemas["ApiOffer"][];
+}
+
+function EndpointFields({ draft, endpoint, apis }: EndpointProps) {
   const { value, set } = draft;
   return (
     <>
@@ -136,7 +146,7 @@ function EndpointFields({ draft, endpoint }: { draft: Draft<Choice>; endpoint: N
       <SimpleGrid cols={{ base: 1, xs: 2 }}>
         <NativeSelect
           label="Protocol"
-          data={APIS}
+          data={apis.map(({ name, title }) => ({ value: name, label: title }))}
           value={endpoint.api}
           onChange={(event) => set({ endpoint: { ...endpoint, api: event.target.value } })}
         />

@@ -22,13 +22,6 @@ export interface Choice {
   output?: number;
 }
 
-export const APIS = [
-  { value: "openai-completions", label: "OpenAI Chat Completions" },
-  { value: "openai-responses", label: "OpenAI Responses" },
-  { value: "anthropic-messages", label: "Anthropic Messages" },
-  { value: "google-generative-ai", label: "Google Generative AI" },
-];
-
 const endpointsOf = (settings: Settings) => (settings.providers ?? {}) as Record<string, Endpoint | undefined>;
 
 /** The fields that follow from picking a model. */

@@ -7,8 +7,8 @@ mod stream;
 
 use reqwest::Url;
 
-use super::{Conversation, Decoder, Endpoint, Outgoing, Wire, extend_path};
-use crate::compat::Vendor;
+use super::{Conversation, Decoder, Endpoint, Outgoing, Terms, Wire, extend_path};
+use crate::compat::{AffinityFormat, Vendor};
 use crate::history::{IdRule, Rules};
 use crate::{Model, ModelError, Request};
 
@@ -21,8 +21,28 @@ const REASONING_IN_CONTENT: &str = "content";
 pub(super) struct Completions;
 
 impl Wire for Completions {
+    fn terms(&self) -> &'static Terms {
+        &Terms {
+            name: "openai-completions",
+            title: "OpenAI Chat Completions",
+            conversation: "messages",
+            has_item_ids: false,
+            token_limits: &["max_tokens", "max_completion_tokens"],
+            reply_counts: &["n", "best_of"],
+            takes_sampling_params: true,
+            sends_affinity: false,
+        }
+    }
+
     fn route(&self, url: &mut Url, _: &Model) {
         extend_path(url, "chat/completions");
+    }
+
+    fn affinity_headers(&self, format: AffinityFormat) -> &'static [&'static str] {
+        match format {
+            AffinityFormat::Openai => &["session_id", "x-client-request-id", "x-session-affinity"],
+            _ => &["x-client-request-id", "x-session-affinity"],
+        }
     }
 
     fn rules(&self, endpoint: &Endpoint) -> Rules {

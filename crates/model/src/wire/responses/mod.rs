@@ -8,7 +8,8 @@ mod stream;
 use reqwest::Url;
 use serde::{Deserialize, Serialize};
 
-use super::{Conversation, Decoder, Endpoint, Outgoing, Wire, extend_path};
+use super::{Conversation, Decoder, Endpoint, Outgoing, Terms, Wire, extend_path};
+use crate::compat::AffinityFormat;
 use crate::history::Rules;
 use crate::{Model, ModelError, Request};
 
@@ -23,8 +24,28 @@ struct TextSignature<'a> {
 }
 
 impl Wire for Responses {
+    fn terms(&self) -> &'static Terms {
+        &Terms {
+            name: "openai-responses",
+            title: "OpenAI Responses",
+            conversation: "input",
+            has_item_ids: true,
+            token_limits: &["max_output_tokens"],
+            reply_counts: &[],
+            takes_sampling_params: true,
+            sends_affinity: true,
+        }
+    }
+
     fn route(&self, url: &mut Url, _: &Model) {
         extend_path(url, "responses");
+    }
+
+    fn affinity_headers(&self, format: AffinityFormat) -> &'static [&'static str] {
+        match format {
+            AffinityFormat::Openai => &["session-id", "x-client-request-id"],
+            _ => &["x-client-request-id"],
+        }
     }
 
     fn rules(&self, _: &Endpoint) -> Rules {
