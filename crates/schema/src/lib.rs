@@ -6,20 +6,25 @@
 mod check;
 mod coerce;
 mod compile;
+mod deadline;
 mod format;
 mod json;
 mod node;
 mod pattern;
 mod resolve;
 
+use std::time::Duration;
+
 use serde_json::Value;
 
 use crate::check::Checker;
+use crate::deadline::Deadline;
 use crate::json::{Json, nests_deeper_than};
 use crate::node::{NodeId, Nodes};
 
 /// As deep as `serde_json` parses.
 const DEEPEST_JSON: usize = 128;
+const LONGEST_CHECK: Duration = Duration::from_secs(10);
 
 /// A schema against which no call can be checked.
 #[derive(Debug, thiserror::Error)]
@@ -47,6 +52,7 @@ pub enum InvalidArguments {
 /// A tool's compiled JSON Schema.
 pub struct Validator {
     nodes: Nodes,
+    longest_check: Duration,
 }
 
 impl Validator {
@@ -54,7 +60,7 @@ impl Validator {
         if nests_deeper_than(schema, DEEPEST_JSON) {
             return Err(SchemaError::TooDeep);
         }
-        Ok(Self { nodes: compile::compile(schema)? })
+        Ok(Self { nodes: compile::compile(schema)?, longest_check: LONGEST_CHECK })
     }
 
     /// Whether even small arguments can take seconds to check.
@@ -69,7 +75,7 @@ impl Validator {
             return Err(too_complex());
         }
         let received = Json::from(arguments);
-        let mut checker = Checker::new(&self.nodes);
+        let mut checker = Checker::new(&self.nodes, Deadline::after(self.may_be_slow().then_some(self.longest_check)));
         let coerced = coerce::coerce(&mut checker, &received);
         let faults = (!checker.passes(NodeId::ROOT, &coerced)).then(|| checker.faults(NodeId::ROOT, &coerced));
         if checker.gave_up() {
@@ -86,5 +92,36 @@ impl Validator {
         // With no other owner left, long strings move out instead of being copied.
         drop((checker, received));
         Ok(coerced.into_value())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    /// Each search takes all the steps that one may, so the whole check would take hours.
+    #[test]
+    fn a_check_with_slow_patterns_ends_at_its_deadline() {
+        let pattern = r"^(?=a)(a+)+\1$";
+        let words = || (0..100_000).map(|number| format!("{}{number}!", "a".repeat(40)));
+        let cases: [(Value, Value); 2] = [
+            (json!({ "items": { "not": { "pattern": pattern } } }), words().collect()),
+            (json!({ "patternProperties": { pattern: {} } }), words().map(|name| (name, 1)).collect()),
+        ];
+        for (schema, arguments) in cases {
+            let validator = Validator { longest_check: Duration::from_millis(50), ..Validator::new(&schema).unwrap() };
+            assert!(
+                matches!(validator.parse("probe", arguments), Err(InvalidArguments::TooComplex { .. })),
+                "{schema}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_check_without_patterns_has_no_deadline() {
+        let validator = Validator::new(&json!({ "type": "integer" })).unwrap();
+        assert_eq!(Validator { longest_check: Duration::ZERO, ..validator }.parse("probe", json!(1)).unwrap(), 1);
     }
 }

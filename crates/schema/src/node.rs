@@ -4,6 +4,7 @@ use std::ops::Index;
 
 use indexmap::IndexMap;
 
+use crate::deadline::Deadline;
 use crate::format::Format;
 use crate::json::Json;
 use crate::pattern::Pattern;
@@ -121,13 +122,15 @@ pub(crate) struct ObjectRules {
 }
 
 impl ObjectRules {
-    pub fn matching_patterns(&self, name: &str) -> impl Iterator<Item = NodeId> {
-        self.patterns.iter().filter(move |(pattern, _)| pattern.matches(name)).map(|(_, schema)| *schema)
+    /// None is tried past the deadline.
+    pub fn matching_patterns(&self, name: &str, deadline: Deadline) -> impl Iterator<Item = NodeId> {
+        let in_time = self.patterns.iter().take_while(move |_| !deadline.has_passed());
+        in_time.filter(move |(pattern, _)| pattern.matches(name)).map(|(_, schema)| *schema)
     }
 
     /// The schemas that apply to the field `name`.
-    pub fn schemas_of(&self, name: &str) -> impl Iterator<Item = NodeId> {
-        let mut named = self.properties.get(name).copied().into_iter().chain(self.matching_patterns(name));
+    pub fn schemas_of(&self, name: &str, deadline: Deadline) -> impl Iterator<Item = NodeId> {
+        let mut named = self.properties.get(name).copied().into_iter().chain(self.matching_patterns(name, deadline));
         named.next().or(self.additional).into_iter().chain(named)
     }
 }

@@ -24,7 +24,7 @@ impl Checker<'_> {
         }
         for (name, field) in fields {
             let mut declared = rules.properties.contains_key(name);
-            for schema in rules.matching_patterns(name) {
+            for schema in rules.matching_patterns(name, self.deadline) {
                 declared = true;
                 self.apply(schema, field, At::Field(name), report)?;
             }
@@ -92,7 +92,7 @@ impl Checker<'_> {
     /// Whether `node`, or a subschema of it that `value` passes, describes the member of `value` that lies `at`.
     fn evaluates(&mut self, node: &Node, value: &Json, at: At, member: &Json) -> bool {
         let directly = match at {
-            At::Field(name) => node.object.schemas_of(name).next().is_some(),
+            At::Field(name) => node.object.schemas_of(name, self.deadline).next().is_some(),
             At::Item(index) => {
                 node.array.checked_by(index).is_some() || node.array.contains.is_some_and(|id| self.passes(id, member))
             }

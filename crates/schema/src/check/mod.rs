@@ -8,19 +8,17 @@ mod union;
 use std::collections::HashMap;
 use std::fmt;
 use std::rc::Rc;
-use std::time::{Duration, Instant};
 
 pub(crate) use report::Fault;
 use report::{At, Flow, GO_ON, Report};
 
+use crate::deadline::Deadline;
 use crate::json::{Identity, Json};
 use crate::node::{Node, NodeId, Nodes, Reference};
 
 /// Subschemas entered inside one another. The walk is recursive, and this keeps it within a thread's stack.
 const DEEPEST_WALK: usize = 400;
 const MOST_STEPS: usize = 10_000_000;
-/// For a schema with patterns, whose searches the steps do not count.
-const LONGEST_CHECK: Duration = Duration::from_secs(10);
 const LISTED_CHOICES: usize = 20;
 
 pub(crate) type Visit = (NodeId, Identity);
@@ -33,26 +31,25 @@ pub(crate) struct Checker<'s> {
     explanations: HashMap<Visit, Rc<[Fault]>>,
     depth: usize,
     steps: usize,
-    deadline: Option<Instant>,
+    pub deadline: Deadline,
 }
 
 impl<'s> Checker<'s> {
-    pub fn new(nodes: &'s Nodes) -> Self {
-        let deadline = nodes.has_patterns().then(|| Instant::now() + LONGEST_CHECK);
+    pub fn new(nodes: &'s Nodes, deadline: Deadline) -> Self {
         Self { nodes, verdicts: HashMap::new(), explanations: HashMap::new(), depth: 0, steps: 0, deadline }
     }
 
     /// Whether the walk met a limit. Its results then mean nothing.
     pub fn gave_up(&self) -> bool {
-        self.steps > MOST_STEPS
+        self.steps > MOST_STEPS || self.deadline.has_passed()
     }
 
     /// Counts a step into a subschema. If it is allowed, [`Self::leave`] must follow.
     pub fn enter(&mut self) -> bool {
-        let is_in_time = self.deadline.is_none_or(|deadline| Instant::now() < deadline);
-        self.steps += if self.depth < DEEPEST_WALK && is_in_time { 1 } else { MOST_STEPS };
-        self.depth += usize::from(!self.gave_up());
-        !self.gave_up()
+        self.steps += if self.depth < DEEPEST_WALK { 1 } else { MOST_STEPS };
+        let is_allowed = !self.gave_up();
+        self.depth += usize::from(is_allowed);
+        is_allowed
     }
 
     pub fn leave(&mut self) {

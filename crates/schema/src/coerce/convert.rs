@@ -115,7 +115,7 @@ impl<'c, 's> Converter<'c, 's> {
 
     fn object(&mut self, rules: &ObjectRules, value: &Json) -> Json {
         let Json::Object(fields) = value else { return value.clone() };
-        map_fields(fields, |name, field| Some(self.in_turn(rules.schemas_of(name), field)))
+        map_fields(fields, |name, field| Some(self.in_turn(rules.schemas_of(name, self.checker.deadline), field)))
     }
 
     /// A single value becomes an array of one, unless the array is a tuple.

@@ -27,7 +27,7 @@ fn drop_optional_nulls(checker: &mut Checker, id: NodeId, value: &Json) -> Json 
                 && !object.required.iter().any(|required| required == name)
                 && (object.properties.get(name))
                     .is_some_and(|schema| nodes[*schema].reference.is_none() && !checker.passes(*schema, field));
-            let schemas = object.schemas_of(name);
+            let schemas = object.schemas_of(name, checker.deadline);
             (!omitted)
                 .then(|| schemas.fold(field.clone(), |field, schema| drop_optional_nulls(checker, schema, &field)))
         }),
@@ -57,9 +57,8 @@ fn settle_types(checker: &mut Checker, id: NodeId, value: &Json) -> Json {
             node.array.coerced_by(index).map_or_else(|| item.clone(), |schema| settle_types(checker, schema, item))
         }),
         Json::Object(fields) => map_fields(fields, |name, field| {
-            Some(
-                node.object.schemas_of(name).fold(field.clone(), |field, schema| settle_types(checker, schema, &field)),
-            )
+            let schemas = node.object.schemas_of(name, checker.deadline);
+            Some(schemas.fold(field.clone(), |field, schema| settle_types(checker, schema, &field)))
         }),
         _ => value,
     }
