@@ -6,6 +6,7 @@ mod feed;
 mod overview;
 mod prompt;
 mod questions;
+mod reader;
 mod stream;
 mod threads;
 mod view;
