@@ -1,16 +1,16 @@
 use std::collections::BTreeMap;
 use std::fmt;
-use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions};
+use std::fs::{self, DirBuilder, File, Metadata, OpenOptions};
 use std::io::{self, ErrorKind, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use pier_config::Env;
+use pier_core::TemporaryFolder;
 use pier_sandbox::Jail;
 use pier_tools::Enclosure;
-use tempfile::TempDir;
 use walkdir::WalkDir;
 
 use super::{Command, CommandOutput, Sandbox, SandboxBackend};
@@ -141,7 +141,7 @@ impl fmt::Debug for Folder {
 struct Local {
     folder: PathBuf,
     enclosure: Arc<Enclosure>,
-    _root: Option<TempDir>,
+    _root: Option<TemporaryFolder>,
 }
 
 impl Local {
@@ -224,9 +224,8 @@ impl SandboxBackend for Local {
     }
 }
 
-pub(super) fn private_folder() -> io::Result<TempDir> {
-    let parent = std::env::temp_dir().canonicalize()?;
-    tempfile::Builder::new().prefix("pier-sandbox-").permissions(Permissions::from_mode(0o700)).tempdir_in(parent)
+pub(super) fn private_folder() -> io::Result<TemporaryFolder> {
+    TemporaryFolder::new(&std::env::temp_dir().canonicalize()?, "pier-sandbox-")
 }
 
 /// Opens a regular file, and does not wait at a pipe.
