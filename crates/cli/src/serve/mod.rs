@@ -1,6 +1,5 @@
 //! `pier serve`
 
-mod channels;
 mod listener;
 mod logging;
 mod signals;
@@ -15,8 +14,8 @@ use pier_store::Store;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio_util::sync::CancellationToken;
 
-use crate::Context;
 use crate::failure::Failure;
+use crate::{Context, channels};
 
 /// How long the last responses may take to leave, and then the store to sign off.
 const LAST_WORDS: Duration = Duration::from_secs(2);
@@ -66,7 +65,8 @@ async fn serve(context: Context, Arguments { listen, role }: Arguments) -> Resul
         Some(url) => Store::connect(url, seconds(&env, "PIER_LEASE_SECONDS", 20.0)?).await?,
         None => Store::open(&paths.data)?,
     };
-    let service = Service::open(Config { env, paths, secrets, store: store.clone(), guest_command }).await?;
+    let config = Config { env, paths, secrets, store: store.clone(), guest_command, channel_tools: channels::tools() };
+    let service = Service::open(config).await?;
 
     let teams = teams::register(&service);
     let channels = channels::open(&service).await?;
@@ -88,7 +88,7 @@ async fn serve(context: Context, Arguments { listen, role }: Arguments) -> Resul
         pier_server::health_app(service.clone())
     } else {
         // In this order, the API answers for addresses that neither has.
-        pier_panel::app().merge(teams.into_app())
+        pier_panel::app().merge(teams.into_app(channels::ALL))
     };
     let last_request = CancellationToken::new();
     let server = tokio::spawn(listener::serve(listener, app, last_request.clone()));
