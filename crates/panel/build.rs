@@ -8,10 +8,14 @@ use std::{env, fs};
 use pier_npm::{Result, install_packages, run, watch};
 
 fn main() -> Result<()> {
-    let js = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("../../panel");
-    let out = PathBuf::from(env::var("OUT_DIR")?);
+    let root = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("../..");
+    let (js, out, tabs) = (root.join("panel"), PathBuf::from(env::var("OUT_DIR")?), channel_tabs(&root)?);
     watch(&js, &["bundle.mjs", "index.html", "src", "vite.config.mjs"]);
-    run(Command::new("node").arg(js.join("bundle.mjs")).arg(install_packages(&js, &out)?).arg(&out))?;
+    // A new channel shows in the manifest. Watching all of `crates` would bundle the panel after every edit.
+    for path in tabs.iter().chain([&"Cargo.toml".into()]) {
+        println!("cargo::rerun-if-changed={}", root.join(path).display());
+    }
+    run(Command::new("node").arg(js.join("bundle.mjs")).arg(install_packages(&js, &out)?).arg(&out).args(tabs))?;
 
     let mut assets = String::new();
     for entry in fs::read_dir(out.join("dist/assets"))? {
@@ -19,4 +23,14 @@ fn main() -> Result<()> {
         writeln!(assets, "({:?}, include_bytes!({:?})),", entry.file_name(), entry.path())?;
     }
     Ok(fs::write(out.join("assets.rs"), format!("&[\n{assets}]"))?)
+}
+
+/// The crates' `panel` folders, from the root.
+fn channel_tabs(root: &Path) -> Result<Vec<PathBuf>> {
+    let mut folders = Vec::new();
+    for entry in fs::read_dir(root.join("crates"))? {
+        folders.push(Path::new("crates").join(entry?.file_name()).join("panel"));
+    }
+    folders.retain(|folder| root.join(folder).is_dir());
+    Ok(folders)
 }

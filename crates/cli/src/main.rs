@@ -1,6 +1,7 @@
 //! The `pier` command.
 
 mod backup;
+mod channels;
 mod code_truth;
 mod completions;
 mod doctor;

@@ -2,6 +2,7 @@
 
 mod auth;
 mod body;
+mod channels;
 mod error;
 mod openapi;
 mod routes;
@@ -18,11 +19,12 @@ use pier_service::{Service, ServiceError};
 
 pub use auth::{AsAdmin, AsMember, AsOperator, AsWorkspaceMember, LoggedIn, PublicOrigin};
 pub use body::{Body, RawBody};
+pub use channels::{ChannelKind, OpeningChannel};
 pub use error::{ApiError, ApiResult};
 pub use routes::{Listed, Paging, health_app};
 pub use teams::{TeamBuiltin, Teams};
 
-/// The API without any built-in for teams. [`Teams`] makes one with them.
+/// The API without any channel or built-in for teams. [`Teams`] makes one with them.
 pub fn app(service: Service) -> Router {
     app_with(service, Vec::new())
 }

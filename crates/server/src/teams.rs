@@ -7,6 +7,8 @@ use pier_service::Service;
 use pier_service::team::TeamPlugin;
 use utoipa_axum::router::OpenApiRouter;
 
+use crate::ChannelKind;
+
 pub(crate) type Routes = fn() -> OpenApiRouter<Service>;
 
 pub trait TeamBuiltin: TeamPlugin + Sized {
@@ -35,7 +37,8 @@ impl Teams {
     }
 
     /// The whole API.
-    pub fn into_app(self) -> Router {
+    pub fn into_app(mut self, channels: &[ChannelKind]) -> Router {
+        self.routes.extend(channels.iter().map(|channel| channel.routes));
         crate::app_with(self.service, self.routes)
     }
 }

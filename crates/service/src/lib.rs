@@ -45,6 +45,8 @@ pub struct Config {
     pub store: Store,
     /// The program and the arguments that start a guest.
     pub guest_command: (PathBuf, Vec<OsString>),
+    /// The names of the channels' tools, which no plugin may take.
+    pub channel_tools: Vec<String>,
 }
 
 /// Cheap to clone. It admits runs from the start, and executes them while [`Service::work`] lasts.
@@ -73,7 +75,7 @@ pub struct Parts {
 
 impl Service {
     pub async fn open(config: Config) -> Result<Self, ServiceError> {
-        let Config { env, paths, secrets, store, guest_command } = &config;
+        let Config { env, paths, secrets, store, guest_command, channel_tools } = &config;
         let (secrets, store) = (secrets.clone(), store.clone());
         let owner =
             OwnerSetup { env: env.clone(), paths: paths.clone(), secrets, guest_command: guest_command.clone() };
@@ -86,7 +88,7 @@ impl Service {
         Ok(Self(Arc::new(Parts {
             accounts: Accounts::new(store.clone()),
             workspaces: Workspaces::open(engine.clone(), env.clone(), paths.clone()).await?,
-            plugins: Plugins::new(&owner, &settings, &engine, &logs)?,
+            plugins: Plugins::new(&owner, &settings, &engine, &logs, channel_tools)?,
             worker: Worker::new(WorkerOptions::from_env(env)?),
             feeds: Feeds::default(),
             action_kinds: actions::Kinds::default(),

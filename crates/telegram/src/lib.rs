@@ -13,6 +13,7 @@ mod places;
 mod plugin;
 mod problems;
 mod receiving;
+mod routes;
 pub mod send_file;
 mod sending;
 mod settings;
@@ -23,7 +24,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use pier_botapi::Bot;
-use pier_config::{ConfigError, Env};
+use pier_config::ConfigError;
+use pier_server::ChannelKind;
 use pier_service::chats::Channel;
 use pier_service::{Service, ServiceError, WeakService};
 use pier_store::DEFAULT_WORKSPACE;
@@ -35,6 +37,14 @@ pub use silences::Silences;
 use settings::{MEMBER_PREFIX, Options};
 
 const CHANNEL: &str = "telegram";
+
+pub const KIND: ChannelKind = ChannelKind {
+    tools: &[send_file::NAME, plugin::RENAME_TOPIC],
+    variable: "TELEGRAM_BOT_TOKEN",
+    check_variables: |env| Options::from_env(env).map(drop),
+    routes: routes::routes,
+    open: |service| Box::pin(async move { Ok(Box::new(Telegram::open(service).await?) as Box<dyn Channel>) }),
+};
 
 /// This process's part in the channel. Cheap to clone.
 #[derive(Clone)]
@@ -72,11 +82,6 @@ impl Telegram {
         let (closing, start_id) = (CancellationToken::new(), uuid::Uuid::now_v7().to_string().into());
         let (service, deaf) = (service.clone(), closing.child_token());
         Ok(Self { service, options, silences, start_id, deaf, closing, keepers: TaskTracker::new() })
-    }
-
-    /// Fails for a variable that [`Self::open`] would refuse to read.
-    pub fn check_variables(env: &Env) -> Result<(), ConfigError> {
-        Options::from_env(env).map(drop)
     }
 }
 

@@ -14,7 +14,7 @@ use crate::send_file::Reach;
 use crate::settings::{Access, Options};
 use crate::{CHANNEL, Silences, send_file};
 
-const RENAME_TOPIC: &str = "telegram_rename_topic";
+pub const RENAME_TOPIC: &str = "telegram_rename_topic";
 
 #[derive(Clone)]
 pub struct ChatPlugin {

@@ -16,6 +16,7 @@ use serde_json::json;
 
 use crate::Silences;
 
+pub(crate) const NAME: &str = "telegram_send_file";
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 const MOST_WAITS: usize = 3;
 
@@ -35,7 +36,7 @@ pub fn spec() -> Arc<ToolSpec> {
         "caption": { "type": "string", "description": "Plain text to show with it, up to 1024 characters" },
     });
     let tool = Tool {
-        name: "telegram_send_file".into(),
+        name: NAME.into(),
         description: "Send a file of up to 50 MB to this Telegram chat. An image arrives as a photo.".into(),
         parameters: json!({ "type": "object", "properties": properties, "required": ["path"] }),
     };

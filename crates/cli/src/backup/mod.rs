@@ -10,8 +10,8 @@ use std::path::{Path, PathBuf};
 use pier_service::{PinnedPlugin, VaultKey};
 use pier_store::Inspection;
 
-use crate::Context;
 use crate::failure::{Failure, printable, say};
+use crate::{Context, channels};
 use staging::Staging;
 
 /// The exit status for a backup that was made, and lacks something that a restore needs.
@@ -76,7 +76,7 @@ fn fill(context: &Context, backup: &Path) -> Result<Contents, Failure> {
     let mut gaps = files::copy_data(&paths.data, &data)?;
     let key = VaultKey::find(env, &data, &inspection);
     gaps.extend(key.as_ref().err().map(|error| format!("the workspaces' secrets could not be read from it: {error}")));
-    let plugins = PinnedPlugin::all(context, &inspection).unwrap_or_else(|error| {
+    let plugins = PinnedPlugin::all(context, &channels::tools(), &inspection).unwrap_or_else(|error| {
         gaps.push(format!("it has no plugin's code: {error}"));
         Vec::new()
     });

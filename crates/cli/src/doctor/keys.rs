@@ -6,10 +6,9 @@ use std::path::PathBuf;
 use pier_config::PiSettings;
 use pier_model::{Registry, RegistryError};
 use pier_store::Inspection;
-use pier_telegram::Telegram;
 
 use super::Finding;
-use crate::Context;
+use crate::{Context, channels};
 
 const SHORTEST_SAFE_TOKEN: usize = 20;
 
@@ -57,8 +56,11 @@ pub fn others(Context { env, paths, .. }: &Context) -> Vec<Finding> {
         let found = "PIER_API_TOKEN is short enough to guess, and gives the owner's shell";
         findings.push(Finding::warning(found, "set it to the output of `openssl rand -hex 32`"));
     }
-    if let Err(error) = Telegram::check_variables(env) {
-        findings.push(Finding::failure(error, "correct it, or unset TELEGRAM_BOT_TOKEN to go without the bot"));
+    for channel in channels::ALL {
+        if let Err(error) = (channel.check_variables)(env) {
+            let fix = format!("correct it, or unset {} to go without the bot", channel.variable);
+            findings.push(Finding::failure(error, fix));
+        }
     }
     findings
 }

@@ -14,8 +14,8 @@ use pier_store::Inspection;
 
 use super::Finding;
 use super::system::{Abilities, GET_CONFINEMENT, get_node};
-use crate::Context;
 use crate::failure::Failure;
+use crate::{Context, channels};
 
 const OR_UNLIST: &str = "correct that, or take it out of PI_PLUGINS";
 /// What a factory's error holds when confinement has stopped it.
@@ -107,7 +107,7 @@ pub fn registered(context: &Context, abilities: &Abilities, database: &Inspectio
             Finding::ok(format!("{name} has its pinned code"))
         }
     };
-    match PinnedPlugin::all(context, database) {
+    match PinnedPlugin::all(context, &channels::tools(), database) {
         Ok(plugins) => plugins.iter().filter(|plugin| plugin.entry.enabled).map(judge).collect(),
         Err(error) => vec![Finding::failure(error, "correct it: until then `pier serve` cannot use these plugins")],
     }

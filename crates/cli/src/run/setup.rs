@@ -12,9 +12,9 @@ use pier_service::{ListedExtension, News, PluginList, launch_builtin};
 use serde::{Deserialize, Serialize};
 
 use super::Arguments;
-use crate::Context;
 use crate::failure::{Failure, say};
 use crate::trust::TrustArguments;
+use crate::{Context, channels};
 
 /// The folder and the plugins.
 #[derive(Clone, Serialize, Deserialize)]
@@ -79,7 +79,7 @@ impl Workbench {
             context.extension_options(self.extensions.clone(), &self.cwd, self.trust.clone(), self.engine)?;
         let mut optional = context.optional_extension_options(self.optional_extensions.clone(), &self.cwd)?;
         if !optional.paths.is_empty() {
-            optional.services.reserved = PluginList::of(context).reserved_names();
+            optional.services.reserved = PluginList::of(context).reserved_names(&channels::tools());
         }
         if (&named.trust, named.engine) == (&optional.trust, optional.engine) {
             named.paths.append(&mut optional.paths);

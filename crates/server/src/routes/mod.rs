@@ -10,7 +10,6 @@ mod plugins;
 mod questions;
 mod runs;
 mod skills;
-mod telegram;
 mod threads;
 mod usage;
 mod workspaces;
@@ -33,7 +32,6 @@ pub fn all() -> OpenApiRouter<Service> {
         .merge(builtins::routes())
         .merge(questions::routes())
         .merge(runs::routes())
-        .merge(telegram::routes())
         .merge(threads::routes())
         .merge(actions::routes())
         .merge(skills::routes())

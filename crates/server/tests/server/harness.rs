@@ -74,5 +74,6 @@ pub fn config(env: Arc<Env>) -> Config {
     let paths = Paths::from_env(&env).unwrap();
     // These tests run no JavaScript.
     let guest_command = ("/bin/false".into(), Vec::new());
-    Config { secrets: Secrets::from_env(&env), store: Store::open(&paths.data).unwrap(), env, paths, guest_command }
+    let (secrets, store) = (Secrets::from_env(&env), Store::open(&paths.data).unwrap());
+    Config { secrets, store, env, paths, guest_command, channel_tools: Vec::new() }
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{RESERVED_TOOLS, builtin};
+use super::{CORE_TOOLS, builtin};
 use crate::OwnerSetup;
 
 /// Each plugin once, in the order of its first mention.
@@ -45,10 +45,10 @@ impl PluginList {
     }
 
     /// What no service plugin may be called, or call a tool, whichever front end a thread has.
-    pub fn reserved_names(&self) -> Vec<String> {
+    pub fn reserved_names(&self, channel_tools: &[String]) -> Vec<String> {
         let builtins = self.builtins.iter().filter_map(|name| builtin::find(name)).map(|it| it.declaration());
         let of_builtins = builtins.flat_map(|it| it.tools.iter().copied().chain([it.name]));
-        RESERVED_TOOLS.iter().copied().chain(of_builtins).map(String::from).collect()
+        CORE_TOOLS.iter().copied().chain(of_builtins).map(String::from).chain(channel_tools.iter().cloned()).collect()
     }
 }
 

@@ -18,6 +18,7 @@ pub(super) struct Listed {
     owner: OwnerSetup,
     engine: Engine,
     pub list: PluginList,
+    reserved_names: Vec<String>,
     reporters: Arc<Reporters>,
     pub core_tools: Arc<dyn Plugin>,
     extensions: OnceCell<Option<Arc<dyn Plugin>>>,
@@ -38,7 +39,13 @@ impl Reporters {
 }
 
 impl Listed {
-    pub fn new(owner: &OwnerSetup, settings: &PiSettings, engine: &Engine, board: Board) -> Result<Self, ConfigError> {
+    pub fn new(
+        owner: &OwnerSetup,
+        settings: &PiSettings,
+        engine: &Engine,
+        board: Board,
+        channel_tools: &[String],
+    ) -> Result<Self, ConfigError> {
         // So that a bad variable is refused at the start, and not by every run.
         owner.optional_extension_options(Vec::new(), &owner.paths.workdir)?;
         let core_tools = Arc::new(owner.core_tools(settings)?);
@@ -53,6 +60,7 @@ impl Listed {
             owner: owner.clone(),
             engine: engine.clone(),
             reporters: Arc::new(Reporters(list.extensions.iter().map(reporter).collect())),
+            reserved_names: list.reserved_names(channel_tools),
             list,
             core_tools,
             extensions: OnceCell::new(),
@@ -100,7 +108,7 @@ impl Listed {
         let options = self.owner.optional_extension_options(paths, &self.owner.paths.workdir);
         let mut options = options.map_err(|error| Fault::new(FaultCode::PluginFailed, error))?;
         let reporters = self.reporters.clone();
-        options.services.reserved = self.list.reserved_names();
+        options.services.reserved = self.reserved_names.clone();
         options.services.problem = Some(Arc::new(move |problem| reporters.tell(problem)));
         Ok(Some(Arc::new(Extensions::start(options)?)))
     }

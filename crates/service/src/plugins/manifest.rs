@@ -16,7 +16,7 @@ use crate::OwnerSetup;
 pub(super) struct Manifest(HashMap<String, Vec<Pinned>>);
 
 impl Manifest {
-    pub fn load(owner: &OwnerSetup) -> Result<Self, ConfigError> {
+    pub fn load(owner: &OwnerSetup, channel_tools: &[String]) -> Result<Self, ConfigError> {
         let Some(typed) = owner.env.get("PI_EXTENSIONS_FILE") else { return Ok(Self::default()) };
         let path = owner.paths.resolve(typed);
         let invalid = |cause: String| ConfigError::file(&path, format!("extension_configuration_invalid: {cause}"));
@@ -34,7 +34,7 @@ impl Manifest {
         }
         for (workspace, plugins) in &manifest.0 {
             let entries: Vec<_> = plugins.iter().map(|it| it.entry.clone()).collect();
-            settings::check(&entries, workspace, &[], &temporary_folder(&owner.env))
+            settings::check(&entries, workspace, channel_tools, &temporary_folder(&owner.env))
                 .map_err(|error| invalid(error.message))?;
         }
         Ok(manifest)

@@ -38,8 +38,8 @@ use health::Boards;
 use listed::Listed;
 use manifest::Manifest;
 
-/// The core's tools and the channels'. No registered plugin and no service plugin may take one, in any thread.
-const RESERVED_TOOLS: &[&str] = &["read", "write", "edit", "bash", "telegram_send_file", "telegram_rename_topic"];
+/// No registered plugin and no service plugin may take one of these, nor a channel's tool, in any thread.
+const CORE_TOOLS: &[&str] = &["read", "write", "edit", "bash"];
 
 const SWEEP_INTERVAL: Duration = Duration::from_secs(5);
 
@@ -59,10 +59,11 @@ impl Plugins {
         settings: &PiSettings,
         engine: &Engine,
         logs: &Logs,
+        channel_tools: &[String],
     ) -> Result<Self, ConfigError> {
         let boards = Boards::new(logs.clone());
-        let listed = Listed::new(owner, settings, engine, boards.of(pier_store::DEFAULT_WORKSPACE))?;
-        let (manifest, pool) = (Manifest::load(owner)?, Arc::default());
+        let listed = Listed::new(owner, settings, engine, boards.of(pier_store::DEFAULT_WORKSPACE), channel_tools)?;
+        let (manifest, pool) = (Manifest::load(owner, channel_tools)?, Arc::default());
         tokio::spawn(sweep(Arc::downgrade(&pool)));
         let (catalogs, launches) = Default::default();
         Ok(Self { owner: owner.clone(), listed, manifest, catalogs, pool, launches, boards })

@@ -23,8 +23,8 @@ impl PinnedPlugin {
     pub const SECTION: &str = registry::SECTION;
 
     /// Those that workspaces have saved, and the manifest's for the workspaces that have saved none.
-    pub fn all(owner: &OwnerSetup, database: &Inspection) -> Result<Vec<Self>, ServiceError> {
-        let manifest = Manifest::load(owner)?;
+    pub fn all(owner: &OwnerSetup, channel_tools: &[String], database: &Inspection) -> Result<Vec<Self>, ServiceError> {
+        let manifest = Manifest::load(owner, channel_tools)?;
         let mut all: BTreeMap<_, _> = manifest.workspaces().map(|id| (id, manifest.of(id))).collect();
         for (id, saved) in &database.sections {
             let unreadable = |error| ServiceError::invalid(format!("workspace {id}'s plugins are unreadable: {error}"));

@@ -76,6 +76,7 @@ impl Service {
         let (owner, workspace, mut builtin_tools) = (self.owner.clone(), by.workspace.id.clone(), tool_names(self));
         let builtins = self.plugins.builtins_of(&by.workspace)?;
         builtin_tools.extend(builtins.iter().flat_map(|builtin| builtin.declaration().tools).map(|&tool| tool.into()));
+        builtin_tools.extend_from_slice(&self.config.channel_tools);
         let pin_all = move || {
             settings::check(&plugins, &workspace, &builtin_tools, &temporary_folder(&owner.env))?;
             let pin = |entry: PluginEntry| {

@@ -8,7 +8,7 @@ use pier_sandbox::{Execution, Grant, JsEngine, Trust};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::RESERVED_TOOLS;
+use super::CORE_TOOLS;
 use crate::{ErrorKind, ServiceError};
 
 const MOST_PLUGINS: usize = 32;
@@ -106,7 +106,7 @@ impl PluginEntry {
     }
 }
 
-/// `builtin_tools` are the service's own, beside the core tools.
+/// `builtin_tools` are the service's own and its channels', beside the core tools.
 pub(super) fn check(
     plugins: &[PluginEntry],
     workspace: &str,
@@ -117,7 +117,7 @@ pub(super) fn check(
         return Err(invalid(format!("a workspace may have at most {MOST_PLUGINS} plugins")));
     }
     let (mut ids, mut paths) = (HashSet::new(), HashSet::new());
-    let reserved = RESERVED_TOOLS.iter().copied().chain(INACTIVE_TOOLS);
+    let reserved = CORE_TOOLS.iter().copied().chain(INACTIVE_TOOLS);
     let mut taken: HashSet<_> = builtin_tools.iter().map(String::as_str).chain(reserved).collect();
     for plugin in plugins {
         plugin.check(workspace, temporary).map_err(|cause| plugin.invalid(cause))?;

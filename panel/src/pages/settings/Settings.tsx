@@ -1,17 +1,27 @@
 import { Tabs } from "@mantine/core";
+import type { ComponentType } from "react";
 import { useLocation, useParams } from "wouter";
 import { Page } from "../../parts/Page";
 import { type Rank, useSession } from "../../session/session";
 import { Limits } from "./Limits";
 import { Model } from "./Model";
-import { Telegram } from "./Telegram";
 import { Workspace } from "./Workspace";
 
-const TABS = [
-  { id: "model", label: "Model", rank: "operator" as Rank, Content: Model },
-  { id: "telegram", label: "Telegram", rank: "operator" as Rank, Content: Telegram },
-  { id: "budgets", label: "Budgets", rank: "admin" as Rank, Content: Limits },
-  { id: "workspace", label: "Workspace", rank: "admin" as Rank, Content: Workspace },
+export interface Tab {
+  id: string;
+  label: string;
+  /** The least that sees it. */
+  rank: Rank;
+  Content: ComponentType;
+}
+
+const CHANNEL_TABS = import.meta.glob<Tab>("../../../../crates/*/panel/tab.tsx", { eager: true, import: "tab" });
+
+const TABS: Tab[] = [
+  { id: "model", label: "Model", rank: "operator", Content: Model },
+  ...Object.values(CHANNEL_TABS),
+  { id: "budgets", label: "Budgets", rank: "admin", Content: Limits },
+  { id: "workspace", label: "Workspace", rank: "admin", Content: Workspace },
 ];
 
 export function Settings() {

@@ -1,13 +1,14 @@
 import { Button, Group, NativeSelect, Stack, Switch, Text, TextInput } from "@mantine/core";
-import { type Draft, useDraft } from "../../api/changes";
-import { api, queries, type Schemas } from "../../api/client";
-import { sentence } from "../../format";
-import { LIVE_MS } from "../../parts/filters";
-import { DialogButton, DraftForm, type Fields } from "../../parts/forms";
-import { OptionalNumber } from "../../parts/OptionalNumber";
-import { Section } from "../../parts/Page";
-import { Loaded, Notice, Status, type Tone } from "../../parts/states";
-import { useMembers, useSession } from "../../session/session";
+import { type Draft, useDraft } from "../../../panel/src/api/changes";
+import { api, queries, type Schemas } from "../../../panel/src/api/client";
+import { sentence } from "../../../panel/src/format";
+import type { Tab } from "../../../panel/src/pages/settings/Settings";
+import { LIVE_MS } from "../../../panel/src/parts/filters";
+import { DialogButton, DraftForm, type Fields } from "../../../panel/src/parts/forms";
+import { OptionalNumber } from "../../../panel/src/parts/OptionalNumber";
+import { Section } from "../../../panel/src/parts/Page";
+import { Loaded, Notice, Status, type Tone } from "../../../panel/src/parts/states";
+import { useMembers, useSession } from "../../../panel/src/session/session";
 
 type Bot = Schemas["TelegramBot"];
 
@@ -20,7 +21,9 @@ const STATES: Record<Bot["status"]["state"], [Tone, string]> = {
   unreachable: ["warn", "Telegram cannot be reached"],
 };
 
-export function Telegram() {
+export const tab: Tab = { id: "telegram", label: "Telegram", rank: "operator", Content: Telegram };
+
+function Telegram() {
   const bot = queries.useQuery("get", "/api/admin/workspaces/{workspace}/telegram", useSession().here, {
     refetchInterval: LIVE_MS,
   });

@@ -1,18 +1,16 @@
-//! A workspace's Telegram bot.
+//! The API's routes for a workspace's bot.
 
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
+use pier_server::{ApiResult, AsOperator, Body};
 use pier_service::{Revised, Service};
-use pier_telegram::admin::{self, BotSettings, TelegramBot};
 use serde::Deserialize;
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use crate::auth::AsOperator;
-use crate::body::Body;
-use crate::error::ApiResult;
+use crate::admin::{self, BotSettings, TelegramBot};
 
 pub fn routes() -> OpenApiRouter<Service> {
     OpenApiRouter::new().routes(routes!(get_bot, save_bot)).routes(routes!(set_bot_token, remove_bot_token))
