@@ -4,10 +4,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use async_trait::async_trait;
 use pier_core::{Event, FaultCode, Instance, Session, SessionReason, Stopper};
 use pier_store::DEFAULT_WORKSPACE;
-use pier_testkit::{Answer, ScriptedModel, Turn, Wire};
+use pier_testkit::{Answer, ScriptedModel, Turn, Wire, until};
 use serde_json::json;
 
-use crate::rig::{Rig, abandon, code, held, named, until};
+use crate::rig::{Rig, abandon, code, held, named};
 
 #[tokio::test]
 async fn calls_overlap_and_their_results_keep_the_order_of_the_calls() {
@@ -160,7 +160,7 @@ async fn a_quick_calls_result_is_stored_as_soon_as_a_hook_keeps_the_run_waiting(
     let session = Session::open(&engine, options).await.unwrap();
     let run_id = session.submit("go", None, String::new()).await.unwrap();
     abandon(session, &run_id, async {
-        until(|| stuck.0.load(Ordering::Relaxed)).await;
+        until(async || stuck.0.load(Ordering::Relaxed)).await;
         // The store works in order, so whatever the run has handed it is done after this.
         engine.store.workspace_revision(DEFAULT_WORKSPACE).await.unwrap();
     })

@@ -10,7 +10,7 @@ use pier_core::{
 };
 use pier_model::Tool;
 use pier_store::{Audit, DEFAULT_WORKSPACE, NewRun, Store, Submission};
-use pier_testkit::Answer;
+use pier_testkit::{Answer, until};
 use serde_json::{Map, Value, json};
 
 use crate::rig::{Rig, code, held, named};
@@ -147,7 +147,7 @@ async fn a_stored_result_is_rechecked_before_a_resumed_run_shows_it() {
     let (gate, plugins, stopper) = (Arc::default(), costs(), Stopper::default());
     enqueue(&rig.parts().0).await;
     let suspend = async {
-        crate::rig::until(|| !rig.events("tool_execution_end").is_empty()).await;
+        until(async || !rig.events("tool_execution_end").is_empty()).await;
         stopper.suspend();
     };
     tokio::join!(work(&rig, &gate, &plugins, &stopper), suspend).0.unwrap_err();

@@ -3,10 +3,10 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use pier_core::{Boundary, BoundaryKind, CallRef, EntryDraft, Instance, ModelInput, Prompt, RunState, Stopper, Veto};
 use pier_model::{Content, CustomMessage, Message};
-use pier_testkit::Answer;
+use pier_testkit::{Answer, until};
 use serde_json::Value;
 
-use crate::rig::{Rig, named, until};
+use crate::rig::{Rig, named};
 
 fn note(text: &str) -> CustomMessage {
     CustomMessage { custom_type: "note".into(), content: Content::Text(text.into()), ..CustomMessage::default() }
@@ -83,7 +83,7 @@ async fn a_hook_that_never_returns_cannot_hold_up_a_cancelled_run() {
     let ((session, run_id), stopper) = (rig.submit("go").await, Stopper::default());
 
     let (report, ()) = tokio::join!(session.execute(&run_id, &stopper), async {
-        until(|| !rig.events("tool_execution_start").is_empty()).await;
+        until(async || !rig.events("tool_execution_start").is_empty()).await;
         stopper.cancel();
     });
     rig.ask("again").await;

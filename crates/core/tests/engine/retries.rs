@@ -1,7 +1,7 @@
 use pier_core::{FaultCode, RunState, Stopper};
-use pier_testkit::{Answer, ScriptedModel, Wire};
+use pier_testkit::{Answer, ScriptedModel, Wire, until};
 
-use crate::rig::{Rig, code, named, until};
+use crate::rig::{Rig, code, named};
 
 #[tokio::test]
 async fn a_token_rate_limit_is_waited_out_with_the_history_intact() {
@@ -37,7 +37,7 @@ async fn retry_after_sets_the_wait_and_cancelling_ends_it() {
     let ((session, run_id), stopper) = (rig.submit("go").await, Stopper::default());
 
     let (report, ()) = tokio::join!(session.execute(&run_id, &stopper), async {
-        until(|| !rig.events("auto_retry_start").is_empty()).await;
+        until(async || !rig.events("auto_retry_start").is_empty()).await;
         stopper.cancel();
     });
 

@@ -1,5 +1,4 @@
 use std::sync::Arc;
-use std::time::Duration;
 
 use parking_lot::Mutex;
 use pier_config::{Env, Paths, PiSettings, Secrets};
@@ -7,9 +6,9 @@ use pier_core::{
     Engine, FaultCode, Instance, Mode, ModelChoice, Plugin, Policy, RunReport, Session, SessionOptions, Stopper,
     ThreadInfo,
 };
-use pier_model::{Registry, ThinkingLevel};
+use pier_model::ThinkingLevel;
 use pier_store::{DEFAULT_WORKSPACE, Store};
-use pier_testkit::{Answer, ScriptedModel, Seen, Turn, Wire};
+use pier_testkit::{Answer, ScriptedModel, Seen, Turn, Wire, until};
 use serde_json::{Value, json};
 
 use crate::toolbox::{Shared, Toolbox};
@@ -55,14 +54,9 @@ impl Rig {
         let home = self.home.path().to_str().unwrap();
         let env = Arc::new(Env::from_iter([("HOME", home), ("PI_CODING_AGENT_DIR", home)]));
         let (paths, secrets) = (Paths::from_env(&env).unwrap(), Secrets::default());
-        let models = Registry::load(&paths, env, secrets.clone()).unwrap();
-        let engine = Engine {
-            store: Store::open(&paths.data).unwrap(),
-            models,
-            secrets,
-            policy: self.policy,
-            settings: Arc::default(),
-        };
+        let store = Store::open(&paths.data).unwrap();
+        let engine = Engine::load(store, &paths, &env, &secrets, &PiSettings::default()).unwrap();
+        let engine = Engine { policy: self.policy, ..engine };
 
         let instances = std::iter::once(self.tools.clone() as Arc<dyn Instance>).chain(self.hooks.clone());
         let events = self.events.clone();
@@ -107,7 +101,7 @@ impl Rig {
     }
 
     pub async fn until_requests(&self, count: usize) {
-        until(|| self.model.requests().len() >= count).await;
+        until(async || self.model.requests().len() >= count).await;
     }
 
     pub fn events(&self, kind: &str) -> Vec<Value> {
@@ -133,12 +127,6 @@ pub async fn abandon(session: Session, run_id: &str, moment: impl Future<Output 
     tokio::select! {
         ended = session.execute(run_id, &stopper) => panic!("the run ended first: {ended:?}"),
         () = moment => {}
-    }
-}
-
-pub async fn until(condition: impl Fn() -> bool) {
-    while !condition() {
-        tokio::time::sleep(Duration::from_millis(1)).await;
     }
 }
 

@@ -1,5 +1,5 @@
 use pier_core::{FaultCode, RunState, Stopper};
-use pier_testkit::{Answer, ScriptedModel, Wire};
+use pier_testkit::{Answer, ScriptedModel, Wire, until};
 
 use crate::rig::{Rig, abandon, code, held, named};
 
@@ -10,7 +10,7 @@ fn a_and_stuck_b(tool: &str) -> Rig {
 }
 
 async fn only_b_is_running(rig: &Rig) {
-    crate::rig::until(|| rig.events("tool_execution_end").len() == 1).await;
+    until(async || rig.events("tool_execution_end").len() == 1).await;
     rig.tools.until_logged("start b").await;
 }
 
@@ -74,7 +74,7 @@ async fn a_reply_that_was_cancelled_midway_is_not_sent_back() {
     let ((session, run_id), stopper) = (rig.submit("go").await, Stopper::default());
 
     let _ = tokio::join!(session.execute(&run_id, &stopper), async {
-        crate::rig::until(|| rig.events("message_update").len() > 3).await;
+        until(async || rig.events("message_update").len() > 3).await;
         stopper.cancel();
     });
     rig.ask("again").await;

@@ -6,6 +6,7 @@ use async_trait::async_trait;
 use parking_lot::Mutex;
 use pier_core::{Host, Instance, Plugin, PluginError, Replay, ToolInvocation, ToolOutput, ToolSpec};
 use pier_model::{Image, Part, Tool};
+use pier_testkit::until;
 use serde_json::json;
 use tokio::sync::Semaphore;
 
@@ -44,7 +45,7 @@ impl Toolbox {
     }
 
     pub async fn until_logged(&self, line: &str) {
-        crate::rig::until(|| self.log.lock().iter().any(|logged| logged == line)).await;
+        until(async || self.log.lock().iter().any(|logged| logged == line)).await;
     }
 }
 
