@@ -92,11 +92,6 @@ impl ScriptedModel {
         self.shared.requests.lock().clone()
     }
 
-    /// Keeps a long test's memory flat.
-    pub fn forget_requests(&self) {
-        self.shared.requests.lock().clear();
-    }
-
     /// Why each refused request was refused. Scripted errors are not among them.
     pub fn rejections(&self) -> Vec<String> {
         self.shared.rejections.lock().clone()

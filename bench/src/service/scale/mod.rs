@@ -67,7 +67,8 @@ fn measure(dimension: Dimension, size: usize, door: Door) -> Result<f64> {
     let model = ScriptedModel::start({
         let answer = answer.clone();
         move |request| reply(request, amount, &answer)
-    });
+    })
+    .unrecorded();
     if dimension == Dimension::Workspaces {
         let mut server = Server::start(Program::Pier, &model)?;
         let tokens = make_tenants(&mut server, &model, size)?;
@@ -83,7 +84,6 @@ fn measure(dimension: Dimension, size: usize, door: Door) -> Result<f64> {
     let mut runs = 0;
     let mut run = |entrance: &Entrance| {
         runs += 1;
-        model.forget_requests();
         entrance.run(if is_long { 0 } else { runs }, PROMPT, &answer)
     };
     run(&entrance)?;

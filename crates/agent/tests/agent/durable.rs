@@ -1,10 +1,10 @@
 use std::process::{Command, Stdio};
 
 use pier_agent::Thread;
-use pier_testkit::{Answer, Wire};
+use pier_testkit::{Answer, Wire, until};
 use serde_json::json;
 
-use crate::{EMBEDDER, Rig, bash, until};
+use crate::{EMBEDDER, Rig, bash};
 
 #[tokio::test]
 async fn a_killed_program_resumes_its_run_with_its_files_and_repeats_no_call() {
@@ -20,7 +20,7 @@ async fn a_killed_program_resumes_its_run_with_its_files_and_repeats_no_call() {
     program.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/word-count.ts"));
 
     let mut first = program.spawn().unwrap();
-    until(|| rig.model.requests().len() == 2).await;
+    until(async || rig.model.requests().len() == 2).await;
     first.kill().unwrap();
     first.wait().unwrap();
 

@@ -2,10 +2,10 @@ use std::path::PathBuf;
 
 use futures_util::future::join_all;
 use pier_agent::{ErrorKind, Execution, Extension, Tool};
-use pier_testkit::{Answer, ScriptedModel, Wire};
+use pier_testkit::{Answer, ScriptedModel, Wire, until};
 use serde_json::json;
 
-use crate::{Rig, until};
+use crate::Rig;
 
 fn extension(rig: &Rig, name: &str, body: &str) -> PathBuf {
     let source = include_str!("../fixtures/extension.ts").replace("// BODY", body);
@@ -78,7 +78,7 @@ async fn session_shutdown_runs_after_success_failure_and_a_dropped_run() {
     let mut stream = agent.stream("hang");
     stream.next().await;
     drop(stream);
-    until(|| shutdowns() == 3).await;
+    until(async || shutdowns() == 3).await;
 }
 
 #[tokio::test]

@@ -9,11 +9,10 @@ mod sandboxes;
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use pier_agent::{Agent, AgentBuilder, Event};
-use pier_testkit::{Answer, ScriptedModel, Wire};
+use pier_testkit::{Answer, ScriptedModel, Wire, cap_memory};
 use serde_json::json;
 use tempfile::TempDir;
 
@@ -32,6 +31,7 @@ impl Rig {
     }
 
     fn with(model: ScriptedModel) -> Self {
+        cap_memory();
         let rig = Self { model, home: tempfile::tempdir().unwrap(), events: Arc::default() };
         rig.file(".pi/agent/models.json", &rig.model.models_json().to_string());
         rig
@@ -62,12 +62,4 @@ impl Rig {
 
 fn bash(command: &str) -> Answer {
     Answer::call("bash", json!({ "command": command }))
-}
-
-async fn until(condition: impl Fn() -> bool) {
-    let began = Instant::now();
-    while !condition() {
-        assert!(began.elapsed() < Duration::from_secs(60), "it never happened");
-        tokio::time::sleep(Duration::from_millis(10)).await;
-    }
 }

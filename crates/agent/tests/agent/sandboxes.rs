@@ -3,7 +3,7 @@ use std::path::Path;
 
 use pier_agent::plugin::async_trait;
 use pier_agent::{Change, ChangedFile, Command, CommandOutput, ErrorKind, Event, Folder, Sandbox, SandboxBackend};
-use pier_testkit::Answer;
+use pier_testkit::{Answer, until};
 use serde_json::json;
 
 use crate::{Rig, bash};
@@ -100,7 +100,7 @@ async fn the_scratch_folder_is_all_that_the_tools_reach_and_goes_with_its_run() 
     assert!(listener.accept().is_err());
     assert!(!Path::new(results[0].trim()).parent().unwrap().exists());
     let status = format!("/proc/{}/status", results[6].trim().parse::<u32>().unwrap());
-    crate::until(|| !std::fs::read_to_string(&status).is_ok_and(|status| status.contains("sleeping"))).await;
+    until(async || !std::fs::read_to_string(&status).is_ok_and(|status| status.contains("sleeping"))).await;
 }
 
 #[tokio::test]

@@ -1,10 +1,10 @@
 //! Pi's `ExtensionAPI`, where Pier has promises of its own to keep. `conformance/` compares the rest with Pi.
 
-use pier_testkit::{Answer, ScriptedModel, Turn};
+use pier_testkit::{Answer, ScriptedModel, Turn, block_until};
 use rustix::process::Signal;
 use serde_json::json;
 
-use crate::home::{Home, Ran, finish, stop, until};
+use crate::home::{Home, Ran, finish, stop};
 
 /// A home whose `x.ts` has `body` as its factory, and whose model repeats the last thing that it was told.
 fn echoing(body: &str) -> Home {
@@ -83,7 +83,7 @@ fn a_command_that_a_crash_cut_off_is_not_run_again_and_its_messages_are_answered
     );
     let log = std::fs::File::create(home.path("log")).unwrap();
     let child = home.pier_run(&["-e", "x.ts", "--thread", "t", "/go"]).stderr(log).spawn().unwrap();
-    until(|| home.read("log").contains("waiting"));
+    block_until(|| home.read("log").contains("waiting"));
     stop(child, Signal::KILL);
 
     let resumed = home.run(&["--thread", "t"]);
@@ -102,7 +102,7 @@ fn an_entry_from_a_tool_that_is_still_running_survives_a_kill() {
     );
     let child = home.pier_run(&["-e", "x.ts", "--thread", "t", "call job"]).spawn().unwrap();
     let stored = || std::fs::read(home.path(".local/state/pier/pier.sqlite-wal")).unwrap_or_default();
-    until(|| String::from_utf8_lossy(&stored()).contains("started-123"));
+    block_until(|| String::from_utf8_lossy(&stored()).contains("started-123"));
     // The log shows a page before its transaction has ended. Another writer has to wait for that.
     home.run(&["--thread", "other", "hi"]).answer();
     stop(child, Signal::KILL);
@@ -131,7 +131,7 @@ fn session_shutdown_is_awaited_and_its_entries_are_kept_however_the_run_ends() {
     run(&home, &["hi"]).answer();
     let failed = finish(home.pier_run(&["-e", "x.ts", "--thread", "t", "hi"]).env("PIER_RUN_BUDGET_USD", "0"));
     let child = home.pier_run(&["-e", "x.ts", "--thread", "t", "stall"]).spawn().unwrap();
-    until(|| home.model.requests().len() == 2);
+    block_until(|| home.model.requests().len() == 2);
     let cancelled = stop(child, Signal::INT);
 
     assert_eq!((failed.status, cancelled.status), (Some(1), Some(130)));

@@ -2,12 +2,12 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use pier_testkit::{Answer, ScriptedModel, Seen, Turn, Wire};
+use pier_testkit::{Answer, ScriptedModel, Seen, Turn, Wire, block_until};
 use reqwest::Method;
 use rustix::process::Signal;
 use serde_json::json;
 
-use crate::home::{Home, finish, repository, stop, until};
+use crate::home::{Home, finish, repository, stop};
 use crate::serve::Server;
 
 const ON: (&str, &str) = ("PI_PLUGINS", "helpers");
@@ -38,7 +38,7 @@ fn assert_the_same_helper_went_on(home: &Home) {
 fn a_command_s_helper_goes_on_after_a_kill() {
     let home = delegating("bash", true);
     let first = home.pier_run(&["--thread", "t", "go"]).envs([ON]).spawn().unwrap();
-    until(|| home.model.requests().len() == 3);
+    block_until(|| home.model.requests().len() == 3);
     stop(first, Signal::KILL);
 
     assert_eq!(finish(home.pier_run(&["--thread", "t"]).envs([ON])).answer(), "It says done");
@@ -50,7 +50,7 @@ async fn a_server_s_helper_goes_on_after_a_kill() {
     let home = delegating("bash", true);
     let server = Server::start(&home, "all", &[ON]);
     let run = server.send(Method::POST, "/api/v1/runs", json!({ "prompt": "go" })).await.1;
-    until(|| home.model.requests().len() == 3);
+    block_until(|| home.model.requests().len() == 3);
     server.stop(Signal::KILL);
 
     let path = format!("/api/v1/runs/{}?wait=true", run["id"].as_str().unwrap());
@@ -97,7 +97,7 @@ fn four_looping_helpers_and_a_restart_stay_within_their_parent_s_budget() {
     let settings = [ON, ("PIER_RUN_BUDGET_USD", "1.00")];
 
     let first = home.pier_run(&["--thread", "t", "go"]).envs(settings).spawn().unwrap();
-    until(|| home.model.requests().len() >= 2);
+    block_until(|| home.model.requests().len() >= 2);
     stop(first, Signal::KILL);
     let ran = finish(home.pier_run(&["--thread", "t"]).envs(settings));
 

@@ -1,7 +1,6 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
-use std::time::Duration;
 
 use pier_testkit::{Answer, ScriptedModel, Turn, Wire};
 use rustix::process::{Pid, Signal, kill_process};
@@ -40,6 +39,12 @@ impl Home {
     pub fn write(&self, relative: &str, text: &str) {
         fs::create_dir_all(self.path(relative).parent().unwrap()).unwrap();
         fs::write(self.path(relative), text).unwrap();
+    }
+
+    /// Pads `text` to `size` with NULs, which take no room on the disk.
+    pub fn write_padded(&self, relative: &str, text: &str, size: u64) {
+        self.write(relative, text);
+        fs::File::options().write(true).open(self.path(relative)).unwrap().set_len(size).unwrap();
     }
 
     /// A missing file reads as empty.
@@ -134,12 +139,6 @@ pub fn finish_with_input(command: &mut Command, input: &str) -> Ran {
 pub fn stop(child: Child, signal: Signal) -> Ran {
     kill_process(Pid::from_child(&child), signal).unwrap();
     child.wait_with_output().unwrap().into()
-}
-
-pub fn until(condition: impl Fn() -> bool) {
-    while !condition() {
-        std::thread::sleep(Duration::from_millis(2));
-    }
 }
 
 /// A path in the repository.

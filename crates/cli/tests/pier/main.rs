@@ -16,6 +16,7 @@ mod helpers;
 mod home;
 mod http;
 mod installation;
+mod limits;
 mod models;
 mod modules;
 mod output;

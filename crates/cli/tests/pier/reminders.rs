@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
-use pier_testkit::{Answer, Postgres, ScriptedModel, Turn};
+use pier_testkit::{Answer, Postgres, ScriptedModel, Turn, block_until};
 use reqwest::Method;
 use rustix::process::Signal;
 use serde_json::json;
 
-use crate::home::{Home, finish, until};
+use crate::home::{Home, finish};
 use crate::serve::Server;
 
 const ON: (&str, &str) = ("PI_PLUGINS", "reminders");
@@ -32,7 +32,7 @@ async fn a_command_s_reminder_is_stored_and_fires_once_a_server_runs() {
 
     let _server = Server::start(&home, "all", &[ON]);
 
-    until(|| home.model.requests().len() == 3);
+    block_until(|| home.model.requests().len() == 3);
     let turns = home.model.requests().pop().unwrap().turns;
     assert!(matches!(&turns[..], [_, _, _, _, Turn::User(text)] if text.starts_with("[reminder r1, set")), "{turns:?}");
 }

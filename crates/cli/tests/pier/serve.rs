@@ -4,12 +4,12 @@ use std::io::{BufRead, BufReader};
 use std::process::Child;
 
 use pier_config::Env;
-use pier_testkit::{Answer, ScriptedModel, Seen};
+use pier_testkit::{Answer, ScriptedModel, Seen, block_until};
 use reqwest::Method;
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use crate::home::{Home, PIER, Ran, finish, finish_with_input, repository, stop, until};
+use crate::home::{Home, PIER, Ran, finish, finish_with_input, repository, stop};
 
 const TOKEN: &str = "token-of-the-default-owner";
 
@@ -78,7 +78,7 @@ async fn a_thread_keeps_its_extension_s_state_until_it_must_make_room_or_the_ser
     let server = Server::start(&home, "all", &[("PIER_OPEN_THREADS", "1"), ("PI_LOG_LEVEL", "debug")]);
 
     assert_eq!([server.count_in("a").await, server.count_in("a").await, server.count_in("b").await], ["1", "2", "1"]);
-    until(|| home.read("work/lifecycle").contains("stop"));
+    block_until(|| home.read("work/lifecycle").contains("stop"));
     let ran = server.stop(Signal::TERM);
 
     assert_eq!((ran.status, home.read("work/lifecycle").as_str()), (Some(0), "start\nstart\nstop at 2\nstop at 1\n"));
@@ -100,7 +100,7 @@ async fn a_thread_outlives_a_new_member_and_is_closed_when_its_budget_changes() 
 
     let settings = json!({ "revision": 0, "value": { "runBudgetUsd": 5 } });
     assert_eq!(server.send(Method::PUT, &format!("{workspace}/settings"), settings).await.0, 200);
-    until(|| home.read("work/lifecycle").contains("stop at 2"));
+    block_until(|| home.read("work/lifecycle").contains("stop at 2"));
 }
 
 #[tokio::test]

@@ -1,10 +1,10 @@
 use std::process::Child;
 
-use pier_testkit::{Answer, Turn, Wire};
+use pier_testkit::{Answer, Turn, Wire, block_until};
 use rustix::process::{Pid, Signal, test_kill_process};
 use serde_json::json;
 
-use crate::home::{Home, finish, repository, stop, until};
+use crate::home::{Home, finish, repository, stop};
 
 /// Call A finishes. Call B notes its shell's process id and then sleeps.
 fn a_then_stuck_b() -> Answer {
@@ -16,14 +16,14 @@ fn a_then_stuck_b() -> Answer {
 fn run_until_b(home: &Home, command: &mut std::process::Command) -> Child {
     let events = std::fs::File::create(home.path("events")).unwrap();
     let child = command.args(["--mode", "json"]).stdout(events).spawn().unwrap();
-    until(|| home.read("work/b").ends_with('\n') && home.read("events").contains("tool_execution_end"));
+    block_until(|| home.read("work/b").ends_with('\n') && home.read("events").contains("tool_execution_end"));
     child
 }
 
 fn until_b_is_dead(home: &Home) {
     let pid = home.read("work/b").trim().parse().unwrap();
     let is_zombie = || std::fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| stat.contains(") Z "));
-    until(|| test_kill_process(Pid::from_raw(pid).unwrap()).is_err() || is_zombie());
+    block_until(|| test_kill_process(Pid::from_raw(pid).unwrap()).is_err() || is_zombie());
 }
 
 #[test]

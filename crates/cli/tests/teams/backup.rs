@@ -7,11 +7,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
-use pier_testkit::{Postgres, ScriptedModel};
+use pier_testkit::{Postgres, ScriptedModel, eventually};
 use serde_json::json;
 
 use crate::home::{Home, PIER, Ran, finish, repository};
-use crate::team::{Person, Team, Tenant, eventually, obedient};
+use crate::team::{Person, Team, Tenant, obedient};
 
 const DATA: &str = ".local/state/pier";
 const PASSWORD: &str = "p@ss word-0123456789";

@@ -5,9 +5,9 @@ use std::path::Path;
 use std::process::{Child, ChildStdout, Command, Stdio};
 
 use pier_config::Env;
+use pier_testkit::eventually;
 use serde_json::{Value, json};
 
-use crate::team::eventually;
 use crate::writes::Trouble;
 
 /// Dropping it ends the process, and fails the test if a request broke the service's rules.

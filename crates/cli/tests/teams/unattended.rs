@@ -1,12 +1,12 @@
 //! What needs a person in the conversation is refused to a reminder and to a helper.
 
 use jiff::{SignedDuration, Timestamp};
-use pier_testkit::ScriptedModel;
+use pier_testkit::{ScriptedModel, eventually};
 use serde_json::{Value, json};
 
 use crate::cloudflare::stand_in::{Cloudflare, PROPOSE, QUERY, purge};
 use crate::github::{GithubStandIn, REPO_ID};
-use crate::team::{Team, eventually, obedient};
+use crate::team::{Team, obedient};
 
 const NOT_PRIVATE: &str = "cloudflare_private_request_required";
 

@@ -3,6 +3,7 @@ use std::io::Write;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use pier_index::{Call, CallError, Index, IndexError, MAX_RESULT_BYTES, Progress, Revision, Snapshot, Target};
+use pier_testkit::cap_memory;
 use serde_json::{Value, json};
 use tar::{Builder, EntryType, Header};
 use tempfile::TempDir;
@@ -47,6 +48,7 @@ pub struct Repo {
 
 impl Repo {
     pub fn empty() -> Self {
+        cap_memory();
         let folder = tempfile::tempdir().unwrap();
         Self { index: Index::at(folder.path().join("index")), folder }
     }

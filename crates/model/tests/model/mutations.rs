@@ -1,11 +1,11 @@
 //! What providers send and people write, damaged at random. `pier-config`'s parsers are here too.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use pier_config::{Env, Secrets, decode_text, parse_json};
 use pier_model::Message;
-use pier_testkit::{Answer, ScriptedModel, Wire, fuzz_bytes, fuzz_json, fuzz_text};
+use pier_testkit::{Answer, ScriptedModel, Seen, Wire, fuzz_bytes, fuzz_json, fuzz_text};
 use serde_json::{Value, json};
 use tokio::runtime::{Builder, Runtime};
 
@@ -16,16 +16,21 @@ struct Provider {
     runtime: Runtime,
     server: ScriptedModel,
     next: Arc<Mutex<Option<Answer>>>,
+    first_request: Arc<OnceLock<Seen>>,
     client: pier_model::Client,
 }
 
 impl Provider {
     fn start(wire: Wire) -> Self {
         let runtime = Builder::new_current_thread().enable_all().build().unwrap();
-        let next = Arc::new(Mutex::new(None));
-        let chosen = next.clone();
-        let server = ScriptedModel::start(move |_| chosen.lock().take().unwrap_or_else(|| Answer::text("Done.")));
-        Self { client: runtime.block_on(client(&server, wire)), runtime, server, next }
+        let (next, first_request) = (Arc::new(Mutex::new(None)), Arc::new(OnceLock::new()));
+        let (chosen, first) = (next.clone(), first_request.clone());
+        let script = move |seen: &Seen| {
+            first.get_or_init(|| seen.clone());
+            chosen.lock().take().unwrap_or_else(|| Answer::text("Done."))
+        };
+        let server = ScriptedModel::start(script).unrecorded();
+        Self { client: runtime.block_on(client(&server, wire)), runtime, server, next, first_request }
     }
 
     /// Bodies that this wire's provider might send.
@@ -38,7 +43,7 @@ impl Provider {
             Answer::error(429, "Wait"),
         ];
         self.runtime.block_on(ask(&self.client, &[user("Hi")]));
-        let seen = self.server.requests().remove(0);
+        let seen = self.first_request.get().unwrap();
         answers.map(|answer| {
             *self.next.lock() = Some(answer);
             let request = reqwest::Client::builder().no_proxy().build().unwrap().post(self.server.url() + &seen.path);
@@ -57,7 +62,6 @@ impl Provider {
             // The stand-in refuses signatures that it did not make.
             self.runtime.block_on(stream(&self.client, request(&thread))).ok();
         }
-        self.server.forget_requests();
     }
 }
 

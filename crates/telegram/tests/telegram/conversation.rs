@@ -3,10 +3,10 @@
 use pier_service::{NewRun, Prompt, Role};
 use pier_store::DEFAULT_WORKSPACE;
 use pier_telegram::admin::{self, BotState};
-use pier_testkit::{BotApi, Fault};
+use pier_testkit::{BotApi, Fault, eventually};
 use serde_json::json;
 
-use crate::rig::{ANN, BOB, GROUP, Rig, STRANGER, expect, mention, texts, until, user_texts};
+use crate::rig::{ANN, BOB, GROUP, Rig, STRANGER, expect, mention, texts, user_texts};
 
 #[tokio::test(flavor = "multi_thread")]
 async fn each_chat_and_topic_is_a_conversation_of_its_own() {
@@ -59,8 +59,10 @@ async fn strangers_and_groups_get_silence_and_cost_nothing() {
     rig.ask(ANN, "hello");
 
     assert_eq!((rig.model.requests().len(), rig.count("inbox"), rig.count("outbox")), (1, 1, 1));
-    let stranger =
-        until(async || admin::view(&rig.service, DEFAULT_WORKSPACE).await.unwrap().status.last_stranger).await;
+    let stranger = eventually("a stranger", async || {
+        admin::view(&rig.service, DEFAULT_WORKSPACE).await.unwrap().status.last_stranger
+    })
+    .await;
     assert_eq!(stranger.id, 99);
     assert!(!rig.stored_text().contains("a stranger's words"));
 }

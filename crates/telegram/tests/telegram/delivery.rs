@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use pier_store::DEFAULT_WORKSPACE;
 use pier_telegram::admin::BotState;
-use pier_testkit::{BotApi, Fault};
+use pier_testkit::{BotApi, Fault, until};
 use serde_json::json;
 
 use crate::rig::{ANN, BOB, Rig, expect, texts};
@@ -79,7 +79,7 @@ async fn a_file_s_rate_limit_holds_back_the_answer_too() {
     rig.api.say(ANN, r#"call telegram_send_file {"path":"models.json"}"#);
 
     rig.until_requests(2);
-    crate::rig::until(async || (rig.count("outbox WHERE state = 'owed'") == 1).then_some(())).await;
+    until(async || rig.count("outbox WHERE state = 'owed'") == 1).await;
     assert_eq!(rig.ask(BOB, "meanwhile").text.trim(), "re: meanwhile");
     assert!(rig.api.messages(ANN).is_empty());
 }

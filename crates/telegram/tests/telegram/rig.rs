@@ -1,5 +1,5 @@
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 use pier_config::{Env, Paths, Secrets};
@@ -8,7 +8,7 @@ use pier_service::{Actor, Config, GeneralSettings, Revised, Service, ServiceErro
 use pier_store::{DEFAULT_WORKSPACE, Store};
 use pier_telegram::Telegram;
 use pier_telegram::admin::{self, BotSettings, BotState, BotStatus};
-use pier_testkit::{Answer, BotApi, ChatMessage, ScriptedModel, Seen, Turn, Wire};
+use pier_testkit::{Answer, BotApi, ChatMessage, ScriptedModel, Seen, Turn, Wire, eventually, until};
 use tempfile::TempDir;
 
 /// Allowed users, and so also their private chats.
@@ -93,7 +93,8 @@ impl Rig {
         let (secrets, store) = (Secrets::from_env(&env), Store::open(&paths.data).unwrap());
         // These tests run no JavaScript.
         let guest_command = ("/bin/false".into(), Vec::new());
-        let service = Service::open(Config { secrets, store, env, paths, guest_command }).await.unwrap();
+        let config = Config { secrets, store, env, paths, guest_command, channel_tools: Vec::new() };
+        let service = Service::open(config).await.unwrap();
         Self { api, model, service, home, gate }
     }
 
@@ -141,17 +142,17 @@ impl Rig {
     pub async fn until_state(&self, workspace: &str, state: BotState) -> BotStatus {
         let look =
             async || Some(admin::view(&self.service, workspace).await.unwrap().status).filter(|it| it.state == state);
-        until(look).await
+        eventually("the bot's state", look).await
     }
 
     /// Returns once all that has been sent to the bot has been dealt with.
     pub async fn until_settled(&self) {
         self.api.wait_until("the confirmation", |api| (api.unconfirmed() == 0).then_some(()));
-        until(async || (self.count("inbox WHERE body IS NOT NULL") == 0).then_some(())).await;
+        until(async || self.count("inbox WHERE body IS NOT NULL") == 0).await;
     }
 
     pub async fn until_outbox_is_empty(&self) {
-        until(async || (self.count("outbox WHERE state <> 'sent'") == 0).then_some(())).await;
+        until(async || self.count("outbox WHERE state <> 'sent'") == 0).await;
     }
 
     pub fn count(&self, rows: &str) -> i64 {
@@ -187,15 +188,4 @@ pub fn expect(api: &BotApi, chat: i64, wanted: &[&str]) {
 
 pub fn mention(text: &str) -> serde_json::Value {
     serde_json::json!({ "text": format!("@{} {text}", BotApi::USERNAME) })
-}
-
-pub async fn until<T>(look: impl AsyncFn() -> Option<T>) -> T {
-    let began = Instant::now();
-    loop {
-        if let Some(found) = look().await {
-            return found;
-        }
-        assert!(began.elapsed() < Duration::from_secs(60), "waited in vain");
-        tokio::time::sleep(Duration::from_millis(10)).await;
-    }
 }

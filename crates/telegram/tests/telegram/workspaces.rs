@@ -3,10 +3,10 @@
 use pier_service::{Actor, ModelSettings, Operator, Revised, Role};
 use pier_store::DEFAULT_WORKSPACE;
 use pier_telegram::admin::{self, BotSettings, BotState, TokenSource, UserLink};
-use pier_testkit::{BotApi, ScriptedModel, Wire};
+use pier_testkit::{BotApi, ScriptedModel, Wire, until};
 use serde_json::json;
 
-use crate::rig::{ANN, BOB, GROUP, Rig, STRANGER, expect, mention, texts, until, user_texts};
+use crate::rig::{ANN, BOB, GROUP, Rig, STRANGER, expect, mention, texts, user_texts};
 
 const TOKEN: &str = "7000002:a-teams-token_0123456789abcdefghijk";
 const NEXT_TOKEN: &str = "7000003:the-next-token_0123456789abcdefghij";
@@ -154,7 +154,7 @@ async fn changes_take_effect_without_a_restart() {
     assert_eq!((user_texts(&rig.last_request()), texts(&next, BOB)), (vec!["first".into(), "second".into()], vec![]));
 
     team.change(|settings| settings.enabled = false).await;
-    until(async || (rig.count("seats") == 1).then_some(())).await;
+    until(async || rig.count("seats") == 1).await;
     team.change(|settings| settings.enabled = true).await;
     rig.until_state(&team.id, BotState::Polling).await;
     rig.service.workspaces.delete(&team.by().await.workspace).await.unwrap();
@@ -168,7 +168,7 @@ async fn a_token_serves_one_workspace_and_bad_settings_are_refused() {
     rig.until_state(DEFAULT_WORKSPACE, BotState::Polling).await;
 
     team.set_token(Some(BotApi::TOKEN)).await;
-    until(async || (rig.count("seats") == 1).then_some(())).await;
+    until(async || rig.count("seats") == 1).await;
     assert_eq!(
         rig.until_state(&team.id, BotState::Conflict).await.detail.unwrap(),
         "another workspace uses this token"

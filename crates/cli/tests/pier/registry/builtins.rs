@@ -2,11 +2,11 @@
 
 use std::os::unix::fs::symlink;
 
-use pier_testkit::WebServer;
+use pier_testkit::{WebServer, block_until};
 use serde_json::{Value, json};
 
 use super::deployment::{Deployment, Workspace, extension, obedient_home};
-use crate::home::{finish, until};
+use crate::home::finish;
 use crate::http::Reply;
 
 const OWNERS_KEY: &str = "tvly-of-the-owner";
@@ -77,13 +77,13 @@ fn an_operator_turns_a_built_in_on_and_off_for_a_tenant_that_sees_nothing_of_the
     assert_eq!(team.search(), "[Tool web_search not found]");
 
     team.save_builtins(on).ok();
-    until(|| team.status_of("search")["lastLoad"]["state"] == "failed");
+    block_until(|| team.status_of("search")["lastLoad"]["state"] == "failed");
     assert!(team.status_of("search")["problems"][0].as_str().unwrap().starts_with("there is no key"));
     assert_eq!(team.search(), "[Tool web_search not found]");
-    until(|| team.get("/logs").to_string().contains("plugin_problem"));
+    block_until(|| team.get("/logs").to_string().contains("plugin_problem"));
 
     team.admin("PUT", "/secrets/TAVILY_API_KEY", &json!({ "value": TEAMS_KEY })).ok();
-    until(|| team.status_of("search")["lastLoad"]["state"] == "loaded");
+    block_until(|| team.status_of("search")["lastLoad"]["state"] == "loaded");
     assert_eq!(team.status_of("search")["problems"], json!([]));
     assert!(team.search().contains("For team") && own.search().contains("For owner"));
 
@@ -172,7 +172,7 @@ fn saving_the_built_ins_stops_a_run_under_way() {
     let wait = json!([["bash", { "command": "touch began; until [ -e go ]; do sleep 0.01; done" }]]);
     std::thread::scope(|scope| {
         let run = scope.spawn(|| own.run(None, wait));
-        until(|| pier.home.path("work/began").exists());
+        block_until(|| pier.home.path("work/began").exists());
         own.save_builtins(json!({ "skills": { "enabled": true } })).ok();
         pier.home.write("work/go", "");
         assert_eq!(run.join().unwrap(), "extension_configuration_changed");

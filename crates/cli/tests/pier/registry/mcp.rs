@@ -4,11 +4,12 @@ use std::io::{BufRead, BufReader};
 use std::os::unix::fs::symlink;
 use std::process::Command;
 
+use pier_testkit::block_until;
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use super::deployment::{Deployment, obedient_home, with};
-use crate::home::{Home, finish, repository, stop, until};
+use crate::home::{Home, finish, repository, stop};
 
 const FIXTURES: &str = "crates/plugins/mcp/tests/fixtures";
 const REGISTERING: &str = "crates/cli/tests/pier/fixtures/mcp-servers.ts";
@@ -84,9 +85,9 @@ fn no_server_outlives_a_kill_and_the_cut_off_call_is_not_repeated() {
     let home = home_with(json!({ "s": { "command": "sh", "args": arguments, "env": { "STUBBORN": 1 } } }));
     let calls = json!([["mcp__s__pid", {}], ["mcp__s__hang", {}], ["mcp__s__pid", {}]]);
     let pier = run(&home, &["--thread", "t"], calls).spawn().unwrap();
-    until(|| home.read("work/calls.log").contains("hang"));
+    block_until(|| home.read("work/calls.log").contains("hang"));
     stop(pier, Signal::KILL);
-    until(|| has_ended(&home.results()[0]));
+    block_until(|| has_ended(&home.results()[0]));
 
     let resumed = finish(home.pier_run(&["--thread", "t"]).env("PI_PLUGINS", "mcp"));
     assert!(resumed.answer().contains("This call was interrupted"), "{resumed:?}");
@@ -131,7 +132,7 @@ fn the_service_shares_the_owners_servers_and_sandboxes_a_tenants() {
 
     let pid = team.call("mcp__s__pid");
     team.save_builtins(json!({})).ok();
-    until(|| has_ended(pid.trim_matches(['[', ']'])));
+    block_until(|| has_ended(pid.trim_matches(['[', ']'])));
 }
 
 #[test]

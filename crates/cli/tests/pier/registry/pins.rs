@@ -1,5 +1,6 @@
 use std::os::unix::fs::symlink;
 
+use pier_testkit::{block_until, cap_memory};
 use serde_json::json;
 
 use super::deployment::{Deployment, extension, obedient_home, with};
@@ -77,5 +78,21 @@ fn plugins_of_one_trust_share_a_guest_whose_code_goes_with_the_settings() {
 
     team.register(&[]);
     team.call("a");
-    crate::home::until(|| pier.home.path("tmp").read_dir().unwrap().next().is_none());
+    block_until(|| pier.home.path("tmp").read_dir().unwrap().next().is_none());
+}
+
+#[test]
+fn a_package_past_512_mib_cannot_be_pinned() {
+    cap_memory();
+    let pier = Deployment::start(obedient_home(), &[]);
+    let team = pier.tenant("team");
+    pier.home.write("package/index.ts", "");
+    pier.home.write("package/package.json", r#"{ "pi": {} }"#);
+
+    // The manifest's few bytes take the first past the limit.
+    for size in [512 << 20, 64 << 30] {
+        pier.home.write_padded("package/weights", "", size);
+        let reply = team.save(json!({ "plugins": [pier.entry("a", "package/index.ts", &[])] }));
+        assert!(reply.status == 400 && reply.body.to_string().contains("50000 files or 512 MiB"), "{reply:?}");
+    }
 }

@@ -1,6 +1,6 @@
 use std::sync::{Arc, Barrier};
 
-use pier_testkit::ScriptedModel;
+use pier_testkit::{ScriptedModel, block_until};
 use serde_json::{Value, json};
 
 use super::deployment::{Deployment, extension, obedient_home, obey, with};
@@ -127,6 +127,6 @@ fn the_log_names_a_plugin_by_its_id_and_not_by_its_private_copy() {
 
     team.run(None, json!([]));
 
-    crate::home::until(|| team.get("/logs")["items"][0]["code"] == "plugin_problem");
+    block_until(|| team.get("/logs")["items"][0]["code"] == "plugin_problem");
     assert_eq!(team.get("/logs")["items"][0]["plugin"], "rude");
 }

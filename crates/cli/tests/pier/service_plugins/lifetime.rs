@@ -1,10 +1,10 @@
 //! In `pier serve`, where threads come and go.
 
+use pier_testkit::block_until;
 use rustix::process::Signal;
 use serde_json::json;
 
 use super::{notes, write_plugin};
-use crate::home::until;
 use crate::serve::{Server, counting_home};
 
 #[tokio::test]
@@ -26,7 +26,7 @@ async fn a_plugin_starts_once_outlives_its_threads_and_closes_with_the_service()
             [server.count_in("a").await, server.count_in("b").await, server.count_in("a").await],
             ["a1", "b2", "a3"]
         );
-        until(|| home.read("work/notes").contains("ticked"));
+        block_until(|| home.read("work/notes").contains("ticked"));
         let ran = server.stop(Signal::TERM);
 
         assert_eq!(notes(&home), json!(["started", "tried", "ticked", "closed at 3"]), "{ran:?}");

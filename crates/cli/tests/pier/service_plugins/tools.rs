@@ -1,7 +1,7 @@
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 
-use pier_testkit::{Answer, ScriptedModel, Wire};
+use pier_testkit::{Answer, ScriptedModel, Wire, block_until};
 use serde_json::json;
 
 use super::{ENGINES, calling, command, harness, notes, offered, run};
@@ -104,7 +104,7 @@ fn after_a_crash_only_a_safe_tool_runs_again_and_it_finds_its_memo() {
         let home = calling(&[("pay", json!({}))]);
         let mut first =
             command(&home, engine, &[plugin]).arg("Go").envs([("ATTEMPT", "one"), ("REPLAY", replay)]).spawn().unwrap();
-        crate::home::until(|| home.read("work/notes").ends_with('\n'));
+        block_until(|| home.read("work/notes").ends_with('\n'));
         first.kill().unwrap();
         first.wait().unwrap();
         finish(home.pier_run(&["--thread", "chat"]).envs([("ATTEMPT", "two"), ("REPLAY", replay)])).answer();

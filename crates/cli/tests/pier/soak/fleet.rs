@@ -7,13 +7,13 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use parking_lot::Mutex;
-use pier_testkit::{BotApi, Postgres, ScriptedModel};
+use pier_testkit::{BotApi, Postgres, ScriptedModel, block_until};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
 use super::disk::Disk;
 use super::gauges::{children, is_alive};
-use crate::home::{Home, PIER, until};
+use crate::home::{Home, PIER};
 use crate::http::{address_in, exchange};
 use crate::registry::deployment::{Deployment, OWNER_TOKEN, with};
 
@@ -125,7 +125,7 @@ impl Fleet {
         assert_eq!(worker.process.try_wait().unwrap(), None, "a process ended of its own accord");
         let guests = children(Pid::from_child(&worker.process));
         drop(worker);
-        until(|| !guests.iter().copied().any(is_alive));
+        block_until(|| !guests.iter().copied().any(is_alive));
         let next = self.spawn();
         self.workers.lock().push(next);
     }

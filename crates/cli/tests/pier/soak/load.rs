@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::thread::sleep;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use fastrand::Rng;
 use parking_lot::Mutex;
+use pier_testkit::block_up_to;
 use serde_json::{Value, json};
 
 use super::fleet::{CHATS, Fleet, PROCESSES};
@@ -48,7 +48,7 @@ impl Client<'_> {
     }
 
     fn stream(&self, id: &str) -> Value {
-        eventually(id, || {
+        block_up_to(PATIENCE, id, || {
             let events = self.get(&format!("/runs/{id}/events"));
             let data = events.as_str().unwrap().lines().filter_map(|line| line.strip_prefix("data: "));
             data.filter_map(|data| serde_json::from_str::<Value>(data).ok()).find(|event| event["type"] == "end")
@@ -64,17 +64,6 @@ impl Client<'_> {
             text.unwrap().split_whitespace().nth_back(1).unwrap().to_owned()
         };
         messages.filter(|message| message["role"] == "user").map(name).collect()
-    }
-}
-
-fn eventually<T>(what: &str, look: impl Fn() -> Option<T>) -> T {
-    let began = Instant::now();
-    loop {
-        if let Some(found) = look() {
-            return found;
-        }
-        assert!(began.elapsed() < PATIENCE, "{what} is lost");
-        sleep(Duration::from_millis(100));
     }
 }
 
@@ -108,7 +97,7 @@ impl<'a> Load<'a> {
         for (id, name, kind) in admitted {
             if kind == "stall" {
                 let has_failed = || client.get(&format!("/runs/{id}"))["state"] == "failed";
-                eventually(&name, || (self.script.has_heard(&name) || has_failed()).then_some(()));
+                block_up_to(PATIENCE, &name, || (self.script.has_heard(&name) || has_failed()).then_some(()));
                 client.send("POST", &format!("/runs/{id}/cancel"), &json!({}));
             }
             let run = if number % 3 == 0 { client.stream(&id) } else { client.wait(&id) };
@@ -131,7 +120,7 @@ impl<'a> Load<'a> {
         self.fleet.telegram.say(chat, &format!("{name} {kind}"));
         for name in [name.clone()].into_iter().chain((kind == "remind").then(|| format!("{name}-due"))) {
             let is_answered = || self.fleet.telegram.messages(chat).iter().any(|it| it.text.trim() == answer_to(&name));
-            eventually(&name, || is_answered().then_some(()));
+            block_up_to(PATIENCE, &name, || is_answered().then_some(()));
             let prompts = client.prompts(&format!("chat:telegram:{chat}"));
             assert_eq!(prompts.iter().filter(|it| **it == name).count(), 1, "{name} in {prompts:?}");
             self.count(if name.ends_with("-due") { "reminders" } else { "chat messages" });

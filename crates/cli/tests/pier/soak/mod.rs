@@ -106,7 +106,6 @@ fn soak(disk: &Disk, database: Option<Postgres>) {
             }
             sleep(pace.conversation.mul_f64(2.0 * random.f64()));
             failed += open.extract_if(.., |it| it.is_finished()).filter_map(|it| it.join().err()).count();
-            fleet.home().model.forget_requests();
             gauges.read();
         }
         (striker.join().unwrap(), failed + open.into_iter().filter_map(|it| it.join().err()).count())

@@ -19,7 +19,7 @@ pub struct Script {
 
 pub fn start() -> (Arc<Script>, ScriptedModel) {
     let script = Arc::new(Script::default());
-    (script.clone(), ScriptedModel::start(move |request| script.answer(request)))
+    (script.clone(), ScriptedModel::start(move |request| script.answer(request)).unrecorded())
 }
 
 pub fn answer_to(name: &str) -> String {

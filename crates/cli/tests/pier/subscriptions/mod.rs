@@ -6,11 +6,11 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::process::{Child, Command, Stdio};
 
-use pier_testkit::{Answer, ScriptedModel, Seen};
+use pier_testkit::{Answer, ScriptedModel, Seen, block_until};
 use serde_json::{Value, json};
 use url::{Position, Url};
 
-use crate::home::{Home, PIER, Ran, finish, finish_with_input, repository, until};
+use crate::home::{Home, PIER, Ran, finish, finish_with_input, repository};
 use issuer::Issuer;
 
 const AUTH_FILE: &str = ".pi/agent/auth.json";
@@ -199,7 +199,7 @@ fn pier_waits_for_real_pis_lock_and_uses_the_login_that_pi_renews() {
         await_line(&mut pi, "holding the lock");
         let mut pier = account.command(PIER, &["run", "Go"]).spawn().unwrap();
         // Nothing shows that it is waiting, so it is given time not to.
-        until(|| account.home.path(".local/state/pier").exists());
+        block_until(|| account.home.path(".local/state/pier").exists());
         std::thread::sleep(std::time::Duration::from_millis(300));
         assert!(pier.try_wait().unwrap().is_none() && account.issuer.server.requests().is_empty());
 
@@ -217,7 +217,7 @@ fn real_pi_waits_for_piers_lock_and_can_renew_the_login_that_pier_stores() {
         let account = Account::logged_in(provider, -1);
         let held_up = account.issuer.state.lock();
         let pier = account.command(PIER, &["run", "Go"]).spawn().unwrap();
-        until(|| account.issuer.server.requests().len() == 1);
+        block_until(|| account.issuer.server.requests().len() == 1);
         let mut pi = pi_renewal(&account).stdin(Stdio::null()).spawn().unwrap();
         await_line(&mut pi, "taking the lock");
         std::thread::sleep(std::time::Duration::from_millis(300));

@@ -1,7 +1,7 @@
+use pier_testkit::block_until;
 use serde_json::json;
 
 use super::{ENGINES, expect, probe, probing, probing_home, results_of};
-use crate::home::until;
 
 fn is_running(result: &str) -> bool {
     let status = std::fs::read_to_string(format!("/proc/{}/stat", result.strip_prefix("ok: ").unwrap()));
@@ -30,7 +30,7 @@ fn a_guest_s_children_die_with_it() {
     for engine in ENGINES {
         for (flags, script) in [("", "sleep 60"), ("--execution sandboxed --allow exec", "setsid sleep 60; sleep 60")] {
             let (results, _) = results_of(&home, &mut probing(&home, engine, flags, &[probe("background", script)]));
-            until(|| !is_running(&results[0]));
+            block_until(|| !is_running(&results[0]));
         }
     }
 }

@@ -5,12 +5,13 @@ use pier_config::{Env, Paths, Secrets};
 use pier_service::team::Settings;
 use pier_service::{Config, Service};
 use pier_store::Store;
+use pier_testkit::eventually;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::stand_in::{COM, Cloudflare, PROPOSE, QUERY, code, create, path};
 use crate::caller::{Caller, PASSWORD};
-use crate::team::{Person, Team, eventually};
+use crate::team::{Person, Team};
 
 /// Within the minute before its expiry, so that its first use renews it.
 pub const SHORT: u32 = 50;
@@ -75,7 +76,7 @@ async fn age_reservation(team: &Team, seconds: i64) {
     let env = Arc::new(Env::from_iter([("HOME", team.home.path("").to_str().unwrap())]));
     let paths = Paths::from_env(&env).unwrap();
     let (store, secrets) = (Store::open(&paths.data).unwrap(), Secrets::default());
-    let config = Config { env, paths, secrets, store, guest_command: Default::default() };
+    let config = Config { env, paths, secrets, store, guest_command: Default::default(), channel_tools: Vec::new() };
     let service = Service::open(config).await.unwrap();
     let workspace = service.workspaces.snapshot(&team.id).await.unwrap();
     let held = workspace.sealed::<Section>("grant").filter(|grant| grant.contains("reserved_at")).unwrap();

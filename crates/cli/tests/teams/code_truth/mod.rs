@@ -3,11 +3,12 @@
 mod settings;
 mod syncing;
 
+use pier_testkit::eventually;
 use serde_json::{Value, json};
 
 use crate::caller::{Caller, Reply};
 use crate::github::{GithubStandIn, REPO};
-use crate::team::{Person, Team, eventually};
+use crate::team::{Person, Team};
 
 const DOWNLOAD: &str = "repos/download-tarball-archive";
 const SOURCE: &str =

@@ -1,3 +1,4 @@
+use pier_testkit::eventually;
 use serde_json::{Value, json};
 
 use super::{Admin, DOWNLOAD, assert_starts, indexes, search, start};
@@ -36,7 +37,7 @@ async fn a_sync_shows_its_progress_and_is_finished_after_a_kill() {
     admin.status(json!({ "sync": true })).await;
     github.until_held().await;
     let is_downloading = |status: &Value| status["progress"]["phase"] == "downloading";
-    crate::team::eventually("progress", async || Some(admin.status(json!({})).await).filter(is_downloading)).await;
+    eventually("progress", async || Some(admin.status(json!({})).await).filter(is_downloading)).await;
 
     team.kill();
     github.cut_off().await;

@@ -1,12 +1,11 @@
 use std::process::Command;
 
-use pier_testkit::Postgres;
+use pier_testkit::{Postgres, eventually};
 use serde_json::json;
 
 use super::desk::{Desk, Sleeper, steps};
 use super::done;
 use crate::scripted_codex::{shell, write};
-use crate::team::eventually;
 
 /// Git waits to read its ignore rules from a pipe that nobody writes to.
 const STALL_EXPORT_ONCE: &str = "[ -e ~/exported ] || { touch ~/exported; mkfifo .gitignore; }";

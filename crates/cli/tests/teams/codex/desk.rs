@@ -3,14 +3,14 @@
 use std::fs::{self, DirEntry};
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use pier_testkit::{Answer, ScriptedModel, Seen, Turn};
+use pier_testkit::{Answer, ScriptedModel, Seen, Turn, eventually};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
 use super::{configure, edit};
 use crate::github::{GithubStandIn, REPO_ID};
 use crate::scripted_codex::{self, answer};
-use crate::team::{Person, Team, eventually};
+use crate::team::{Person, Team};
 
 pub const PROPOSE: &str = "propose_coding_task";
 const BRIEFING: &str = "For the Codex tools.";

@@ -1,11 +1,11 @@
 //! What stops a task, and what a task cannot reach.
 
+use pier_testkit::eventually;
 use serde_json::json;
 
 use super::desk::{Desk, PROPOSE, Sleeper, is_intake, proposal, reading, steps};
 use super::{PROVIDER_KEY, done, edit};
 use crate::scripted_codex::{shell, write};
-use crate::team::eventually;
 
 /// A task of its own has reached its check, and stays there.
 async fn checking(variables: &[(&str, &str)]) -> (Desk, String, Sleeper) {

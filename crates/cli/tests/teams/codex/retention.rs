@@ -3,13 +3,13 @@
 use std::fs::{self, File};
 use std::time::{Duration, SystemTime};
 
+use pier_testkit::eventually;
 use serde_json::json;
 
 use super::desk::{Desk, PROPOSE, Sleeper, proposal};
 use super::{configure_at, done, edit};
 use crate::github::REPO_ID;
 use crate::scripted_codex::write;
-use crate::team::eventually;
 
 impl Desk {
     /// The task's own, its logs and its patches.

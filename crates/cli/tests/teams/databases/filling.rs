@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use pier_testkit::{Answer, ScriptedModel, Seen, Turn};
+use pier_testkit::{Answer, ScriptedModel, Seen, Turn, eventually};
 use rusqlite::Connection;
 use serde_json::json;
 
@@ -10,7 +10,7 @@ use super::{OPERATOR, PROMPT, SECRET_KEY, THREAD, row_counts, texts};
 use crate::caller::PASSWORD;
 use crate::github::{GithubStandIn, REPO_ID};
 use crate::home::{PIER, finish, repository};
-use crate::team::{Team, eventually, obedient};
+use crate::team::{Team, obedient};
 
 /// Only PostgreSQL has rows in it.
 const UNFILLED: [&str; 1] = ["processes"];

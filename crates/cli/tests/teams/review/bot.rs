@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use pier_testkit::ScriptedModel;
+use pier_testkit::{ScriptedModel, eventually};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
@@ -11,7 +11,7 @@ use super::script::{self, BEFORE, Gate, PROPOSED};
 use crate::codex::Sleeper;
 use crate::github::{GithubStandIn, REPO_ID};
 use crate::scripted_codex::{programs, prompt, step};
-use crate::team::{Team, eventually, obedient};
+use crate::team::{Team, obedient};
 
 #[derive(Deserialize)]
 struct Examples {

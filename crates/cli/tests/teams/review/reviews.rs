@@ -1,7 +1,7 @@
+use pier_testkit::eventually;
 use serde_json::json;
 
 use super::bot::{Bot, Delivery, facts, text};
-use crate::team::eventually;
 use crate::writes::Trouble;
 
 #[tokio::test(flavor = "multi_thread")]

@@ -9,7 +9,7 @@ use pier_config::{Env, Paths, Secrets};
 use pier_model::{Prices, Rates, Usage};
 use pier_runner::{Access, Command, Job, Meter, Output, Phase, Provider, Reply, Reservation, Revision, Runner};
 use pier_runner::{Ask, RunnerError, Turn};
-use pier_testkit::ScriptedModel;
+use pier_testkit::{ScriptedModel, cap_memory};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -34,6 +34,7 @@ impl Bench {
     }
 
     pub async fn with(variables: &[(&str, &str)]) -> Self {
+        cap_memory();
         let (home, origin) = (tempfile::tempdir().unwrap(), Origin::start().await);
         let head = origin.commit(&[("a.txt", "one\n"), (".gitignore", "built/\n"), ("AGENTS.md", "Prefer tabs.\n")]);
         let runner = runner(home.path(), variables).unwrap();

@@ -3,13 +3,12 @@ use std::path::Path;
 use std::time::Duration;
 
 use pier_runner::{Phase, Revision};
-use pier_testkit::Answer;
+use pier_testkit::{Answer, eventually};
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use super::bench::{Bench, Codex, ask, bash, code, runner};
 use crate::scripted_codex::{answer, model, shell};
-use crate::team::eventually;
 
 /// Two processes with a name of their own. One leaves its session, and both ignore polite signals.
 struct Sleepers(String);

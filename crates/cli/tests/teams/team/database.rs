@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
+use pier_testkit::eventually;
 use rusqlite::Connection;
 
-use super::{Team, eventually};
+use super::Team;
 
 impl Team {
     pub fn data(&self, path: &str) -> PathBuf {

@@ -5,8 +5,6 @@ mod person;
 mod process;
 mod script;
 
-use std::time::{Duration, Instant};
-
 use parking_lot::Mutex;
 use pier_store::DEFAULT_WORKSPACE;
 use pier_testkit::{BotApi, ChatMessage, ScriptedModel, Wire};
@@ -22,7 +20,6 @@ use process::Launcher;
 
 /// A Telegram group.
 pub const GROUP: i64 = -1_001;
-const PATIENCE: Duration = Duration::from_secs(60);
 
 /// It stands for the default workspace.
 pub struct Team {
@@ -140,16 +137,5 @@ impl Drop for Team {
             return eprintln!("{}", self.log());
         }
         assert_eq!(self.telegram.rejections(), [""; 0]);
-    }
-}
-
-pub async fn eventually<T>(what: &str, mut look: impl AsyncFnMut() -> Option<T>) -> T {
-    let began = Instant::now();
-    loop {
-        if let Some(found) = look().await {
-            return found;
-        }
-        assert!(began.elapsed() < PATIENCE, "waited in vain for {what}");
-        tokio::time::sleep(Duration::from_millis(25)).await;
     }
 }

@@ -1,8 +1,8 @@
 //! A member, and what they do over HTTP in a thread of their own.
 
+use pier_testkit::eventually;
 use serde_json::{Value, json};
 
-use super::eventually;
 use crate::caller::{Caller, Reply};
 
 #[derive(Clone)]

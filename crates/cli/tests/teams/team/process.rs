@@ -3,7 +3,8 @@
 use std::fs::File;
 use std::process::Child;
 
-use super::eventually;
+use pier_testkit::{cap_memory, eventually};
+
 use crate::home::{Home, PIER};
 
 pub const LOG: &str = "log";
@@ -17,6 +18,7 @@ pub struct Launcher(Vec<(String, String)>);
 
 impl Launcher {
     pub fn new(variables: &[(&str, &str)]) -> Self {
+        cap_memory();
         Self(variables.iter().map(|&(name, value)| (name.into(), value.into())).collect())
     }
 

@@ -3,9 +3,10 @@
 use std::process::{Command, Stdio};
 
 use pier_core::{Answer, Question};
+use pier_testkit::until;
 use serde_json::json;
 
-use crate::rig::{Person, Rig, fixture, installed, until};
+use crate::rig::{Person, Rig, fixture, installed};
 
 fn suite() -> Command {
     let mut command = Command::new(installed("node"));

@@ -1,7 +1,8 @@
 use pier_core::{Answer, Question};
+use pier_testkit::until;
 use serde_json::json;
 
-use crate::rig::{Person, Rig, assert_has, everything, until};
+use crate::rig::{Person, Rig, assert_has, everything};
 
 const ASKING: &str = "all__trigger-elicitation-request";
 

@@ -1,6 +1,7 @@
+use pier_testkit::until;
 use serde_json::json;
 
-use crate::rig::{Listening, Rig, assert_has, everything, fixture, installed, until};
+use crate::rig::{Listening, Rig, assert_has, everything, fixture, installed};
 
 async fn use_everything(rig: &Rig) {
     assert_eq!(rig.problems(), [""; 0]);

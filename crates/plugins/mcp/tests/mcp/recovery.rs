@@ -1,8 +1,9 @@
 use pier_core::Stopper;
+use pier_testkit::until;
 use rustix::process::{Pid, test_kill_process};
 use serde_json::json;
 
-use crate::rig::{Rig, assert_has, awkward, fixture, installed, until};
+use crate::rig::{Rig, assert_has, awkward, fixture, installed};
 
 const UNKNOWN: &str = "It may have had some or all of its effect";
 

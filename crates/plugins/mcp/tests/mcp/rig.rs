@@ -3,20 +3,18 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::time::Duration;
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use pier_builtin::{Builtin, Setup};
 use pier_config::{Env, Paths, PiSettings, Secrets};
 use pier_core::{
-    Answer as Reply, Dialogs, Engine, Mode, ModelChoice, Plugin, Policy, Question, Session, SessionOptions, Stopper,
-    ThreadInfo,
+    Answer as Reply, Dialogs, Engine, Mode, ModelChoice, Plugin, Question, Session, SessionOptions, Stopper, ThreadInfo,
 };
 use pier_mcp::Mcp;
-use pier_model::{Registry, ThinkingLevel};
+use pier_model::ThinkingLevel;
 use pier_store::{DEFAULT_WORKSPACE, Store};
-use pier_testkit::{Answer, ScriptedModel, Seen, SeenTool, Turn, Wire};
+use pier_testkit::{Answer, ScriptedModel, Seen, SeenTool, Turn, Wire, cap_memory};
 use serde_json::{Value, json};
 
 /// A home folder that is also the working folder, and a model that makes the call that its prompt spells.
@@ -33,6 +31,7 @@ pub struct Rig {
 
 impl Rig {
     pub fn new() -> Self {
+        cap_memory();
         let (model, home) = (ScriptedModel::start(obey), tempfile::tempdir().unwrap());
         std::fs::write(home.path().join("models.json"), model.models_json().to_string()).unwrap();
         let here = ["HOME", "PI_CODING_AGENT_DIR", "PI_WORKDIR", "TMPDIR"].map(|name| (name, text(home.path())));
@@ -68,13 +67,8 @@ impl Rig {
         self.stop();
         let env = Arc::new(Env::from_iter(self.variables.clone()));
         let (paths, secrets) = (Paths::from_env(&env).unwrap(), Secrets::from_env(&env));
-        let engine = Engine {
-            store: Store::open(&paths.data).unwrap(),
-            models: Registry::load(&paths, env.clone(), secrets.clone()).unwrap(),
-            secrets,
-            policy: Policy::new(&env, &PiSettings::default()).unwrap(),
-            settings: Arc::default(),
-        };
+        let store = Store::open(&paths.data).unwrap();
+        let engine = Engine::load(store, &paths, &env, &secrets, &PiSettings::default()).unwrap();
         let (told, withdrawn) = (self.problems.clone(), self.problems.clone());
         let setup = Setup {
             is_tenant: self.is_tenant,
@@ -235,12 +229,6 @@ pub fn installed(name: &str) -> String {
 
 pub fn fixture(name: &str) -> String {
     format!("{}/tests/fixtures/{name}", env!("CARGO_MANIFEST_DIR"))
-}
-
-pub async fn until(condition: impl AsyncFn() -> bool) {
-    while !condition().await {
-        tokio::time::sleep(Duration::from_millis(50)).await;
-    }
 }
 
 #[track_caller]

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use pier_builtin::{Builtin, Setup};
 use pier_config::{Env, Paths, PiSettings, Secrets};
-use pier_core::{Engine, Instance, Mode, NoSession, Policy, Replay, ThreadInfo, ToolInvocation, ToolOutput};
-use pier_model::{Part, Registry};
+use pier_core::{Engine, Instance, Mode, NoSession, Replay, ThreadInfo, ToolInvocation, ToolOutput};
+use pier_model::Part;
 use pier_store::Store;
 use pier_testkit::WebServer;
 use serde_json::{Value, json};
@@ -25,13 +25,8 @@ async fn start(variables: &[(&str, &str)]) -> Result<Arc<dyn Instance>, String> 
     let home = tempfile::tempdir().unwrap();
     let env: Arc<Env> = Arc::new(variables.iter().copied().chain([("HOME", home.path().to_str().unwrap())]).collect());
     let (paths, secrets) = (Paths::from_env(&env).unwrap(), Secrets::default());
-    let engine = Engine {
-        store: Store::open(&paths.data).unwrap(),
-        models: Registry::load(&paths, env.clone(), secrets.clone()).unwrap(),
-        secrets,
-        policy: Policy::new(&env, &PiSettings::default()).unwrap(),
-        settings: Arc::default(),
-    };
+    let store = Store::open(&paths.data).unwrap();
+    let engine = Engine::load(store, &paths, &env, &secrets, &PiSettings::default()).unwrap();
     let plugin = pier_search::Search.start(Setup::of_owner(env, paths, engine)).await.map_err(|error| error.message)?;
     let (workspace, name, cwd, flags) = Default::default();
     let thread = ThreadInfo { workspace, name, cwd, mode: Mode::Print, flags };

@@ -11,8 +11,8 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use pier_builtin::{Builtin, Setup};
 use pier_config::{Env, Paths, PiSettings, Secrets};
-use pier_core::{Engine, Instance, Mode, NoSession, Policy, Prompt, ThreadInfo};
-use pier_model::{Message, Registry};
+use pier_core::{Engine, Instance, Mode, NoSession, Prompt, ThreadInfo};
+use pier_model::Message;
 use pier_store::Store;
 use serde_json::json;
 
@@ -58,13 +58,8 @@ impl Home {
             ("PI_SKILLS_DIRS", more_folders),
         ]));
         let (paths, secrets) = (Paths::from_env(&env).unwrap(), Secrets::default());
-        let engine = Engine {
-            store: Store::open(&paths.data).unwrap(),
-            models: Registry::load(&paths, env.clone(), secrets.clone()).unwrap(),
-            secrets,
-            policy: Policy::new(&env, &PiSettings::default()).unwrap(),
-            settings: Arc::default(),
-        };
+        let store = Store::open(&paths.data).unwrap();
+        let engine = Engine::load(store, &paths, &env, &secrets, &PiSettings::default()).unwrap();
         let (reported, solved) = (self.problems.clone(), self.problems.clone());
         let setup = Setup {
             is_tenant,

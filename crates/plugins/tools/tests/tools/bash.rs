@@ -4,10 +4,11 @@ use std::process::{Command, Stdio};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use pier_testkit::{eventually, until};
 use pier_tools::Shell;
 use serde_json::json;
 
-use crate::fixture::{Fixture, as_child, eventually, invocation, rerun, text};
+use crate::fixture::{Fixture, as_child, invocation, rerun, text};
 
 /// Starts a grandchild that ignores polite signals, and writes its id to `file`.
 fn stubborn(file: &Path) -> String {
@@ -15,7 +16,7 @@ fn stubborn(file: &Path) -> String {
 }
 
 async fn id_in(file: &Path) -> String {
-    eventually(|| Some(fs::read_to_string(file).ok()?.strip_suffix('\n')?.to_owned())).await
+    eventually("the id", async || Some(fs::read_to_string(file).ok()?.strip_suffix('\n')?.to_owned())).await
 }
 
 fn is_running(id: &str) -> bool {
@@ -24,7 +25,7 @@ fn is_running(id: &str) -> bool {
 }
 
 async fn assert_dies(id: &str) {
-    eventually(|| (!is_running(id)).then_some(())).await;
+    until(async || !is_running(id)).await;
 }
 
 #[tokio::test]
@@ -120,7 +121,7 @@ async fn progress_shows_short_output_while_the_command_runs() {
         move |update| updates.lock().push(text(&update))
     });
     tokio::join!(fixture.tools.run_tool(call), async {
-        eventually(|| updates.lock().contains(&"one\n".to_owned()).then_some(())).await;
+        until(async || updates.lock().contains(&"one\n".to_owned())).await;
         fixture.put("seen", "");
     });
     assert!(updates.lock().iter().all(|update| update.lines().count() < 2100));

@@ -4,7 +4,6 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Arc;
-use std::time::Duration;
 
 use pier_config::{Env, Paths, Secrets};
 use pier_core::{Instance, Mode, NoSession, Plugin, ThreadInfo, ToolInvocation, ToolOutput};
@@ -119,16 +118,6 @@ pub fn edit(path: &str, old: &str, new: &str) -> Value {
 
 pub fn text(output: &ToolOutput) -> String {
     Part::join_text(&output.content)
-}
-
-pub async fn eventually<T>(mut probe: impl FnMut() -> Option<T>) -> T {
-    for _ in 0..3000 {
-        if let Some(found) = probe() {
-            return found;
-        }
-        tokio::time::sleep(Duration::from_millis(10)).await;
-    }
-    panic!("it never happened");
 }
 
 const CHILD: &str = "PIER_TEST_CHILD";

@@ -8,9 +8,10 @@ use pier_core::ToolFault;
 use pier_model::Tool;
 use pier_service::actions::{ActionKind, Approved, Draft, Sent, Timing};
 use pier_service::{Actor, Workspace};
+use pier_testkit::until;
 use serde_json::{Value, json};
 
-use super::team::{Process, Team, call, obedient_model, run, until};
+use super::team::{Process, Team, call, obedient_model, run};
 use crate::harness::{Caller, Reply};
 
 /// An outside service that takes notes. A note's text says how the request goes.

@@ -1,9 +1,9 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use pier_testkit::{Answer, ScriptedModel, Seen};
+use pier_testkit::{Answer, ScriptedModel, Seen, until};
 use serde_json::{Value, json};
 
-use super::team::{Team, begin, call, ended, obedient_model, run, until};
+use super::team::{Team, begin, call, ended, obedient_model, run};
 
 /// It never answers. A reply costs $0.30, or less where its allowance is smaller.
 fn looping(seen: &Seen) -> Answer {

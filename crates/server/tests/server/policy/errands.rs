@@ -11,11 +11,12 @@ use pier_model::Tool;
 use pier_service::team::{Batch, Caller, Declaration, Job, Origin, Record, Settings, Stored, TeamPlugin, TeamTool};
 use pier_service::{Actor, Login, Operator, Revised, Service, ServiceError, Workspace, token};
 use pier_store::DEFAULT_WORKSPACE;
+use pier_testkit::until;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 
-use super::team::{Process, Team, begin, call, ended, obedient_model, run, until};
+use super::team::{Process, Team, begin, call, ended, obedient_model, run};
 use crate::harness::Deployment;
 
 const SECRET: &str = "sk-first-0123456789abcdef";

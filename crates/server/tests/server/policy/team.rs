@@ -5,7 +5,7 @@ use pier_config::{Env, Paths};
 use pier_service::actions::ActionKind;
 use pier_service::{Config, Service, WeakService};
 use pier_store::{DEFAULT_WORKSPACE, Store};
-use pier_testkit::{Answer, Postgres, ScriptedModel, Seen, Turn, Wire};
+use pier_testkit::{Answer, Postgres, ScriptedModel, Seen, Turn, Wire, until};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::runtime::Runtime;
@@ -179,13 +179,4 @@ pub async fn call(caller: &Caller, thread: &str, tool: &str, arguments: Value) -
     let run = run(caller, thread, json!([[tool, arguments]])).await;
     assert_eq!(run["state"], "completed", "{run}");
     run["text"].as_str().unwrap().to_owned()
-}
-
-pub async fn until(condition: impl AsyncFn() -> bool) {
-    let poll = async {
-        while !condition().await {
-            tokio::time::sleep(Duration::from_millis(10)).await;
-        }
-    };
-    tokio::time::timeout(Duration::from_secs(60), poll).await.unwrap();
 }

@@ -199,3 +199,20 @@ async fn only_an_admin_lists_another_member_s_runs_and_threads() {
         assert_eq!(member.get(&format!("{list}?member=owner")).await.refusal(), (403, "access_denied"));
     }
 }
+
+#[tokio::test]
+async fn an_image_may_have_5_mib_and_a_request_32() {
+    pier_testkit::cap_memory();
+    let rig = Rig::idle(&[]).await;
+    let with_image = async |length: usize| {
+        // A GIF's signature, and then zeros.
+        let data = format!("R0lGODlh{}", "A".repeat(length - 8));
+        rig.owner.post(RUNS, json!({ "prompt": "look", "images": [{ "data": data }] })).await
+    };
+
+    with_image(5 << 20).await.id();
+    let larger = with_image((5 << 20) + 4).await;
+    assert!(larger.status == 400 && larger.body.to_string().contains("more than 5 MiB"), "{larger:?}");
+    let body = rig.owner.send(reqwest::Method::POST, RUNS, " ".repeat((32 << 20) + 1)).await;
+    assert_eq!((body.status, &body.body["error"]["code"]), (413, &json!("body_too_large")));
+}

@@ -4,13 +4,14 @@ mod api;
 mod events;
 mod guards;
 mod helpers;
+mod notices;
 mod operations;
 mod reminders;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use pier_testkit::{Answer, ScriptedModel, Seen, Turn, Wire};
+use pier_testkit::{Answer, ScriptedModel, Seen, Turn, Wire, until};
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
@@ -153,10 +154,4 @@ impl Caller {
 /// A run's state, and its fault code or else its answer.
 fn outcome(run: &Value) -> (&str, &str) {
     (run["state"].as_str().unwrap(), run["error"]["code"].as_str().or(run["text"].as_str()).unwrap())
-}
-
-async fn until(condition: impl AsyncFn() -> bool) {
-    while !condition().await {
-        tokio::time::sleep(Duration::from_millis(2)).await;
-    }
 }
