@@ -75,6 +75,11 @@ impl Fault {
         Self::new(FaultCode::Cancelled, "the run was stopped")
     }
 
+    /// A plugin stopped the agent, and gave it nothing more to do.
+    pub fn aborted() -> Self {
+        Self::new(FaultCode::Cancelled, "an extension stopped the run")
+    }
+
     pub(crate) fn suspended() -> Self {
         Self::new(FaultCode::Suspended, "the run was suspended")
     }

@@ -92,6 +92,7 @@ impl Command<'_> {
                     );
                 }
                 let run_id = session.submit(prompt, None, setup.clone()).await?;
+                session.expect_runs(1 + arguments.then.len() - number);
                 self.execute(&session, &run_id, &signals, number == arguments.then.len()).await?;
             }
             Ok(())
@@ -198,7 +199,10 @@ impl Command<'_> {
             ended = session.execute(run_id, &signals.stopper), if !is_last => ended,
             never = steer => never,
         };
-        self.present(ended, signals.status())
+        // As in Pi, an extension that stops the agent fails the command only where it costs the printed answer.
+        let is_aborted = ended.as_ref().is_ok_and(|report| report.error == Some(Fault::aborted()));
+        let is_harmless = is_aborted && (!is_last || self.arguments.mode == OutputMode::Json);
+        self.present(ended, signals.status()).or_else(|failure| if is_harmless { Ok(()) } else { Err(failure) })
     }
 
     fn present(&self, ended: Result<RunReport, Fault>, signal_status: Option<u8>) -> Result<(), Failure> {

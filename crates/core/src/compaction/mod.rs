@@ -80,8 +80,12 @@ impl Run {
         from_hook: &mut bool,
     ) -> Result<CompactionResult, Fault> {
         let (context, Plan { first_kept, .. }) = self.plan(reason);
-        let first_kept =
-            first_kept.ok_or_else(|| Fault::new(FaultCode::InputInvalid, "Nothing to compact (session too small)"))?;
+        let first_kept = first_kept.ok_or_else(|| {
+            let leaf = self.state.history().branch.entries().last().cloned();
+            let is_done = leaf.is_some_and(|leaf| matches!(leaf.body, EntryBody::Compaction { .. }));
+            let cause = if is_done { "Already compacted" } else { "Nothing to compact (session too small)" };
+            Fault::new(FaultCode::InputInvalid, cause)
+        })?;
         let (old, proposed_id, tokens_before) =
             (&context[..first_kept], &context[first_kept].entry.id, self.state.context_tokens());
         let mut messages_to_summarize: Vec<_> = old.iter().map(|item| item.message.clone()).collect();

@@ -3,7 +3,7 @@
 use pier_model::{Message, Part};
 
 use super::transcript::clip;
-use crate::history::ContextItem;
+use crate::history::{ContextItem, gauge};
 use crate::tokens::BYTES_PER_TOKEN;
 use crate::{CompactionReason, EntryBody, Replacement};
 
@@ -46,6 +46,10 @@ impl Plan {
             }
         }
 
+        // Whoever asks for a compaction gets the cut that Pi would make.
+        if reason == CompactionReason::Manual {
+            sizes.iter_mut().zip(context).for_each(|(size, item)| *size = gauge::of_message(&item.message).min(*size));
+        }
         // As in Pi, the message that reaches `keep` stays too, provided that there is room for it.
         let keep = keep_recent.min(room / 3);
         let most = if reason == CompactionReason::Overflow { keep } else { room / 2 };
@@ -61,7 +65,10 @@ impl Plan {
             }
         }
         if reason == CompactionReason::Manual {
-            return Self { first_kept: first_kept.filter(|_| sizes.iter().skip(1).sum::<u64>() >= keep), clips };
+            let is_summary = |item: &ContextItem| matches!(*item.message, Message::CompactionSummary(_));
+            let frees_any = |first: &usize| !context[..*first].iter().all(is_summary);
+            let is_long = sizes.iter().skip(1).sum::<u64>() >= keep;
+            return Self { first_kept: first_kept.filter(|first| is_long && frees_any(first)), clips };
         }
         // A summary that frees little loses detail for nothing, so it is only a last resort.
         let worth_it = |first: &usize| {

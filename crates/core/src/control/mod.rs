@@ -127,22 +127,8 @@ impl Control {
     }
 
     /// Adds an entry after the leaf and returns its id. While the agent works, messages go through [`Self::send`].
-    pub fn append(&self, mut body: EntryBody) -> Result<String, String> {
-        let run = self.run()?;
-        self.state.history().check(&body)?;
-        let is_message = matches!(
-            body,
-            EntryBody::Message { .. } | EntryBody::CustomMessage { .. } | EntryBody::BranchSummary { .. }
-        );
-        if is_message && self.state.history().branch.latest_step().is_some_and(|step| step.has_open_calls()) {
-            return Err("A message cannot come between a tool call and its result".into());
-        }
-        match &mut body {
-            EntryBody::Message { message } => self.state.redact_message(message),
-            EntryBody::CustomMessage { content, .. } => self.state.redact_content(content),
-            _ => {}
-        }
-        let entry = run.journal.append(body);
+    pub fn append(&self, body: EntryBody) -> Result<String, String> {
+        let (run, entry) = (self.run()?, self.append_unannounced(body)?);
         match &entry.body {
             EntryBody::Custom { .. } | EntryBody::Usage { .. } => {
                 run.tell(&Event::EntryAppended { entry: entry.clone() })
@@ -157,13 +143,40 @@ impl Control {
         Ok(entry.id.clone())
     }
 
+    /// As [`Self::append`], with no event.
+    pub fn append_unannounced(&self, mut body: EntryBody) -> Result<Arc<Entry>, String> {
+        let run = self.run()?;
+        self.state.history().check(&body)?;
+        let is_message = matches!(
+            body,
+            EntryBody::Message { .. }
+                | EntryBody::CustomMessage { .. }
+                | EntryBody::BranchSummary { .. }
+                | EntryBody::Compaction { .. }
+        );
+        if is_message && self.state.history().branch.latest_step().is_some_and(|step| step.has_open_calls()) {
+            return Err("A message cannot come between a tool call and its result".into());
+        }
+        match &mut body {
+            EntryBody::Message { message } => self.state.redact_message(message),
+            EntryBody::CustomMessage { content, .. } => self.state.redact_content(content),
+            EntryBody::BranchSummary { summary, .. } | EntryBody::Compaction { summary, .. } => {
+                self.state.engine.secrets.redact_in_place(summary)
+            }
+            _ => {}
+        }
+        Ok(run.journal.append(body))
+    }
+
     /// Returns once all that has been appended is on disk.
     pub async fn commit(&self) -> Result<(), String> {
         self.run()?.journal.commit(Durability::Synced).await.map_err(|fault| fault.message)
     }
 
+    /// Outside a run, the message waits for the next.
     pub fn send(&self, input: Input) -> Result<(), String> {
-        if self.run()?.send(input) { Ok(()) } else { Err("The run is ending, and takes no more messages".into()) }
+        let Some(run) = self.state.run() else { return self.state.interval.keep(input) };
+        if run.send(input) { Ok(()) } else { Err("The run is ending, and takes no more messages".into()) }
     }
 
     /// Passes a word to the thread's other plugins.
@@ -192,7 +205,11 @@ impl Control {
     /// Compacts the thread once the agent has stopped working.
     pub async fn compact(&self, instructions: Option<String>) -> Result<CompactionResult, String> {
         let run = self.run()?;
+        let is_working = run.inbox.is_mid_turn();
         let _floor = run.floor.lock().await;
+        if is_working {
+            drop(run.settling.lock().await);
+        }
         run.compact(CompactionReason::Manual, instructions).await.map_err(|fault| fault.message)
     }
 }

@@ -12,6 +12,8 @@ use crate::history::Branch;
 use crate::run::Run;
 use crate::{Entry, EntryBody, Marker, Notice, Proposal, SessionReason, Summary, TreePreparation};
 
+const BUSY: &str = "Wait for the current response to finish before navigating the session tree.";
+
 /// A reason for the plugins to stop and start again.
 #[derive(Deserialize)]
 #[serde(tag = "kind", rename_all = "lowercase", rename_all_fields = "camelCase")]
@@ -91,8 +93,7 @@ impl Control {
     /// The active tools become those of the new branch. False if a plugin cancelled the move.
     pub async fn navigate(&self, navigation: Navigation) -> Result<bool, String> {
         let run = self.run()?;
-        let busy = |_| "Wait for the current response to finish before navigating the session tree.";
-        let floor = run.floor.try_lock().map_err(busy)?;
+        let floor = run.floor.try_lock().map_err(|_| BUSY)?;
         let target = self.state.history().find(&navigation.target_id)?;
         let new_leaf = if is_input(&target) { target.parent_id.clone() } else { Some(target.id.clone()) };
         let mut preparation = self.prepare_move(navigation, new_leaf.as_deref());
@@ -114,7 +115,7 @@ impl Control {
             None => summarise_branch(&run, &preparation).await?,
         };
 
-        run.journal.add(|history| Entry { parent_id: new_leaf, ..history.next_entry(EntryBody::Marker(Marker::Leaf)) });
+        mark_leaf(&run, new_leaf);
         let summary_entry = summary.map(|Summary { summary, details, usage, .. }| {
             run.journal.append(EntryBody::BranchSummary {
                 from_id: old_leaf_id.clone(),
@@ -136,6 +137,17 @@ impl Control {
             (self.state.history().branch.leaf_id(), summary_entry.as_ref().map(|_| from_hook));
         run.notify(Notice::SessionTree { new_leaf_id, old_leaf_id, summary_entry, from_extension }).await;
         Ok(true)
+    }
+
+    /// Makes an entry the leaf, or none. Unlike [`Self::navigate`], it asks and tells no plugin.
+    pub fn move_leaf(&self, id: Option<String>) -> Result<(), String> {
+        let run = self.run()?;
+        let _floor = run.floor.try_lock().map_err(|_| BUSY)?;
+        if let Some(id) = &id {
+            self.state.history().find(id)?;
+        }
+        mark_leaf(&run, id);
+        Ok(())
     }
 
     fn path_for_fork(&self, entry_id: &str, inclusive: bool) -> Result<Vec<Arc<Entry>>, String> {
@@ -162,6 +174,10 @@ impl Control {
             label,
         }
     }
+}
+
+fn mark_leaf(run: &Run, id: Option<String>) {
+    run.journal.add(|history| Entry { parent_id: id, ..history.next_entry(EntryBody::Marker(Marker::Leaf)) });
 }
 
 fn is_input(entry: &Entry) -> bool {

@@ -1,4 +1,4 @@
-//! The size of the context by Pi's rules, for extensions to show. Budgets and compaction never rely on it.
+//! The size of the context by Pi's rules, for extensions to show. Budgets and automatic compaction never rely on it.
 
 use pier_model::{Block, Content, Message, Part};
 use serde::Serialize;
@@ -48,7 +48,7 @@ fn of_entry(entry: &Entry) -> u64 {
     }
 }
 
-fn of_message(message: &Message) -> u64 {
+pub(crate) fn of_message(message: &Message) -> u64 {
     tokens(match message {
         Message::System(system) => {
             let sections = system.sections.values().filter_map(Value::as_str).map(units).sum::<usize>();

@@ -3,7 +3,7 @@
 mod branch;
 mod context;
 mod entry;
-mod gauge;
+pub(crate) mod gauge;
 mod system;
 
 use std::collections::HashMap;

@@ -6,7 +6,7 @@ use pier_model::{Model, Registry, ThinkingLevel};
 
 use super::compose;
 use crate::run::Run;
-use crate::{Control, Event, Notice};
+use crate::{Control, EntryBody, Event, Notice};
 
 impl Control {
     /// With the plugins' providers, once they have all attached.
@@ -43,11 +43,24 @@ impl Control {
             current.routed_window = None;
             current.model.replace(model.clone())
         };
+        let is_other = previous_model.as_ref().is_none_or(|previous| previous.full_name() != model.full_name());
+        // As in Pi, the thread records a choice that changes nothing too.
+        if !is_other {
+            run.journal.append(EntryBody::ModelChange { provider: model.provider.clone(), model_id: model.id.clone() });
+        }
         run.announce_selection(previous_level);
-        if previous_model.as_ref().is_none_or(|previous| previous.full_name() != model.full_name()) {
+        if is_other {
             run.notify(Notice::ModelSelect { model, previous_model, source: "set" }).await;
         }
         Ok(true)
+    }
+
+    /// Gives the current model other limits or abilities, with no entry and no event. Any other model is ignored.
+    pub fn edit_model(&self, model: Model) {
+        let current = &mut self.state.models.current.lock().model;
+        if current.as_ref().is_some_and(|current| current.full_name() == model.full_name()) {
+            *current = Some(Arc::new(model));
+        }
     }
 
     /// Becomes the nearest level that the model has.

@@ -20,9 +20,11 @@ impl Run {
         self.tell(&event);
     }
 
-    /// For events that plugins do not observe.
+    /// For events that plugins do not observe. As in Pi, what they do while they quit is not told.
     pub fn tell(&self, event: &Event) {
-        (self.state.listener)(event);
+        if !self.state.has_quit() {
+            (self.state.listener)(event);
+        }
     }
 
     /// Tells the plugins now, after whatever was posted earlier.

@@ -168,6 +168,11 @@ impl Inbox {
             .collect()
     }
 
+    /// Removes these from the inbox. Their stored stage is then the caller's to move.
+    pub(super) fn take(&self, delivery: Delivery) -> Vec<Item> {
+        self.state.lock().waiting.extract_if(.., |item| item.input.delivery == delivery).collect()
+    }
+
     pub(super) fn has_queued(&self) -> bool {
         self.peek(Delivery::Steer).or_else(|| self.peek(Delivery::FollowUp)).is_some()
     }
@@ -222,6 +227,10 @@ impl Inbox {
     pub fn is_mid_turn(&self) -> bool {
         let state = self.state.lock();
         state.busy || state.unfinished.is_some()
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.state.lock().closed
     }
 
     pub(super) fn has_worked(&self) -> bool {

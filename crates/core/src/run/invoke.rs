@@ -54,7 +54,11 @@ impl Run {
             .and_then(|arguments| self.state.validate(tool, arguments))
             .map_err(|error| refuse(error, false))?;
         for instance in self.state.instances() {
-            if let Some(veto) = instance.before_tool(call, &mut arguments).await {
+            let veto = instance.before_tool(call, &mut arguments).await;
+            if self.is_aborted() {
+                return Err(refuse("Operation aborted".into(), false));
+            }
+            if let Some(veto) = veto {
                 let reason = veto.reason.filter(|reason| !reason.is_empty());
                 return Err(refuse(reason.unwrap_or_else(|| "Tool execution was blocked".into()), veto.terminate));
             }

@@ -8,7 +8,7 @@ use pier_store::{ClaimedRun, Stage};
 use super::inbox::Item;
 use super::{Inbox, Journal, Run, Watch};
 use crate::session::ThreadState;
-use crate::{EntryBody, Event, Fault, FaultCode, RunReport, SessionReason, Stopper};
+use crate::{Delivery, EntryBody, Event, Fault, FaultCode, RunReport, SessionReason, Stopper};
 
 /// This many crashes without progress fail the run, which may be what causes them.
 const CRASH_LIMIT: u32 = 5;
@@ -30,9 +30,10 @@ impl Run {
         let inputs = std::mem::take(&mut claimed.inputs);
         let journal = Arc::new(Journal::restore(claimed, state.shared_history(), member, watch)?);
         let inbox = Arc::new(Inbox::restore(journal.clone(), inputs)?);
-        let (floor, work, failure) = Default::default();
+        let (floor, settling, work, failure) = Default::default();
         let outer_stopper = stopper.child();
-        let run = Arc::new(Self { state: state.clone(), journal, inbox, floor, outer_stopper, work, failure });
+        let run =
+            Arc::new(Self { state: state.clone(), journal, inbox, floor, settling, outer_stopper, work, failure });
         run.journal.run.get_or_init(|| Arc::downgrade(&run));
         Ok(run)
     }
@@ -45,6 +46,9 @@ impl Run {
         }
         self.state.enter_run(&self);
         self.record_selection();
+        for input in self.state.interval.end() {
+            self.send(input);
+        }
         let work = self.outer_stopper.with_grace(GRACE, Box::pin(self.serve()));
         let ended = tokio::select! {
             biased;
@@ -54,6 +58,12 @@ impl Run {
         let ended = ended.map_or(Err(Fault::suspended()), |ended| ended.unwrap_or_else(|| Err(Fault::cancelled())));
         let fault = self.failure.lock().take().or(ended.err());
 
+        let is_followed = !then_quit && self.state.interval.expects_run();
+        let for_next_turn = if fault.is_none() && (then_quit || is_followed) {
+            self.inbox.take(Delivery::NextTurn)
+        } else {
+            Vec::new()
+        };
         let report = match fault {
             Some(fault) if self.can_resume_after(&fault) => Err(fault),
             fault => {
@@ -65,6 +75,13 @@ impl Run {
         };
         if then_quit {
             Box::pin(self.quit()).await;
+        }
+        for item in for_next_turn {
+            if is_followed && self.state.interval.keep(item.input.clone()).is_ok() {
+                self.journal.move_input(item.seq, Stage::Done);
+            } else {
+                self.keep_unread(item);
+            }
         }
         self.state.leave_run();
         match report {

@@ -44,6 +44,8 @@ pub(crate) struct Run {
     pub inbox: Arc<Inbox>,
     /// Held by whatever needs the thread to itself: the agent, a compaction, or a move in the tree.
     pub floor: tokio::sync::Mutex<()>,
+    /// Held from when the agent leaves the floor until the plugins have heard of that.
+    pub settling: tokio::sync::Mutex<()>,
     /// The caller's, which ends the run.
     outer_stopper: Stopper,
     /// Set while the agent works.
@@ -100,9 +102,12 @@ impl Run {
         *self.work.lock() = Some(Work { stopper: self.outer_stopper.child(), loadout: None, new_messages: Vec::new() });
         let mut ended = self.drive(trigger).await;
         if let Err(fault) = &mut ended {
+            if fault.code == FaultCode::Cancelled && self.is_aborted() {
+                *fault = Fault::aborted();
+            }
             self.set_aside_unanswered_input(fault);
         }
-        let aborted = ended.as_ref().is_err_and(|fault| fault.code == FaultCode::Cancelled);
+        let aborted = self.is_aborted() || ended.as_ref().is_err_and(|fault| fault.code == FaultCode::Cancelled);
         if ended.as_ref().is_err_and(|fault| fault.code == FaultCode::StorageFailed) {
             return ended;
         }
@@ -113,6 +118,7 @@ impl Run {
         *self.work.lock() = None;
         self.inbox.settle(ended.is_ok());
         self.add_asides();
+        let _settling = self.settling.lock().await;
         drop(floor);
         self.emit(Event::AgentSettled { aborted }).await;
         ended
@@ -123,6 +129,11 @@ impl Run {
         if let Some(work) = &*self.work.lock() {
             work.stopper.cancel();
         }
+    }
+
+    /// Whether a plugin has stopped the agent's current work, and nobody the run.
+    fn is_aborted(&self) -> bool {
+        !self.outer_stopper.is_cancelled() && self.work.lock().as_ref().is_some_and(|work| work.stopper.is_cancelled())
     }
 
     /// The one for whatever the run is doing now.

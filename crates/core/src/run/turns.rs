@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use pier_model::{Message, ModelError, StopReason};
+use pier_model::{AssistantMessage, Message, Model, ModelError, StopReason};
 use pier_store::Stage;
 
 use super::Run;
@@ -62,6 +62,9 @@ impl Run {
                     false => Err(Fault::from(error)),
                 },
             };
+            if self.is_aborted() {
+                return ended;
+            }
             let outcome = if ended.is_ok() { Outcome::Completed } else { Outcome::Error };
             if self.has_queued_input().await || !self.at_boundary(BoundaryKind::BeforeSettle, outcome).await {
                 if !self.has_queued_input().await || self.stopper().is_cancelled() {
@@ -92,7 +95,9 @@ impl Run {
             let keep_going = Box::pin(self.end_turn(turn_index, &step)).await;
             let is_answered = !keep_going && (step.results.is_empty() || terminate);
             let is_whole = step.reply.as_assistant().is_some_and(|reply| !reply.is_broken());
-            if self.stopper().is_cancelled() && !(is_answered && is_whole && step.results.is_empty()) {
+            // As in Pi, work that a plugin stops ends with a reply that says so.
+            let may_go_on = is_whole && if is_answered { step.results.is_empty() } else { self.is_aborted() };
+            if self.stopper().is_cancelled() && !may_go_on {
                 return Err(Fault::cancelled().into());
             }
             if let Some(error) = failure {
@@ -150,7 +155,12 @@ impl Run {
     /// Adds the model's next reply to the thread. A reply that failed is added too, and comes with its error.
     /// It is stored by the commit that precedes its calls or ends the run.
     async fn ask_model(&self) -> Result<(Step, Option<ModelError>), Fault> {
-        let (reply, mut failure) = self.request(&self.model_input().await, Audience::Thread).await?;
+        let input = self.model_input().await;
+        let (reply, mut failure) = match self.state.models.model().filter(|_| self.is_aborted()) {
+            Some(model) => (Box::pin(self.aborted_reply(&model)).await, None),
+            None => self.request(&input, Audience::Thread).await?,
+        };
+        drop(input);
         let reported = reply.error_message.clone();
         let reply = self.finish_message(Arc::new(Message::Assistant(reply))).await;
         // A provider's extension may reword an error here so that it is recognised, say as an overflow.
@@ -166,6 +176,19 @@ impl Run {
         }
         self.end_message(reply.clone()).await;
         Ok((Step { seq, entry_id, reply, results: Vec::new(), result_ids: Vec::new() }, failure))
+    }
+
+    /// Stands for the reply to a request that is not sent.
+    async fn aborted_reply(&self, model: &Model) -> AssistantMessage {
+        let reply = AssistantMessage {
+            stop_reason: StopReason::Aborted,
+            error_message: Some("This operation was aborted".into()),
+            thinking_level: Some(self.state.models.thinking()),
+            duration_ms: Some(0),
+            ..AssistantMessage::pending(model)
+        };
+        self.emit(Event::MessageStart { message: Arc::new(Message::Assistant(reply.clone())) }).await;
+        reply
     }
 
     /// Returns whether a plugin asked for another turn.

@@ -1,6 +1,7 @@
 //! A thread that is open in this process, with its plugins and its model.
 
 mod assignment;
+mod interval;
 mod loadout;
 mod state;
 mod tools;
@@ -99,12 +100,20 @@ impl Session {
     /// `setup` is stored with the run for whoever opens a session to resume it.
     pub async fn submit(&self, prompt: &str, request_id: Option<String>, setup: String) -> Result<String, Fault> {
         let input = serde_json::to_string(&self.admissible(prompt, Delivery::Start)?).map_err(Fault::corrupt)?;
-        if !self.state.instances().iter().any(|instance| instance.may_intercept_input()) {
+        let may_intercept = || self.state.instances().iter().any(|instance| instance.may_intercept_input());
+        // A key may come from a guest, which may be blocked until the run begins.
+        if !self.state.interval.expects_run() && !may_intercept() {
             self.state.models.client().await?;
         }
         let selection = serde_json::to_string(&self.selection()).map_err(Fault::corrupt)?;
         let ThreadInfo { workspace, name: thread, .. } = self.state.info.clone();
         Ok(self.state.engine.store.admit(NewRun { workspace, thread, request_id, input, setup, selection }).await?)
+    }
+
+    /// Says that `count` runs will now be executed, one right after another. What plugins do between two of them
+    /// then belongs to the second, and so does a message that waits for the next turn.
+    pub fn expect_runs(&self, count: usize) {
+        self.state.interval.expect_runs(count);
     }
 
     /// Waits for the run's turn, then executes it from wherever it had got to. A finished run is only reported.
@@ -133,6 +142,7 @@ impl Session {
 
     /// Lets every plugin shut down, unless it has.
     pub async fn close(self) {
+        self.expect_runs(0);
         self.state.stop(SessionReason::Quit).await;
     }
 

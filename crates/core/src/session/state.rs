@@ -6,6 +6,7 @@ use parking_lot::{Mutex, MutexGuard};
 use pier_model::{Content, Message, Model, Part, ThinkingLevel};
 
 use super::Loadout;
+use super::interval::Interval;
 use super::tools::{ActiveTools, Validators};
 use crate::history::{Branch, History};
 use crate::models::ThreadModels;
@@ -23,6 +24,7 @@ pub(crate) struct ThreadState {
     pub listener: Listener,
     pub dialogs: Option<Arc<dyn Dialogs>>,
     pub models: ThreadModels,
+    pub interval: Interval,
     pub(super) active_tools: Mutex<ActiveTools>,
     pub(super) validators: Mutex<Validators>,
     /// They hold this state too, so the session lets go of them when it is dropped.
@@ -47,6 +49,7 @@ impl ThreadState {
             listener: options.listener.clone(),
             dialogs: options.dialogs.clone(),
             models: ThreadModels::default(),
+            interval: Interval::default(),
             active_tools: Mutex::default(),
             validators: Mutex::default(),
             instances: Mutex::default(),
@@ -79,6 +82,10 @@ impl ThreadState {
                 instance.stop(reason).await;
             }
         }
+    }
+
+    pub fn has_quit(&self) -> bool {
+        *self.stopped.lock() == Some(SessionReason::Quit)
     }
 
     pub fn enter_run(&self, run: &Arc<Run>) {
