@@ -3,11 +3,13 @@
 import { common, entries, nodeOnly } from "../src/modules/table.mjs";
 import { installed, jsonModule, source, writeOutput } from "./chunks.mjs";
 import { manifest } from "./embedded.mjs";
+import { writeFacts } from "./facts.mjs";
 import { Emitter } from "./modules/emit.mjs";
 import { Graph } from "./modules/graph.mjs";
 
 /** Writes the chunks and `supplied.json`, and gives the plugin that supplies `pier:catalog`. */
 export async function bundleModules() {
+  writeFacts();
   const graph = await Graph.create();
   for (const [file, names] of Object.entries(common)) graph.reachFirst(installed(file), names);
   const modules = Object.entries(entries).map(([specifier, file]) => [specifier, graph.supply(installed(file))]);

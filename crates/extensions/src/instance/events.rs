@@ -19,6 +19,9 @@ pub async fn observe(thread: &Thread, event: &Event) {
         thread.state().update_session_file();
     }
     let Some(name) = observed_name(thread, event) else { return };
+    if let Event::AgentEnd { .. } = event {
+        thread.state().lull.begin();
+    }
     let mut fields = json!(event);
     if let Value::Object(fields) = &mut fields {
         fields.shift_remove("type");

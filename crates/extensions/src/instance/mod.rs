@@ -88,6 +88,7 @@ impl Instance for ExtensionsInstance {
 
     async fn before_request(&self, input: &mut ModelInput) {
         request::before_request(&self.0, input).await;
+        self.0.state().lull.end();
     }
 
     async fn finish_message(&self, message: &mut Arc<Message>) {

@@ -59,7 +59,10 @@ pub fn respond(state: &Arc<ThreadState>, request: &Request) -> Result<Option<Res
                 CallUpdate::Start(message) => progress.send(json!({ "type": "start", "message": message })),
                 CallUpdate::Change(change) => progress.send(change),
             };
-            Response::later(async move { control.call_model(call, report).await })
+            Response::later(async move {
+                control.until_next_run().await;
+                control.call_model(call, report).await
+            })
         }
         "payload" => {
             let (name, payload): (String, _) = request.parse()?;
@@ -83,8 +86,11 @@ fn admit(state: &Arc<ThreadState>, asked: Asked, progress: Reporter) -> Result<M
     let origin = Origin { caller: Some(name.clone()), ..Origin::default() };
     let callbacks = Arc::new(Callbacks { state: state.clone(), name, stages, progress });
     let is_granted = state.trust.may_use_providers();
+    let mut model = grants::usable_model(state, &asked.model)?;
+    // As in Pi, the caller may know the model's limit better than its definition does.
+    model.max_tokens = model.max_tokens.max(max_tokens.filter(|_| is_granted).unwrap_or(0));
     Ok(ModelCall {
-        model: grants::usable_model(state, &asked.model)?,
+        model,
         input: ModelInput { system, tools, messages: Arc::new(messages) },
         thinking,
         max_tokens,

@@ -76,17 +76,25 @@ pub fn respond(state: &Arc<ThreadState>, request: &Request) -> Result<Option<Res
 
 fn select(state: &Arc<ThreadState>, request: &Request) -> Result<Option<Response>, String> {
     let response = match request.method {
-        "setModel" => {
+        "setModel" | "editModel" => {
             let (control, model) = (state.control()?, grants::usable_model(state, &request.parse::<Value>()?)?);
             // Nothing would hold the agent's requests to this guest's `net` grant.
             if state.trust.is_confined() && !grants::is_at_known_address(&control.registry(), &model) {
                 return Err("A confined extension can switch only to a model of the registry".into());
             }
-            Response::later(async move { control.set_model(model).await })
+            if request.method == "editModel" {
+                control.edit_model(model);
+                return Response::now(()).map(Some);
+            }
+            Response::later(async move {
+                control.until_next_run().await;
+                control.set_model(model).await
+            })
         }
         // As in Pi, a word that is no level stands for the lowest.
         "setThinkingLevel" => {
-            Response::now(state.control()?.set_thinking_level(request.parse::<String>()?.parse().unwrap_or_default())?)
+            let level = request.parse::<String>()?.parse().unwrap_or_default();
+            state.change(move |control| control.set_thinking_level(level))
         }
         _ => return Ok(None),
     };

@@ -57,6 +57,12 @@ pub fn respond(state: &Arc<ThreadState>, request: &Request) -> Result<Option<Res
     match request.method {
         // Lets `registerProvider` throw, although a factory's registrations count only once it has returned.
         "mayRegister" => grants::require_providers(state, "Registering a provider or a virtual model")?,
+        "isHostsVariable" => {
+            let (name, value): (String, String) = request.parse()?;
+            // A confined guest must not be able to test guesses at variables that it was not granted.
+            let is_visible = !state.trust.is_confined() || state.trust.grants.env.contains(&name);
+            return Response::now(is_visible && state.env.get(&name) == Some(&value)).map(Some);
+        }
         "provider" => {
             let provider: Provider = request.parse()?;
             change(state, |registered| {

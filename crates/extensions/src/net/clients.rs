@@ -55,7 +55,8 @@ impl Resolve for Resolver {
         let reach = self.0.clone();
         Box::pin(async move {
             let name = name.as_str();
-            let found = tokio::net::lookup_host((name, 0)).await.map_err(|_| FetchError::NotFound(name.into()))?;
+            let found =
+                tokio::net::lookup_host((name, 0)).await.map_err(|error| FetchError::of_lookup(name, &error))?;
             let admitted: Vec<SocketAddr> = found.filter(|address| reach.admits(address.ip())).collect();
             if admitted.is_empty() {
                 return Err(FetchError::Denied(format!("{name} has a private address that no net grant names")).into());

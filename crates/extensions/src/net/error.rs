@@ -11,8 +11,6 @@ pub enum FetchError {
     Denied(String),
     #[error("{0}")]
     Invalid(&'static str),
-    #[error("getaddrinfo ENOTFOUND {0}")]
-    NotFound(String),
     #[error("the body was dropped, as too many were left unread")]
     Abandoned,
     #[error("{message}")]
@@ -20,6 +18,13 @@ pub enum FetchError {
 }
 
 impl FetchError {
+    /// The standard library gives the resolver's verdict only as text.
+    pub(super) fn of_lookup(name: &str, error: &io::Error) -> Self {
+        let is_temporary = ["Temporary failure", "Try again"].iter().any(|words| error.to_string().contains(words));
+        let code = if is_temporary { "EAI_AGAIN" } else { "ENOTFOUND" };
+        Self::Network { code, message: format!("getaddrinfo {code} {name}") }
+    }
+
     /// Finds what went wrong under the HTTP client's layers.
     pub(super) fn of(mut error: &(dyn Error + 'static)) -> Self {
         let mut code = "UND_ERR_SOCKET";
@@ -45,7 +50,6 @@ impl FetchError {
     fn code(&self) -> Option<&'static str> {
         match self {
             Self::Denied(_) => Some("ERR_ACCESS_DENIED"),
-            Self::NotFound(_) => Some("ENOTFOUND"),
             Self::Network { code, .. } => Some(code),
             Self::Invalid(_) | Self::Abandoned => None,
         }

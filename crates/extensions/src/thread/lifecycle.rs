@@ -106,6 +106,10 @@ impl Thread {
         }
         seat.state.update_session_file();
         if quitting {
+            if seat.state.has_last_words.load(Ordering::Relaxed) && seat.is_alive() {
+                let finish = async { seat.request("finish", ())?.finish(self.time_limit().min(SHUTDOWN_LIMIT)).await };
+                finish.await.unwrap_or_else(|error| self.report_for("extensions", "exit", &error.about("A listener")));
+            }
             seat.close();
         } else if seat.is_alive() {
             seat.notify("unload", ());
@@ -127,6 +131,7 @@ impl Thread {
 
     /// Fires `session_start`, then has the guest gather skills and prompt templates.
     async fn announce_start(&self, seat: &Seat, reason: SessionReason) {
+        seat.state.lull.begin();
         let start = async { self.finish(seat, seat.request("start", reason)?).await };
         start.await.unwrap_or_else(|error| self.report("session_start", &error));
     }

@@ -3,6 +3,7 @@
 mod calls;
 mod clock;
 mod lifecycle;
+mod lull;
 pub mod read_only;
 mod registry;
 mod requests;

@@ -6,13 +6,16 @@ use pier_config::Env;
 use pier_core::{Control, Host, Problem};
 use pier_model::Message;
 use pier_sandbox::Trust;
+use serde::Serialize;
 
 use super::calls::RunningCalls;
 use super::clock::Clock;
+use super::lull::Lull;
 use super::read_only;
 use super::registry::Registry;
 use super::session_file::SessionFile;
 use crate::Supervisor;
+use crate::guest::Response;
 use crate::launcher::Launcher;
 use crate::models::Models;
 
@@ -33,10 +36,13 @@ pub struct ThreadState {
     pub mcp_pool: Arc<pier_mcp::Pool>,
     /// Whether the guest holds a signal for the agent's current work.
     pub run_is_watched: AtomicBool,
+    /// Whether the guest has code to run when the thread closes, for which the host must not exit first.
+    pub has_last_words: AtomicBool,
     /// For tools and hooks. It pauses while a person is being asked.
     pub clock: Clock,
     /// For commands. It also pauses while they wait for the agent.
     pub command_clock: Clock,
+    pub lull: Lull,
     /// Tells this guest's broadcasts from the others'.
     pub voice: u64,
     pub(super) session_file: Option<SessionFile>,
@@ -65,8 +71,10 @@ impl ThreadState {
             calls: RunningCalls::default(),
             mcp_pool: mcp_pool.clone(),
             run_is_watched: false.into(),
+            has_last_words: false.into(),
             clock: Clock::default(),
             command_clock: Clock::default(),
+            lull: Lull::default(),
             voice: fastrand::u64(..),
             previewed: Mutex::default(),
         }
@@ -74,6 +82,21 @@ impl ThreadState {
 
     pub fn control(&self) -> Result<Control, String> {
         self.host.control().ok_or_else(|| "The extension's thread has closed".into())
+    }
+
+    /// Makes a change now, or in the run that is about to begin.
+    pub fn change<T: Serialize>(
+        &self,
+        change: impl FnOnce(Control) -> Result<T, String> + Send + 'static,
+    ) -> Result<Response, String> {
+        let control = self.control()?;
+        if !control.is_between_runs() {
+            return change(control).and_then(Response::now);
+        }
+        Response::later(async move {
+            control.until_next_run().await;
+            change(control)
+        })
     }
 
     /// A failure is left for the next `getSessionFile()` to meet and to throw.

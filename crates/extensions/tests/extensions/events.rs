@@ -72,7 +72,7 @@ async fn message_end_may_replace_a_message_but_not_its_role() {
     let mut message = user("0");
     thread.instance.finish_message(&mut message).await;
     assert_eq!(message, user("012"));
-    assert_eq!(thread.problems(), ["b.ts message_end: A message_end handler must return a message of the same role"]);
+    assert_eq!(thread.problems(), ["b.ts message_end: message_end handlers must return a message with the same role"]);
 }
 
 #[tokio::test]

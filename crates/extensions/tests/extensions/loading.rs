@@ -80,7 +80,7 @@ async fn a_failed_load_says_what_and_where() {
         ("import './broken'", "a.ts: broken.ts:2:1: Unexpected token"),
         (
             "export default (pi) => pi.getAllTools()",
-            "a.ts:1:27: pi.getAllTools() cannot be called while extensions load",
+            "a.ts:1:27: Extension runtime not initialized. Action methods cannot be called during extension loading.",
         ),
     ];
     let mut errors = Vec::new();

@@ -72,7 +72,6 @@ async fn odd_results_give_a_clean_value_or_an_error_and_the_pipe_lives() {
     let run = |code: &str| thread.run("t", json!({ "code": code }));
     for (code, expected) in [
         ("undefined", "Tool \"t\" must give an object"),
-        ("'text'", "Tool \"t\" must give an object"),
         ("({ content: 'text' })", "Tool \"t\" of a.ts gave an invalid value: content: invalid type: string"),
         ("({ content: [{ type: 'text' }] })", "content[0]: missing field `text`"),
         ("({ details: 1n })", "not JSON"),

@@ -4,7 +4,8 @@ import { existsSync, readFileSync } from "node:fs";
 import { isBuiltin } from "node:module";
 import { dirname, join, relative } from "node:path";
 import { inert, replacements, unavailable } from "../../src/modules/table.mjs";
-import { esbuild, installed, source } from "../chunks.mjs";
+import { esbuild, installed, out, source } from "../chunks.mjs";
+import { FACTS } from "../facts.mjs";
 import { Source } from "./parse.mjs";
 
 /**
@@ -201,6 +202,7 @@ function declares({ declarations, imports }, name) {
 
 /** The file that `specifier` names in Pi's packages or in TypeBox. Other packages are bundled whole. */
 function linkedFile(specifier, importer) {
+  if (specifier === "pier:pi-facts") return join(out, FACTS);
   if (specifier.startsWith(".")) return join(dirname(importer), specifier);
   const [, name, path = ""] = specifier.match(/^(@earendil-works\/[^/]+|typebox)(\/.+)?$/) ?? [];
   if (!name) return undefined;

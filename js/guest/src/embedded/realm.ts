@@ -1,6 +1,6 @@
 // Who owns what, so that a fault is charged to one extension and a closed thread leaves nothing behind.
 
-import type { FaultListener, Realm } from "../runtime/platform.ts";
+import type { FaultListener, Realm, RealmThread } from "../runtime/platform.ts";
 import { builtin } from "./builtins.ts";
 import { chunk } from "./chunks.ts";
 import { createProcess } from "./globals/process.ts";
@@ -21,7 +21,7 @@ let current: EmbeddedRealm | undefined;
 let depth = 0;
 
 export class EmbeddedRealm implements Realm {
-  readonly thread: object;
+  readonly thread: RealmThread;
   serving?: object;
   /** The timers, watchers, files and processes that end with the realm. */
   readonly resources = new Set<{ close(): void }>();
@@ -31,7 +31,7 @@ export class EmbeddedRealm implements Realm {
   readonly #siblings: EmbeddedRealm[];
   #globals?: Globals;
 
-  constructor(thread: object, onFault: FaultListener) {
+  constructor(thread: RealmThread, onFault: FaultListener) {
     this.thread = thread;
     this.onFault = onFault;
     this.loader = new Loader(

@@ -85,7 +85,9 @@ class Timeout {
   #fire(): void {
     if (this.#repeats) this.refresh();
     else this.#unschedule();
-    this.#task();
+    const { lull } = this.#owner.thread;
+    if (lull) lull.admit(this, () => this.#closed || this.#owner.closed || this.#task());
+    else this.#task();
   }
 
   #unschedule(): void {

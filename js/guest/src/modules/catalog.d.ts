@@ -9,3 +9,10 @@ declare module "pier:linker" {
   /** The thread whose extension is running. */
   export function currentThread(): import("../runtime/thread.ts").Thread;
 }
+
+/** What `build/facts.mjs` reads from Pi's code. */
+declare module "pier:pi-facts" {
+  /** The built-in providers, by id. */
+  export const providers: Record<string, { name: string; baseUrl?: string }>;
+  export const interactiveMethods: string[];
+}

@@ -49,6 +49,7 @@ export const replacements = {
   "resources.ts": ["extensions/loader", "package-manager", "resource-loader"].map((file) => `${agent}/core/${file}.js`),
   "sessions.ts": [`${agent}/core/session-manager.js`],
   "imports.ts": [`${ai}/auth/context.js`, `${tui}/native-platform.js`],
+  "interactive.ts": [`${agent}/modes/interactive/interactive-mode.js`],
   "model-runtime.ts": [`${agent}/core/model-runtime.js`],
   "tool-files.ts": tools("read", "write", "edit", "grep"),
   "tool-processes.ts": [`${agent}/utils/shell.js`, ...tools("bash", "grep", "find")],
@@ -61,7 +62,7 @@ export const replacements = {
 /** Top-level names and re-exports that throw when they are called or constructed. */
 export const unavailable = {
   [`${agent}/index.js`]: [
-    ...["main", "InteractiveMode", "RpcClient", "runPrintMode", "runRpcMode"],
+    ...["main", "RpcClient", "runPrintMode", "runRpcMode"],
     ...["createCodemodeExtension", "createMcpExtension"],
   ],
   [`${ai}/providers/all.js`]: [

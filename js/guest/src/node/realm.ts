@@ -1,7 +1,7 @@
 // Who owns what, so that a fault is charged to one extension and a closed thread leaves no timer behind.
 
 import { AsyncLocalStorage } from "node:async_hooks";
-import type { FaultListener, Realm } from "../runtime/platform.ts";
+import { EXIT_EVENTS, type FaultListener, type Realm, type RealmThread } from "../runtime/platform.ts";
 import type { Modules } from "./modules.ts";
 
 type Callback = (...args: unknown[]) => void;
@@ -18,7 +18,7 @@ export function currentRealm(): NodeRealm | undefined {
 }
 
 export class NodeRealm implements Realm {
-  readonly thread: object;
+  readonly thread: RealmThread;
   serving?: object;
   readonly onFault: FaultListener;
   file = "";
@@ -28,7 +28,7 @@ export class NodeRealm implements Realm {
   #nextSweep = SWEEP_INTERVAL;
   #closed = false;
 
-  constructor(modules: Modules, thread: object, onFault: FaultListener) {
+  constructor(modules: Modules, thread: RealmThread, onFault: FaultListener) {
     this.#modules = modules;
     this.thread = thread;
     this.onFault = onFault;
@@ -52,8 +52,9 @@ export class NodeRealm implements Realm {
 
   /** To the extension, the end of its thread is the end of the process. */
   close(): void {
-    for (const [event, listener] of this.#listeners.splice(0)) {
-      const isDue = event === "exit" && process.listeners("exit").includes(listener);
+    const place = ([event]: [string, Callback]) => EXIT_EVENTS.indexOf(event);
+    for (const [event, listener] of this.#listeners.splice(0).sort((one, other) => place(one) - place(other))) {
+      const isDue = EXIT_EVENTS.includes(event) && process.listeners(event as "exit").includes(listener);
       process.off(event, listener);
       if (isDue) this.run(() => this.#guard("exit", listener)(0));
     }
@@ -66,6 +67,7 @@ export class NodeRealm implements Realm {
     const listen = (method: "on" | "once") => (event: string, listener: Callback) => {
       process[method](event, listener);
       this.#listeners.push([event, listener]);
+      if (EXIT_EVENTS.includes(event)) this.thread.announceLastWords();
       return owned;
     };
     const own: Record<string | symbol, unknown> = { on: listen("on"), addListener: listen("on"), once: listen("once") };

@@ -10,6 +10,7 @@ import { registerFlag } from "./flags.ts";
 import { allTools } from "./loadout.ts";
 import { modelApi } from "./models/index.ts";
 import { sendMessage, sendUserMessage } from "./session/messages.ts";
+import { usageEntry } from "./session/mirror.ts";
 import { registerTool } from "./tools.ts";
 
 const ignore = () => {};
@@ -25,7 +26,7 @@ const TERMINAL_ONLY = {
 
 export function createApi(extension: Extension): ExtensionAPI {
   const { thread } = extension;
-  const session = (method: string) => extension.threadFor(method).session;
+  const session = () => extension.liveThread.session;
   return {
     ...TERMINAL_ONLY,
     ...modelApi(extension),
@@ -36,12 +37,12 @@ export function createApi(extension: Extension): ExtensionAPI {
     },
 
     registerTool: (tool) => registerTool(extension.open(), tool as unknown as ToolDefinition),
-    getActiveTools: () => extension.threadFor("getActiveTools").ask("activeTools"),
+    getActiveTools: () => extension.liveThread.ask("activeTools"),
     setActiveTools(names) {
       const valid = [...names].filter((name) => typeof name === "string");
-      extension.threadFor("setActiveTools").ask("setActiveTools", valid);
+      extension.liveThread.ask("setActiveTools", valid);
     },
-    getAllTools: () => allTools(extension.threadFor("getAllTools")),
+    getAllTools: () => allTools(extension.liveThread),
     registerPendingNamespace(namespace, ready) {
       const pending = extension.open().thread.pendingNamespaces;
       const entry = { namespace, ready: ready.then(ignore) };
@@ -52,19 +53,18 @@ export function createApi(extension: Extension): ExtensionAPI {
     getPendingNamespaces: () => [...thread.pendingNamespaces.values()],
 
     registerCommand: (name, options) => registerCommand(extension.open(), name, options),
-    getCommands: () => extension.threadFor("getCommands").ask("allCommands"),
+    getCommands: () => extension.liveThread.ask("allCommands"),
     registerFlag: (name, options) => registerFlag(extension.open(), name, options),
     getFlag: (name) => extension.open().flags.get(name),
-    getSettings: () => extension.threadFor("getSettings").ask("settings"),
+    getSettings: () => extension.liveThread.ask("settings"),
 
-    sendMessage: (message, options) => void sendMessage(extension.threadFor("sendMessage"), message, options),
-    sendUserMessage: (content, options) => sendUserMessage(extension.threadFor("sendUserMessage"), content, options),
-    appendEntry: (customType, data) => void session("appendEntry").appendCustomEntry(customType, data),
-    appendUsage: (record) =>
-      void session("appendUsage").appendUsage(record.kind, record.provider, record.model, record.usage, record.note),
-    setSessionName: (name) => setSessionName(extension.threadFor("setSessionName"), name),
-    getSessionName: () => session("getSessionName").getSessionName(),
-    setLabel: (entryId, label) => void session("setLabel").appendLabelChange(entryId, label),
+    sendMessage: (message, options) => void sendMessage(extension.liveThread, message, options),
+    sendUserMessage: (content, options) => sendUserMessage(extension.liveThread, content, options),
+    appendEntry: (customType, data) => void session().appendCustom("append", customType, data),
+    appendUsage: (record) => void extension.liveThread.ask("append", usageEntry(record)),
+    setSessionName: (name) => setSessionName(extension.liveThread, name),
+    getSessionName: () => session().getSessionName(),
+    setLabel: (entryId, label) => void session().appendLabelChange(entryId, label),
 
     exec(command, args, options) {
       const { execCommand } = extension.open().thread.platform.library("pier:pi-internals");

@@ -45,7 +45,7 @@ function createCommandContext(thread: Thread): ExtensionCommandContext {
   const change = (how: object, options?: NewSessionOptions) => changeSession(thread, context, how, options);
   const context: ExtensionCommandContext = Object.assign(createContext(thread), {
     getSystemPromptOptions: () => thread.ask("promptOptions"),
-    waitForIdle: () => thread.request("waitForIdle"),
+    waitForIdle: async () => (thread.isAboutToWork ? undefined : thread.request("waitForIdle")),
     reload: async () => void (await change({ kind: "reload" })),
     newSession: (options) => change({ kind: "new" }, options),
     fork: (entryId, options) => change({ kind: "fork", entryId, inclusive: options?.position === "at" }, options),
@@ -85,11 +85,11 @@ async function changeSession(
   await options.withSession?.(
     Object.assign(context, {
       async sendMessage(...args: Parameters<ExtensionAPI["sendMessage"]>) {
-        if (sendMessage(thread, ...args)) await context.waitForIdle();
+        if (sendMessage(thread, ...args)) await thread.request("waitForIdle");
       },
       async sendUserMessage(...args: Parameters<ExtensionAPI["sendUserMessage"]>) {
         sendUserMessage(thread, ...args);
-        await context.waitForIdle();
+        await thread.request("waitForIdle");
       },
     }),
   );

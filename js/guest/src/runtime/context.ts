@@ -1,7 +1,7 @@
 // Pi's `ExtensionContext`: the last argument of hooks, tools and commands.
 
 import type { CompactOptions, ContextUsage, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { currentModel, modelRegistry, scopedModels } from "./models/index.ts";
+import { currentModel, modelRegistry, scopedModels, takeModelBack } from "./models/index.ts";
 import { restrictContext } from "./read-only.ts";
 import type { Thread } from "./thread.ts";
 
@@ -22,7 +22,10 @@ export function createContext(thread: Thread): ExtensionContext {
     isIdle: () => thread.compactions === 0 && thread.ask("isIdle"),
     isProjectTrusted: () => thread.ask("isProjectTrusted"),
     hasPendingMessages: () => thread.ask<{ role: string }[]>("pendingInput").some(({ role }) => role === "user"),
-    getContextUsage: () => thread.ask<ContextUsage | null>("contextUsage") ?? undefined,
+    getContextUsage() {
+      takeModelBack(thread);
+      return thread.ask<ContextUsage | null>("contextUsage") ?? undefined;
+    },
     getSystemPrompt: () => thread.ask("systemPrompt"),
     abort: () => abort(thread),
     compact: (options) => void compact(thread, options),

@@ -6,6 +6,9 @@ import type { Thread } from "./thread.ts";
 
 export type Listener = (...args: unknown[]) => unknown;
 
+/** In Pi's words, by which extensions tell that they should try again in `session_start`. */
+const NOT_YET = "Extension runtime not initialized. Action methods cannot be called during extension loading.";
+
 /** Listeners by name. A list is replaced, never changed, so that a dispatch keeps the one it began with. */
 class Listeners {
   readonly #lists = new Map<string, { listener: Listener }[]>();
@@ -86,8 +89,8 @@ export class Extension {
   }
 
   /** For methods that need a live session. */
-  threadFor(method: string): Thread {
-    if (this.state === "loading") throw new Error(`pi.${method}() cannot be called while extensions load`);
+  get liveThread(): Thread {
+    if (this.state === "loading") throw new Error(NOT_YET);
     return this.open().thread;
   }
 

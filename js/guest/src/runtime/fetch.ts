@@ -32,7 +32,9 @@ export function createFetch(peer: Peer): typeof fetch {
     const exchange = new Exchange(peer, ++lastId, request.signal);
     const { url, method, redirect, headers } = request;
     const body = request.body ? await exchange.unlessAborted(encodeBody(request)) : undefined;
-    const head = await exchange.send({ url, method, redirect, headers: [...headers], body });
+    const head = await exchange.send({ url, method, redirect, headers: [...headers], body }).catch((error) => {
+      throw withAddress(error, url);
+    });
     return toResponse(head, head.hasBody ? exchange.body() : null);
   };
 }
@@ -112,6 +114,16 @@ async function encodeBody(request: Request): Promise<string | undefined> {
 function networkError(summary: string, { code, message }: Failure): TypeError {
   const cause = Object.assign(new Error(message), code && { code });
   return new TypeError(code === "ERR_ACCESS_DENIED" ? `${summary}: ${message}` : summary, { cause });
+}
+
+/** Node's message for a connection that failed names the address. */
+function withAddress(error: TypeError | undefined, url: string): unknown {
+  const cause = error?.cause as (Error & Failure) | undefined;
+  if (!cause?.code || !/^E(CONNREFUSED|HOSTUNREACH|NETUNREACH)$/.test(cause.code)) return error;
+  const { hostname, port, protocol } = new URL(url);
+  const host = hostname === "localhost" ? "127.0.0.1" : hostname;
+  cause.message = `connect ${cause.code} ${host}:${port || (protocol === "https:" ? 443 : 80)}`;
+  return error;
 }
 
 function toResponse(head: Head, body: ReadableStream<Uint8Array> | null): Response {

@@ -11,6 +11,8 @@ export interface Message {
 export type Delta = (Message | Run)[];
 type Run = [start: number, count: number];
 
+const ROLES = ["system", "user", "assistant", "toolResult", "custom", "compactionSummary", "branchSummary"];
+
 function apply<T>(earlier: readonly T[], delta: Delta, adopt: (message: Message) => T): T[] {
   return delta.flatMap((piece) => (Array.isArray(piece) ? earlier.slice(piece[0], piece[0] + piece[1]) : adopt(piece)));
 }
@@ -69,7 +71,8 @@ export class EditableHistory {
       const index = intact.get(message) ?? findCopied(message, expected);
       if (index === undefined) {
         run = undefined;
-        changes.push(message);
+        // As in Pi, a message of a role that no model has is left out.
+        if (ROLES.includes(message.role)) changes.push(message);
       } else if (run && index === expected) {
         run[1]++;
       } else {

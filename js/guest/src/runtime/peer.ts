@@ -74,6 +74,11 @@ export class Peer {
     this.#handler = handler;
   }
 
+  /** Whether the host is waiting for an answer. */
+  get isAnswering(): boolean {
+    return this.#calls.size > 0;
+  }
+
   /** Takes a frame from the host. */
   receive(text: string): void {
     if (this.#backlog.length > 0) this.#backlog.push(JSON.parse(text));

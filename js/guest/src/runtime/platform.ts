@@ -23,6 +23,16 @@ export interface Setup {
   refused?: Record<string, string>;
 }
 
+/** What a realm knows of its thread. */
+export interface RealmThread {
+  /** Timers that come due pass through it. */
+  readonly lull?: { admit(timer: object, fire: () => void): void };
+  announceLastWords(): void;
+}
+
+/** The events of `process` that fire when a thread closes, in their order. */
+export const EXIT_EVENTS = ["beforeExit", "exit"];
+
 /** The modules and timers of one extension in one thread. */
 export interface Realm {
   /** For a service plugin's realm, which all threads share: the one that its calls to Pi's libraries are for. */
@@ -50,7 +60,7 @@ export interface Platform {
   /** Files are read again from now on, by every thread. */
   forgetCode(): void;
   /** The realms of one `thread` share their environment variables. */
-  createRealm(thread: object, onFault: FaultListener): Realm;
+  createRealm(thread: RealmThread, onFault: FaultListener): Realm;
   /** Where in an extension's source `error` arose, as `file:line:column`. */
   locate(error: unknown): string | undefined;
   library<S extends keyof Libraries>(specifier: S): Libraries[S];

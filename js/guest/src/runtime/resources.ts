@@ -13,6 +13,7 @@ export interface Resources {
 
 export async function start(thread: Thread, reason: string, call: Call): Promise<void> {
   thread.started = true;
+  thread.beginLull();
   await observe(thread, { type: "session_start", reason }, call);
   thread.mcpServers.start();
 

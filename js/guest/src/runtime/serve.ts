@@ -27,6 +27,7 @@ const THREAD_METHODS: Record<string, (thread: Thread, value: never, call: Call) 
   sections: (thread, ofHost, call) => thread.platform.library("pier:pi-internals").renderSections(thread, ofHost, call),
   runEnded: (thread, aborted: boolean) => thread.endRun(aborted),
   unload: (thread) => thread.unload(),
+  finish: (thread) => thread.close(),
   close: (thread) => thread.close(),
 };
 
@@ -42,6 +43,8 @@ export function serve(platform: Platform, transport: Transport, extend = (handle
     if (method === "close") threads.delete(id);
     const answer = THREAD_METHODS[method];
     if (!answer) throw new Error(`Unknown method ${method}`);
+    // The answer may depend on a timer that is being held. This one lets them go if it is still awaited by then.
+    if (thread.lull?.holdsTimers) thread.within(() => setImmediate(() => {}));
     return thread.within(() => answer(thread, value as never, call));
   };
   const peer: Peer = new Peer(transport, extend(handler));

@@ -10,8 +10,10 @@ import { messageOf } from "./errors.ts";
 import type { EarlyEvent } from "./events/early.ts";
 import type { Extension } from "./extension.ts";
 import { EditableHistory, History } from "./history.ts";
+import { Lull } from "./lull.ts";
 import { McpServers } from "./mcp.ts";
 import { ThreadModels } from "./models/index.ts";
+import type { ChatModel } from "./models/state.ts";
 import type { Peer, RequestOptions } from "./peer.ts";
 import type { Platform, Realm } from "./platform.ts";
 import type { Resources } from "./resources.ts";
@@ -58,6 +60,12 @@ export class Thread {
   partialReply?: AssistantMessage;
   /** The events that have fired here, and that the host has yet to send. */
   firedEarly?: EarlyEvent[];
+  /** `ctx.model`, until the code that read it yields. */
+  lentModel?: { model: ChatModel; ifEdited(model: ChatModel): ChatModel | undefined };
+  /** The latest. The embedded engine passes the thread's timers through it. */
+  lull?: Lull;
+  /** Set by `sendUserMessage` until the code that called it yields. In Pi the session is not busy before that. */
+  isAboutToWork = false;
 
   readonly #id: number;
   readonly #peer: Peer;
@@ -85,6 +93,11 @@ export class Thread {
 
   get readOnly(): boolean {
     return this.info.readOnly;
+  }
+
+  /** Whether the host is waiting for the guest, in this thread or another. */
+  get isAnswering(): boolean {
+    return this.#peer.isAnswering;
   }
 
   get models(): ThreadModels {
@@ -147,6 +160,15 @@ export class Thread {
   abortRunSignal(): void {
     const run = this.#run;
     if (run) this.within(() => run.abort());
+  }
+
+  /** Has the host wait for the thread to close, since code will run then. */
+  announceLastWords(): void {
+    if (!this.readOnly) this.tell("lastWords");
+  }
+
+  beginLull(): void {
+    if (!this.readOnly && !this.lull?.holdsTimers) this.lull = new Lull(this);
   }
 
   endRun(aborted: boolean): void {
@@ -220,6 +242,11 @@ export class Thread {
   close(): void {
     this.#closed = true;
     this.unload();
+    if (this.lull?.holdsTimers) {
+      // As in Pi, they fire once the session has ended.
+      if (this.#context) expire(this.#context, this.platform);
+      this.lull.release();
+    }
     for (const realm of this.#realms) realm.close();
   }
 

@@ -101,10 +101,12 @@ export async function runTool(thread: Thread, { name, toolCallId, input }: ToolR
 }
 
 /** The fields of a result that the host reads. It checks the content. */
-export function toOutput(name: string, result: unknown) {
-  if (!isObject(result)) {
+export function toOutput(name: string, given: unknown) {
+  if (given === undefined || given === null) {
     throw new TypeError(`Tool "${name}" must give an object such as { content: [{ type: "text", text }] }`);
   }
+  // As in Pi, any other value is a result with no content.
+  const result = isObject(given) ? given : {};
   return {
     content: result.content ?? [],
     details: result.details,

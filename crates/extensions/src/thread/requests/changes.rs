@@ -15,27 +15,53 @@ pub fn respond(state: &Arc<ThreadState>, request: &Request) -> Result<Option<Res
             state.host.abort();
             Response::now(())
         }
-        "append" => {
-            let id = control()?.append(request.parse()?)?;
-            state.update_session_file();
-            Response::now(id)
+        "append" | "appendUnannounced" => {
+            let (body, is_announced, thread) = (request.parse()?, request.method == "append", state.clone());
+            state.change(move |control| {
+                let id =
+                    if is_announced { control.append(body)? } else { control.append_unannounced(body)?.id.clone() };
+                thread.update_session_file();
+                Ok(id)
+            })
         }
-        "send" => control()?.send(request.parse()?).and_then(Response::now),
-        "setActiveTools" => control()?.choose_tools(&request.parse::<Vec<String>>()?).and_then(Response::now),
+        "moveLeaf" => {
+            let id = request.parse()?;
+            state.change(move |control| control.move_leaf(id))
+        }
+        "send" => {
+            let input = request.parse()?;
+            state.change(move |control| control.send(input))
+        }
+        "setActiveTools" => {
+            let names: Vec<String> = request.parse()?;
+            state.change(move |control| control.choose_tools(&names))
+        }
+        "untilLullEnds" => {
+            let state = state.clone();
+            Response::later(async move {
+                state.lull.until_over().await;
+                Ok(())
+            })
+        }
         "broadcast" => {
             let (channel, data) = request.parse()?;
             control()?.broadcast(state.voice, channel, data).and_then(Response::now)
         }
         "hold" => {
-            let hold = control()?.hold()?;
+            let control = control()?;
+            let hold = if control.is_between_runs() { None } else { Some(control.hold()?) };
             Response::later(async move {
-                let _until_cancelled = hold;
+                control.until_next_run().await;
+                let _until_cancelled = hold.map_or_else(|| control.hold(), Ok)?;
                 std::future::pending::<Result<(), String>>().await
             })
         }
         "compact" => {
             let (control, instructions) = (control()?, request.parse()?);
-            Response::later(async move { control.compact(instructions).await })
+            Response::later(async move {
+                control.until_next_run().await;
+                control.compact(instructions).await
+            })
         }
         "callTool" => {
             let (control, reporter) = (control()?, request.progress.clone());

@@ -73,6 +73,7 @@ fn register(state: &Arc<ThreadState>, request: &Request) -> Result<Option<Respon
             }
             registry().flags.push(name);
         }
+        "lastWords" => state.has_last_words.store(true, Ordering::Relaxed),
         "skills" => registry().skills = request.parse()?,
         "mcpServers" => crate::mcp::register(state, request.parse()?)?,
         "problem" => {

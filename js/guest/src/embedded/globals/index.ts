@@ -49,11 +49,23 @@ export function installGlobals(): void {
     false,
   );
 
+  withZoneName("toString");
+  withZoneName("toTimeString");
   for (const [prototype, method, file, name] of LOCALIZED) {
     define(prototype, method, function (this: unknown, ...args: unknown[]) {
       return (chunk(file)[name] as (...args: unknown[]) => unknown)(this, ...args);
     });
   }
+}
+
+/** V8 adds the zone's name. Without its tables, only that of UTC is known. */
+function withZoneName(method: "toString" | "toTimeString"): void {
+  const plain = Date.prototype[method];
+  define(Date.prototype, method, function (this: Date) {
+    const text = plain.call(this);
+    const isUtc = text.endsWith("GMT+0000") && [0, 6].every((month) => new Date(2000, month).getTimezoneOffset() === 0);
+    return isUtc ? `${text} (Coordinated Universal Time)` : text;
+  });
 }
 
 function define(target: object, name: string, value: unknown): void {

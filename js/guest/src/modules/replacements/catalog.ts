@@ -17,7 +17,7 @@ export function builtinProviders(): Provider[] {
   const models = registry.getAll();
   return [...new Set(models.map(({ provider }) => provider))].map((id) => ({
     id,
-    name: id,
+    name: registry.getProviderDisplayName(id),
     auth: {
       apiKey: {
         name: `${id} API key`,

@@ -20,6 +20,10 @@ type Dispatcher = (thread: Thread, event: never, call: Call) => Promise<unknown>
 const DISPATCHERS: Record<string, Dispatcher> = {
   ...MODEL_DISPATCHERS,
   agent_before_settle: atBoundary,
+  agent_end(thread, event, call) {
+    thread.beginLull();
+    return observe(thread, event, call);
+  },
   before_agent_start: beforeAgentStart,
   context,
   input,

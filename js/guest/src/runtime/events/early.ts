@@ -2,6 +2,7 @@
 // call the guest. So they fire here, and the host's own event, which other guests need, only waits for them.
 
 import type { Call } from "../peer.ts";
+import { nameEntry } from "../session/mirror.ts";
 import type { Thread } from "../thread.ts";
 import { hasHandlers, observe } from "./hook.ts";
 
@@ -23,7 +24,7 @@ export function setThinkingLevel(thread: Thread, wanted: string): void {
 
 export function setSessionName(thread: Thread, name: string): void {
   const type = "session_info_changed";
-  thread.session.appendSessionInfo(name);
+  thread.ask("append", nameEntry(name));
   if (hasHandlers(thread, type)) fireEarly(thread, { type, name: thread.session.getSessionName() });
 }
 

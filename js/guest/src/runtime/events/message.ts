@@ -88,7 +88,7 @@ export async function messageEnd(thread: Thread, { type, message }: MessageEndEv
     const replacement = (await hook.attempt<Partial<MessageEndEvent>>({ type, message }))?.message;
     if (!replacement) continue;
     if (replacement.role === message.role) message = replacement;
-    else hook.report("A message_end handler must return a message of the same role");
+    else hook.report("message_end handlers must return a message with the same role");
   }
   const edited = ifEdited(message);
   return edited && { ...edited, content: (edited as { content?: unknown }).content ?? [] };

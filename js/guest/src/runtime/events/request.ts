@@ -40,6 +40,7 @@ export function context(thread: Thread, event: { messages: Delta }, call: Call):
   return thread.history.hooks.edit(event.messages, async (messages) => {
     const head = messages.splice(0, messages[0]?.role === "system" ? 1 : 0);
     const hasHead = head.length > 0;
+    const given = messages;
     for (const hook of hooks(thread, "context", call)) {
       messages = await edit(hook, "context", messages);
       // No `context` handler sees a system message, not even one that another has added.
@@ -47,8 +48,9 @@ export function context(thread: Thread, event: { messages: Delta }, call: Call):
       head.push(...messages.filter(isSystem));
       messages = messages.filter((message) => !isSystem(message));
     }
-    messages = head.concat(messages);
-    if (!hasHead) return messages;
+    if (!hasHead) return head.concat(messages);
+    const isIntact = messages.length === given.length && messages.every((message, at) => message === given[at]);
+    messages = messages.toSpliced(isIntact ? countBeforePrompt(thread, messages) : 0, 0, ...head);
 
     for (const hook of hooks(thread, "context_with_system", call)) {
       const hadHead = messages[0]?.role === "system";
@@ -59,6 +61,15 @@ export function context(thread: Thread, event: { messages: Delta }, call: Call):
     }
     return messages;
   });
+}
+
+/** As in Pi, the messages that extensions sent before the first prompt come before its system message. */
+function countBeforePrompt(thread: Thread, messages: Message[]): number {
+  if (messages[0]?.role !== "custom") return 0;
+  const entries = thread.session.buildContextEntries().filter(({ type }) => type.endsWith("message"));
+  const first = entries.findIndex(({ type }) => type === "message");
+  const entry = entries[first];
+  return entry?.type === "message" && isSystem(entry.message) ? first : 0;
 }
 
 const isSystem = ({ role }: Message) => role === "system";

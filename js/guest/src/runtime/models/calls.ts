@@ -14,6 +14,7 @@ import { applyChange, type Change } from "../events/message.ts";
 import type { Thread } from "../thread.ts";
 import { wholeTokens } from "../usage.ts";
 import { definitionOf } from "./definitions.ts";
+import { isConfigured, statusOf } from "./providers.ts";
 import type { ChatModel, Serving } from "./state.ts";
 import { THINKING_LEVELS } from "./virtual.ts";
 
@@ -31,6 +32,8 @@ export interface CallKind {
   simple: boolean;
   /** The built-in API to use, whatever the model's provider has put in its place. */
   api?: string;
+  /** Whether it was made through `modelRegistry`. */
+  ofRegistry?: boolean;
 }
 
 type Update =
@@ -104,16 +107,32 @@ class OwnCall {
     } catch (error) {
       const [stopReason, errorMessage] = given?.aborted
         ? ["aborted", "Request was aborted"]
-        : ["error", messageOf(error)];
+        : ["error", this.#withoutKey(kind) ?? messageOf(error)];
       return Object.assign(this.#message, { stopReason, errorMessage });
     } finally {
       calls.delete(this.#name);
     }
   }
 
-  async #describe({ simple, api }: CallKind, context: Context): Promise<object> {
+  /** Pi's words for a call that has no key, which extensions show and look for. */
+  #withoutKey({ ofRegistry }: CallKind): string | undefined {
+    const provider = this.#model?.provider;
+    try {
+      if (!provider || this.#options.apiKey || isConfigured(this.#thread, statusOf(this.#thread, provider)))
+        return undefined;
+    } catch {
+      // The thread has closed, which the call's own error says.
+      return undefined;
+    }
+    return ofRegistry ? `Provider is not configured: ${provider}` : `No API key for provider: ${provider}`;
+  }
+
+  async #describe({ simple, api, ofRegistry }: CallKind, context: Context): Promise<object> {
     const [thread, model, options] = [this.#thread, this.#model, this.#options];
     if (!model) throw new TypeError("The call has no model");
+    const refusal =
+      ofRegistry && thread.models.providers.has(model.provider) && this.#withoutKey({ simple, ofRegistry });
+    if (refusal) throw new Error(refusal);
     const { normalizeContext, getCurrentSystemPrompt, getCurrentTools } =
       thread.platform.library("@earendil-works/pi-ai");
     const served = this.#served(context, api);

@@ -4,13 +4,22 @@ import type { Credential, OAuthCredential, Provider } from "@earendil-works/pi-a
 import type { ExtensionAPI, ExtensionContext, ProviderConfig } from "@earendil-works/pi-coding-agent";
 import { setThinkingLevel } from "../events/early.ts";
 import type { Extension } from "../extension.ts";
+import { watch } from "../json.ts";
 import type { Call } from "../peer.ts";
 import type { Thread } from "../thread.ts";
 import { definitionOf } from "./definitions.ts";
 import { beforeHeaders, beforeRequest } from "./hooks.ts";
 import { logIn, refreshLogin, resolveAuth } from "./login.ts";
-import { refreshProvider, registered, registerProvider, unregisterProvider } from "./providers.ts";
+import {
+  isConfigured,
+  refreshProvider,
+  registered,
+  registerProvider,
+  statusOf,
+  unregisterProvider,
+} from "./providers.ts";
 import { stream } from "./serving.ts";
+import type { ChatModel } from "./state.ts";
 import { asDeclared, registerVirtualModel, route, unregisterVirtualModel } from "./virtual.ts";
 
 export { ThreadModels } from "./state.ts";
@@ -34,17 +43,31 @@ export function modelApi(extension: Extension): ModelApi {
     registerVirtualModel: (definition) => registerVirtualModel(extension.open(), definition as never),
     unregisterVirtualModel: (provider, id) => unregisterVirtualModel(extension.open(), provider, id),
     async setModel(model) {
-      const thread = extension.threadFor("setModel");
+      const thread = extension.liveThread;
       await thread.models.settled();
+      if (!isConfigured(thread, statusOf(thread, model.provider))) return false;
       return thread.request<boolean>("setModel", definitionOf(model));
     },
-    getThinkingLevel: () => extension.threadFor("getThinkingLevel").ask("thinkingLevel"),
-    setThinkingLevel: (level) => setThinkingLevel(extension.threadFor("setThinkingLevel"), level),
+    getThinkingLevel: () => extension.liveThread.ask("thinkingLevel"),
+    setThinkingLevel: (level) => setThinkingLevel(extension.liveThread, level),
   };
 }
 
+/** In Pi this is the session's own object, so edits that are made before the reader yields take effect. */
 export function currentModel(thread: Thread): ExtensionContext["model"] {
-  return asDeclared(thread, thread.ask("model"));
+  if (thread.lentModel) return thread.lentModel.model;
+  const given = thread.ask<ChatModel | undefined>("model");
+  const model = asDeclared(thread, given);
+  if (!model || model !== given || thread.readOnly) return model;
+  thread.lentModel = { model, ifEdited: watch(model) };
+  Promise.resolve().then(() => takeModelBack(thread));
+  return model;
+}
+
+export function takeModelBack(thread: Thread): void {
+  const edited = thread.lentModel?.ifEdited(thread.lentModel.model);
+  thread.lentModel = undefined;
+  if (edited) thread.tell("editModel", definitionOf(edited));
 }
 
 /** Through the libraries, so that a thread that never uses the registry never loads it. */

@@ -3,6 +3,7 @@
 import type { Context } from "@earendil-works/pi-ai";
 import type { ModelRegistry } from "@earendil-works/pi-coding-agent";
 import type { Thread } from "../thread.ts";
+import { ABSENT_PROVIDERS, absentModels } from "./absent.ts";
 import { type CallOptions, callModel } from "./calls.ts";
 import { createRegistry, listed } from "./registry.ts";
 import type { ChatModel } from "./state.ts";
@@ -21,13 +22,17 @@ export const streamSimpleApi = (thread: Thread, api: string, ...call: CallArgume
   callModel(thread, { simple: true, api }, ...call);
 
 /** The built-in catalog, untouched by `models.json` and by extensions. */
-export const getProviders = (thread: Thread) => thread.ask<string[]>("builtInProviders");
+export const getProviders = (thread: Thread) => [...thread.ask<string[]>("builtInProviders"), ...ABSENT_PROVIDERS];
 
 export const getModels = (thread: Thread, provider: string) =>
-  listed(thread, `built in: ${provider}`, 0, () => thread.ask("builtInModels", [String(provider), null]));
+  listed(thread, `built in: ${provider}`, 0, () => [
+    ...thread.ask<ChatModel[]>("builtInModels", [String(provider), null]),
+    ...absentModels(provider),
+  ]);
 
 export const getModel = (thread: Thread, provider: string, id: string): ChatModel | undefined =>
-  thread.ask<ChatModel[]>("builtInModels", [String(provider), String(id)])[0];
+  thread.ask<ChatModel[]>("builtInModels", [String(provider), String(id)])[0] ??
+  absentModels(provider).find((model) => model.id === id);
 
 export const getEnvApiKey = (thread: Thread, provider: string) =>
   thread.ask<string | undefined>("environmentKey", String(provider));

@@ -8,7 +8,7 @@ import { encode } from "../peer.ts";
 import type { Thread } from "../thread.ts";
 import { definitionOf, isChat, presentHeaders, WIRE_APIS } from "./definitions.ts";
 import { hasKey } from "./login.ts";
-import type { ChatModel, Registration } from "./state.ts";
+import type { ChatModel, Registration, Status } from "./state.ts";
 
 export function registerProvider(extension: Extension, provider: string | Provider, config?: ProviderConfig): void {
   const { thread } = extension;
@@ -25,8 +25,9 @@ export function registerProvider(extension: Extension, provider: string | Provid
     announce(registration);
     thread.models.providers.set(name, registration);
     if (!isDynamic(registration)) return;
+    // Many providers go online whatever they are told. As in Pi, one that fails keeps the models that it had.
     const refresh = refreshProvider(registration, { allowNetwork: false })
-      .catch((error) => extension.report("refreshModels", error))
+      .catch(() => {})
       .finally(() => thread.models.refreshes.delete(refresh));
     thread.models.refreshes.add(refresh);
   });
@@ -43,6 +44,17 @@ export function registered(thread: Thread, name: string): Registration {
   if (!registration) throw new Error(`Provider "${name}" is no longer registered`);
   return registration;
 }
+
+/** The host can call a provider that has no key. To Pi's extensions, one of theirs is then not configured. */
+export function isConfigured(thread: Thread, status: Status | undefined): boolean {
+  if (!status?.configured) return false;
+  const own = thread.models.providers.get(status.id);
+  if (status.source || !own || own.native || own.config.apiKey !== undefined) return true;
+  return thread.ask<ChatModel | undefined>("model")?.provider === status.id;
+}
+
+export const statusOf = (thread: Thread, provider: string) =>
+  thread.ask<Status | undefined>("providerStatus", String(provider));
 
 function isDynamic({ native, config }: Registration): boolean {
   return Boolean(native ?? config.refreshModels ?? config.oauth?.modifyModels);
@@ -121,9 +133,9 @@ function announce(registration: Registration): void {
   const ownApis = [config.api, ...(models ?? []).map(({ api }) => api)].filter(isOwn);
   const streamApis = [...new Set(config.streamSimple ? [config.api, ...ownApis] : ownApis)];
   const settings = {
-    baseUrl: native?.baseUrl ?? config.baseUrl,
+    baseUrl: (native?.baseUrl ?? config.baseUrl) || undefined,
     api: config.api,
-    apiKey: config.apiKey,
+    apiKey: keyOf(registration),
     authHeader: config.authHeader,
     headers: presentHeaders(config.headers),
     models: models?.map(definitionOf),
@@ -139,6 +151,14 @@ function announce(registration: Registration): void {
     streams: streamApis.length > 0,
     authenticates: Boolean(native ?? config.oauth),
   });
+}
+
+/** The host has Pier's variables, and not those that an extension has set in its thread. */
+function keyOf({ config: { apiKey }, extension }: Registration): string | undefined {
+  const name = typeof apiKey === "string" ? apiKey.match(/^\$\{?(\w+)\}?$/)?.[1] : undefined;
+  const value = name && extension.realm.run(() => process.env[name]);
+  if (!value || extension.thread.ask("isHostsVariable", [name, value])) return apiKey;
+  return value.replace(/\$|^!/g, "$$$&");
 }
 
 function defaultModelOf({ config, native, extension }: Registration): string | undefined {

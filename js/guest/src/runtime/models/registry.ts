@@ -1,40 +1,49 @@
 // `ctx.modelRegistry`. A provider's models cross the pipe when they are first listed, and again only if they change.
 
+import { providers as builtIn } from "pier:pi-facts";
 import type { AnyModel, ModelAuth, ModelsRefreshOptions, ModelType, Provider } from "@earendil-works/pi-ai";
 import type { ModelRegistry } from "@earendil-works/pi-coding-agent";
 import { messageOf, unsupported } from "../errors.ts";
 import type { Thread } from "../thread.ts";
+import { ABSENT_PROVIDERS, absentModels } from "./absent.ts";
 import { callModel } from "./calls.ts";
 import { definitionOf } from "./definitions.ts";
 import { oauthOf } from "./login.ts";
-import { modelsOf, refreshProvider, registerProvider, unregisterProvider } from "./providers.ts";
-import type { ChatModel } from "./state.ts";
+import {
+  isConfigured,
+  modelsOf,
+  refreshProvider,
+  registerProvider,
+  statusOf,
+  unregisterProvider,
+} from "./providers.ts";
+import { createRuntime } from "./runtime.ts";
+import type { ChatModel, Status } from "./state.ts";
 import { registerVirtualModel, unregisterVirtualModel } from "./virtual.ts";
 
 type Members = Pick<ModelRegistry, keyof ModelRegistry>;
 
-interface Status {
-  id: string;
-  configured: boolean;
-  source: ReturnType<Members["getProviderAuthStatus"]>["source"] | null;
-  usesOauth: boolean;
-  /** Whether an extension has a part in it. */
-  registered: boolean;
-}
-
 export function createRegistry(thread: Thread): ModelRegistry {
-  const status = (provider: string) => thread.ask<Status | undefined>("providerStatus", String(provider));
+  const status = (provider: string) => statusOf(thread, provider);
   const registration = (provider: string) => thread.models.providers.get(provider);
+  const absent = (provider: string) => (registration(provider)?.config.models ? [] : absentModels(provider));
+  const providerIds = () => [...new Set([...providers(thread)[1].map(({ id }) => id), ...ABSENT_PROVIDERS])];
+  const isReady = (status: Status | undefined) => isConfigured(thread, status);
   // The registry is shared, so what is registered through it is charged to the first extension.
   const owner = () => {
     if (!thread.active[0]) throw new Error("The registry cannot be changed while the first extension loads");
     return thread.active[0];
   };
   const find = (provider: string, id: string) =>
-    thread.ask<ChatModel | undefined>("findModel", [String(provider), String(id)]);
+    thread.ask<ChatModel | undefined>("findModel", [String(provider), String(id)]) ??
+    absent(provider).find((model) => model.id === id);
   const ofType = (type: ModelType, provider?: string): AnyModel[] => {
     const isWanted = (id: string) => provider === undefined || id === provider;
-    if (type === "chat") return chatModels(thread, ({ id }) => isWanted(id));
+    if (type === "chat") {
+      const models = chatModels(thread, ({ id }) => isWanted(id));
+      const isUnlisted = (id: string) => isWanted(id) && !models.some((model) => model.provider === id);
+      return [...models, ...ABSENT_PROVIDERS.filter(isUnlisted).flatMap(absent)];
+    }
     const registrations = [...thread.models.providers.values()].filter(({ name }) => isWanted(name));
     return registrations.flatMap((it) => modelsOf(it) ?? []).filter((model) => model.type === type);
   };
@@ -47,57 +56,65 @@ export function createRegistry(thread: Thread): ModelRegistry {
     refresh: (options) => refresh(thread, options),
     // A `models.json` or a provider with an error in it is refused outright.
     getError: () => undefined,
-    getAll: () => chatModels(thread, () => true),
-    getAvailable: () => chatModels(thread, ({ configured }) => configured),
+    getAll: () => ofType("chat") as ChatModel[],
+    getAvailable: () => chatModels(thread, isReady),
     find,
     findOfType,
     getModelOfType: findOfType,
     getModelsOfType: (type, provider) => ofType(type, provider) as never,
     async getAvailableOfType(type, provider) {
-      const configured = new Set(providers(thread)[1].flatMap((it) => (it.configured ? it.id : [])));
+      const configured = new Set(providers(thread)[1].flatMap((it) => (isReady(it) ? it.id : [])));
       return ofType(type, provider).filter((model) => configured.has(model.provider)) as never;
     },
 
-    hasConfiguredAuth: (model) => status(model.provider)?.configured ?? false,
+    hasConfiguredAuth: (model) => isReady(status(model.provider)),
     isUsingOAuth: (model) => status(model.provider)?.usesOauth ?? false,
     getProviderAuthStatus(provider) {
-      const { configured = false, source } = status(provider) ?? {};
-      return source ? { configured, source } : { configured };
+      const found = status(provider);
+      return { configured: isReady(found), ...(found?.source && { source: found.source }) };
     },
     async getApiKeyAndHeaders(model) {
       try {
+        const demandsKey = registration(model.provider)?.config.authHeader;
+        if (demandsKey && !isReady(status(model.provider))) throw new Error(`No API key found for "${model.provider}"`);
         return { ok: true, ...(await authOf(definitionOf(model))) };
       } catch (error) {
         return { ok: false, error: messageOf(error) };
       }
     },
-    getProviderAuth: (provider) => authOf({ provider }).then((auth) => auth && { auth }),
+    async getProviderAuth(provider) {
+      const auth = isReady(status(provider)) ? await authOf({ provider }) : undefined;
+      return auth && { auth };
+    },
     getApiKeyForProvider: (provider) =>
       authOf({ provider }).then(
         (auth) => auth?.apiKey,
         () => undefined,
       ),
 
-    stream: (model, context, options) => callModel(thread, { simple: false }, model, context, options as never),
-    streamSimple: (model, context, options) => callModel(thread, { simple: true }, model, context, options),
+    stream: (model, context, options) =>
+      callModel(thread, { simple: false, ofRegistry: true }, model, context, options as never),
+    streamSimple: (model, context, options) =>
+      callModel(thread, { simple: true, ofRegistry: true }, model, context, options),
     complete: (model, context, options) => registry.stream(model, context, options).result(),
     classify: async (model) => ({ ...refusal("classifier", model), answers: {} }),
     generateImages: async (model) => ({ ...refusal("image", model), output: [] }),
 
     getProviderDisplayName(provider) {
       const { native, config } = registration(provider) ?? {};
-      return native?.name ?? config?.name ?? config?.oauth?.name ?? provider;
+      return native?.name ?? config?.name ?? builtIn[provider]?.name ?? config?.oauth?.name ?? provider;
     },
     getProvider(id) {
       const own = registration(id);
-      if (own?.native || !status(id)) return own?.native;
+      if (own?.native || !(status(id) || ABSENT_PROVIDERS.includes(id))) return own?.native;
       const apiKey = { name: "API key", resolve: () => registry.getProviderAuth(id) };
       return {
         id,
         name: registry.getProviderDisplayName(id),
-        baseUrl: own?.config.baseUrl,
+        baseUrl: own?.config.baseUrl ?? builtIn[id]?.baseUrl,
         auth: { apiKey, oauth: own && oauthOf(own) },
         getModels: () => ofType("chat", id) as ChatModel[],
+        getAllModels: () => ofType("chat", id),
         stream: registry.stream as Provider["stream"],
         streamSimple: registry.streamSimple,
       };
@@ -110,7 +127,7 @@ export function createRegistry(thread: Thread): ModelRegistry {
     getRegisteredNativeProvider: (name) => registration(name)?.native,
     getRegisteredProviderIds: () => [...thread.models.providers.keys()],
   };
-  return registry as ModelRegistry;
+  return Object.defineProperty(registry, "runtime", { value: createRuntime(registry, providerIds) }) as ModelRegistry;
 }
 
 /** A copy of the list under `key`, which is fetched unless it is known at this revision. */

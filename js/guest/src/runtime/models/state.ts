@@ -20,6 +20,17 @@ export interface Registration {
   hasKey?: boolean;
 }
 
+/** What the host knows of a provider. */
+export interface Status {
+  id: string;
+  /** It has its key, or needs none. */
+  configured: boolean;
+  source: ReturnType<ModelRegistry["getProviderAuthStatus"]>["source"] | null;
+  usesOauth: boolean;
+  /** Whether an extension has a part in it. */
+  registered: boolean;
+}
+
 /** A request that one of the thread's providers is answering. */
 export interface Serving {
   /** Its number in the run. */

@@ -20,6 +20,12 @@ export function sendUserMessage(thread: Thread, ...[given, options]: SendUserMes
   const parts = typeof given === "string" ? [{ type: "text", text: given } as const] : given;
   const text = parts.flatMap((part) => (part.type === "text" ? part.text : [])).join("\n");
   const content = [{ type: "text", text }, ...parts.filter((part) => part.type !== "text")];
+  if (!thread.isAboutToWork && thread.ask("isIdle")) {
+    thread.isAboutToWork = true;
+    Promise.resolve().then(() => {
+      thread.isAboutToWork = false;
+    });
+  }
   send(thread, "send_user_message", {
     message: { role: "user", content, timestamp: Date.now() },
     delivery: options?.deliverAs ?? "start",

@@ -2,12 +2,14 @@
 
 import type { Usage } from "@earendil-works/pi-ai";
 import type {
+  ExtensionAPI,
   ExtensionContext,
   SessionEntry,
   SessionHeader,
   SessionManager,
   SessionTreeNode,
 } from "@earendil-works/pi-coding-agent";
+import { unsupported } from "../errors.ts";
 import type { Thread } from "../thread.ts";
 import { wholeTokens } from "../usage.ts";
 import { customMessage } from "./messages.ts";
@@ -20,6 +22,18 @@ interface TreeView {
 }
 
 type Readers = ExtensionContext["sessionManager"];
+
+/** Pi tells of the entries that `pi` adds, and not of those that `sessionManager` does. */
+type Appending = "append" | "appendUnannounced";
+
+export function usageEntry({ kind, provider, model, usage, note }: Parameters<ExtensionAPI["appendUsage"]>[0]): object {
+  return { type: "usage", kind, provider, model, usage: wholeTokens(usage), note };
+}
+
+export function nameEntry(name: string): object {
+  const line = String(name ?? "").replace(/[\r\n]+/g, " ");
+  return { type: "session_info", name: line.trim() };
+}
 
 export class SessionMirror implements Readers {
   readonly #thread: Thread;
@@ -174,24 +188,23 @@ export class SessionMirror implements Readers {
     return this.#append({ type: "custom_message", ...customMessage({ customType, content, display, details }) });
   }
 
-  /** As in Pi, readers in this process get `data` itself, with its later changes. What is stored is `data` as it is now. */
   appendCustomEntry(customType: string, data?: unknown): string {
-    const id = this.#append({ type: "custom", customType, data });
+    return this.appendCustom("appendUnannounced", customType, data);
+  }
+
+  /** As in Pi, readers in this process get `data` itself, with its later changes. What is stored is `data` as it is now. */
+  appendCustom(how: Appending, customType: string, data?: unknown): string {
+    const id = this.#append({ type: "custom", customType, data }, how);
     if (data !== undefined) this.#given.set(id, data);
     return id;
   }
 
   appendUsage(kind: string, provider: string, model: string, usage: Usage, note?: string): string {
-    return this.#append({ type: "usage", kind, provider, model, usage: wholeTokens(usage), note });
+    return this.#append(usageEntry({ kind, provider, model, usage, note }));
   }
 
   appendSessionInfo(name: string): string {
-    return this.#append({
-      type: "session_info",
-      name: String(name ?? "")
-        .replace(/[\r\n]+/g, " ")
-        .trim(),
-    });
+    return this.#append(nameEntry(name));
   }
 
   appendLabelChange(targetId: string, label: string | undefined): string {
@@ -206,7 +219,70 @@ export class SessionMirror implements Readers {
     return this.#append({ type: "thinking_level_change", thinkingLevel });
   }
 
-  #append(body: object): string {
-    return this.#thread.ask("append", body);
+  appendCompaction(
+    ...[summary, firstKeptEntryId, tokensBefore, details, fromHook, usage]: Parameters<
+      SessionManager["appendCompaction"]
+    >
+  ): string {
+    const counts = { tokensBefore: Math.round(tokensBefore), usage: wholeTokens(usage) };
+    return this.#append({ type: "compaction", summary, firstKeptEntryId, details, fromHook, ...counts });
+  }
+
+  appendContextEdit(...[targetId, replacement]: Parameters<SessionManager["appendContextEdit"]>): string {
+    return this.#append({ type: "context_edit", targetId, replacement });
+  }
+
+  branch(id: string): void {
+    this.#thread.ask("moveLeaf", String(id));
+  }
+
+  resetLeaf(): void {
+    this.#thread.ask("moveLeaf", null);
+  }
+
+  branchWithSummary(
+    ...[id, summary, details, fromHook, usage]: Parameters<SessionManager["branchWithSummary"]>
+  ): string {
+    const fromId = this.getLeafId() ?? "root";
+    this.#thread.ask("moveLeaf", id);
+    return this.#append({ type: "branch_summary", fromId, summary, details, fromHook, usage: wholeTokens(usage) });
+  }
+
+  createBranchedSession(): never {
+    throw unsupported("sessionManager.createBranchedSession(): use ctx.fork()");
+  }
+
+  newSession(): never {
+    throw unsupported("sessionManager.newSession(): use ctx.newSession()");
+  }
+
+  setSessionFile(): never {
+    throw unsupported("sessionManager.setSessionFile(): use ctx.switchSession()");
+  }
+
+  // Fields that Pi's types make private.
+
+  get sessionId(): string {
+    return this.getSessionId();
+  }
+
+  get sessionFile(): string | undefined {
+    return this.getSessionFile();
+  }
+
+  get cwd(): string {
+    return this.getCwd();
+  }
+
+  get leafId(): string | null {
+    return this.getLeafId();
+  }
+
+  get fileEntries(): (SessionHeader | SessionEntry)[] {
+    return [this.getHeader(), ...this.getEntries()];
+  }
+
+  #append(body: object, how: Appending = "appendUnannounced"): string {
+    return this.#thread.ask(how, body);
   }
 }

@@ -3,7 +3,13 @@
 import { inspect } from "node:util";
 
 export function coded<E extends Error>(error: E, code: string, fields?: object): E & { code: string } {
+  if (code.startsWith("ERR_") && code !== "ERR_INVALID_URL")
+    Object.defineProperty(error, "toString", { value: withCode, writable: true, configurable: true });
   return Object.assign(error, { code }, fields);
+}
+
+function withCode(this: Error & { code: string }): string {
+  return `${this.name} [${this.code}]: ${this.message}`;
 }
 
 const kindOf = (name: string) => (name.includes(".") ? "property" : "argument");

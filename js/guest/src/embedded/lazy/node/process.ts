@@ -6,6 +6,7 @@ import { kill } from "pier:native/children";
 import * as system from "pier:native/system";
 import { lackingMembers } from "pier:provided";
 import { commandLine } from "../../../runtime/command-line.ts";
+import { EXIT_EVENTS } from "../../../runtime/platform.ts";
 import type { Thread } from "../../../runtime/thread.ts";
 import { builtin, defineLacking, type EmbeddedRealm } from "../../kernel.ts";
 import { coded, invalidType } from "./errors.ts";
@@ -47,7 +48,7 @@ export function createMembers(realm: EmbeddedRealm): object {
     pid: system.pid,
     ppid: system.parentId(),
     domain: null,
-    title: "pier",
+    title: "pi",
     argv0: program,
     execPath: program,
     execArgv: [],
@@ -87,6 +88,7 @@ export function createMembers(realm: EmbeddedRealm): object {
     stdin: { get: () => (input ??= emptyInput()), configurable: true },
     [Symbol.toStringTag]: { value: "process" },
   });
+  members.on("newListener", (event) => EXIT_EVENTS.includes(event) && realm.thread.announceLastWords());
   connectEvents(realm);
   return defineLacking(members, "process", lackingMembers.process);
 }
@@ -95,7 +97,8 @@ export function createMembers(realm: EmbeddedRealm): object {
 function connectEvents(realm: EmbeddedRealm): void {
   const { onFault, globals } = realm;
   const process: EventEmitter = globals.process;
-  realm.resources.add({ close: () => process.emit("exit", globals.process.exitCode ?? 0) });
+  for (const event of EXIT_EVENTS)
+    realm.resources.add({ close: () => process.emit(event, globals.process.exitCode ?? 0) });
   realm.onFault = (activity, error) => {
     const isHandled = () =>
       (activity === "unhandledRejection" && process.emit(activity, error)) || process.emit("uncaughtException", error);

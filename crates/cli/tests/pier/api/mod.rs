@@ -1,5 +1,7 @@
 //! Pi's `ExtensionAPI`, where Pier has promises of its own to keep. `conformance/` compares the rest with Pi.
 
+mod edges;
+
 use pier_testkit::{Answer, ScriptedModel, Turn, block_until};
 use rustix::process::Signal;
 use serde_json::json;
@@ -67,7 +69,7 @@ fn a_command_runs_with_its_flags_and_needs_no_key() {
 #[test]
 fn work_that_a_command_starts_is_finished_within_its_run() {
     let home = echoing(
-        "command('twice', async (_, ctx) => { pi.sendUserMessage('one'); await ctx.waitForIdle();
+        "command('twice', async (_, ctx) => { pi.sendUserMessage('one'); await null; await ctx.waitForIdle();
             pi.sendUserMessage('two'); pi.sendUserMessage('three', { deliverAs: 'followUp' }) })",
     );
 
@@ -78,7 +80,7 @@ fn work_that_a_command_starts_is_finished_within_its_run() {
 #[test]
 fn a_command_that_a_crash_cut_off_is_not_run_again_and_its_messages_are_answered() {
     let home = echoing(
-        "command('go', async (_, ctx) => { console.log('ran'); pi.sendUserMessage('call wait'); await ctx.waitForIdle() });
+        "command('go', async (_, ctx) => { console.log('ran'); pi.sendUserMessage('call wait'); await new Promise(() => {}) });
          tool('wait', () => { console.log('waiting'); return new Promise(() => {}) })",
     );
     let log = std::fs::File::create(home.path("log")).unwrap();
@@ -146,8 +148,8 @@ fn messages_never_come_between_a_call_and_its_result() {
             send('steer'); send('aside', { triggerTurn: false }); return 'ok' })",
     );
 
-    assert_eq!(run(&home, &["call chatty", "--then", "next"]).answer(), "<last>\n<next>");
-    assert_eq!(prompts(&home).join("\n"), "call chatty\naside\nsteer\nlast\nlater\nnext");
+    assert_eq!(run(&home, &["call chatty", "--then", "next"]).answer(), "<last>\n<later>");
+    assert_eq!(prompts(&home).join("\n"), "call chatty\naside\nsteer\nlast\nnext\nlater");
 }
 
 #[test]
