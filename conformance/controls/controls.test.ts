@@ -30,6 +30,8 @@ const EXPECTED = {
   loadout: /^state.*activeTools/,
   thinking: /^state\[0\]\.thinkingLevel$/,
   file: /^files.*README/,
+  log: /^files.*log-/,
+  crash: /^errors/,
   commit: /^git$/,
 };
 

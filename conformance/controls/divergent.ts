@@ -32,6 +32,11 @@ export default function divergent(pi: ExtensionAPI): void {
       for (const step of diverges("order") ? steps.reverse() : steps) step();
       ctx.ui.notify(word("notice"));
       writeFileSync("README.md", word("file"));
+      writeFileSync(`log-${Math.random()}`, word("log"));
+      setTimeout(() => {
+        throw new Error(word("crash"));
+      });
+      await new Promise((done) => setTimeout(done, 20));
       if (diverges("loadout")) pi.setActiveTools(["probe"]);
       if (diverges("thinking")) pi.setThinkingLevel("high");
       if (diverges("commit")) await pi.exec("git", ["commit", "-am", "Other"]);

@@ -20,7 +20,16 @@ function table(head: string[], rows: string[][]): string {
 }
 
 function deliberateTable(): string {
-  const rows = DELIBERATE.map(({ title, reason, extensions }) => [title, reason, extensions?.join(", ") ?? "Any"]);
+  const rows = DELIBERATE.map(({ title, reason, extensions, mentions }) => {
+    const having =
+      mentions &&
+      `Those whose code has ${mentions.source
+        .replaceAll("\\", "")
+        .split("|")
+        .map((text) => `\`${text}\``)
+        .join(" or ")}`;
+    return [title, reason, extensions?.join(", ") ?? having ?? "Any"];
+  });
   return table(["Difference", "Detail and reason", "Extensions"], rows);
 }
 

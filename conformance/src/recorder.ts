@@ -11,6 +11,7 @@ import { zstdCompressSync, zstdDecompressSync } from "node:zlib";
 import { type Host, INSIDE, type Job, type Recording, type Scenario } from "./cell/protocol.ts";
 import { CACHE, CELL, PIER, REFERENCE, REPOSITORY } from "./paths.ts";
 import { digestOf, filesAt, type Subject } from "./subjects.ts";
+import { hasDied, surviving } from "./survival.ts";
 
 const NOBODY = 65534;
 const isRoot = process.getuid?.() === 0;
@@ -30,6 +31,11 @@ export class Recorder implements Disposable {
 
   /** Each `take` of a scenario is a separate run of Pi. */
   async pi(subject?: Subject, scenario?: Scenario, take = 1): Promise<Recording> {
+    const recording = await this.#cached(subject, scenario, take);
+    return scenario && hasDied(recording) ? this.#cached(subject, surviving(scenario), take) : recording;
+  }
+
+  async #cached(subject: Subject | undefined, scenario: Scenario | undefined, take: number): Promise<Recording> {
     const file = join(CACHE, hash("sha256", JSON.stringify([HARNESS, subject?.path, subject?.digest, scenario, take])));
     if (fs.existsSync(file)) return JSON.parse(zstdDecompressSync(fs.readFileSync(file)).toString());
     const recording = await this.#record("pi", subject, scenario);

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { DELIBERATE, type Deliberate } from "../deliberate.ts";
 import type { Recording, Scenario } from "./cell/protocol.ts";
 import { beyondChance, type Difference, differences } from "./compare/differences.ts";
+import { uiCallsBeforeReply } from "./compare/facets.ts";
 import { normalise } from "./compare/normalise.ts";
 import type { Wording } from "./compare/wording.ts";
 import { EVIDENCE } from "./paths.ts";
@@ -41,13 +42,17 @@ export async function run(given: Trial, mostAttempts: number): Promise<Outcome> 
 /** Each attempt has two runs of Pi to itself. The second is made only if the first leaves something unexplained. */
 export async function compare(trial: Trial, ofPier: Recording, attempt = 1): Promise<Outcome> {
   const { recorder, wording, subject, scenario } = trial;
-  const takeOfPi = async (take: number) => normalise(await recorder.pi(subject, scenario, take), wording);
-  const [pi, pier] = [await takeOfPi(2 * attempt - 1), normalise(ofPier, wording)];
+  const piAgain = async () => normalise(await recorder.pi(subject, scenario, 2 * attempt), wording);
+  const ofPi = await recorder.pi(subject, scenario, 2 * attempt - 1);
+  const [pi, pier, earlyUiCalls] = [normalise(ofPi, wording), normalise(ofPier, wording), uiCallsBeforeReply(ofPi)];
   const all = differences(pi, pier);
-  const applicable = DELIBERATE.filter(({ extensions }) => extensions?.includes(subject?.name ?? "") ?? true);
-  const reasonFor = (difference: Difference) => applicable.find(({ covers }) => covers(difference, all));
+  const applicable = DELIBERATE.filter(
+    ({ extensions, mentions }) =>
+      (extensions?.includes(subject?.name ?? "") ?? true) && (mentions?.test(subject?.source ?? "") ?? true),
+  );
+  const reasonFor = (difference: Difference) => applicable.find(({ covers }) => covers(difference, all, earlyUiCalls));
 
-  const found = all.every(reasonFor) ? all : beyondChance(pi, await takeOfPi(2 * attempt), pier);
+  const found = all.every(reasonFor) ? all : beyondChance(pi, await piAgain(), pier);
   const unexplained = found.filter((difference) => !reasonFor(difference));
   keepEvidence(trial, unexplained.length > 0 ? { scenario, pi, pier, unexplained } : {});
   const deliberate = [...new Set(found.flatMap((difference) => reasonFor(difference) ?? []))];

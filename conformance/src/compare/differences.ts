@@ -2,7 +2,7 @@
 
 import { isDeepStrictEqual } from "node:util";
 import { diffArrays } from "diff";
-import type { Json } from "../cell/protocol.ts";
+import type { Json, JsonObject } from "../cell/protocol.ts";
 import { isObject } from "./json.ts";
 import { literally } from "./wording.ts";
 
@@ -49,11 +49,37 @@ function kindOf(item: Json | undefined): string {
 }
 
 /** The differences that remain once a second run of Pi has shown what is left to chance. */
-export function beyondChance(pi: Json, piAgain: Json, pier: Json): Difference[] {
+export function beyondChance(pi: JsonObject, ...others: [piAgain: JsonObject, pier: JsonObject]): Difference[] {
+  const [piAgain, pier] = withFilesNamedAs(pi, ...others);
   const chance = new Map(differences(pi, piAgain).map((difference) => [difference.path, difference.pier]));
   return differences(pi, pier).filter(
     ({ path, pi, pier }) => !chance.has(path) || !isAlike(pi, chance.get(path), pier),
   );
+}
+
+/** A file that has another name in each run, say that of the time, gets the name that it has in Pi's first. */
+function withFilesNamedAs(pi: JsonObject, piAgain: JsonObject, pier: JsonObject): [JsonObject, JsonObject] {
+  const [first, second, third] = [pi, piAgain, pier].map(({ files }) => ({ ...(files as JsonObject) })) as [
+    JsonObject,
+    JsonObject,
+    JsonObject,
+  ];
+  const onlyIn = (files: JsonObject, others: JsonObject) =>
+    Object.keys(files)
+      .filter((name) => !(name in others))
+      .sort();
+  const [again, candidates] = [onlyIn(second, first), onlyIn(third, first)];
+  for (const [index, name] of onlyIn(first, second).entries()) {
+    const [other, candidate] = [again[index], candidates[index]];
+    if (other === undefined || candidate === undefined || !isAlike(name, other, candidate)) continue;
+    [second[name], third[name]] = [second[other], third[candidate]];
+    delete second[other];
+    delete third[candidate];
+  }
+  return [
+    { ...piAgain, files: second },
+    { ...pier, files: third },
+  ];
 }
 
 /** Whether `candidate` differs from two samples only as they differ from each other. */

@@ -1,6 +1,7 @@
 // Sorts a recording into the things that are compared.
 
 import { type Json, type JsonObject, type Launch, type Recording, SPY_MARK } from "../cell/protocol.ts";
+import { UNCAUGHT } from "../survival.ts";
 import { isObject } from "./json.ts";
 
 export function facetsOf(recording: Recording) {
@@ -37,6 +38,12 @@ export function spied(recording: Recording, channel: string): Json[] {
   return lines.map((line) => (parsed(line.slice(SPY_MARK.length)) as JsonObject).value ?? line);
 }
 
+/** How many calls to `ctx.ui` came before the first reply had ended. */
+export function uiCallsBeforeReply({ launches }: Recording): number {
+  const [before = ""] = (launches[0]?.stderr ?? "").split('{"type":"message_end","message":{"role":"assistant"', 1);
+  return before.split(`${SPY_MARK}{"channel":"ui"`).length - 1;
+}
+
 function linesOf(launches: Launch[], stream: "stdout" | "stderr"): string[] {
   // An extension may have left a line unfinished, as with a terminal's escape sequence.
   const lines = launches.flatMap((launch) => launch[stream].replaceAll(SPY_MARK, `\n${SPY_MARK}`).split("\n"));
@@ -46,7 +53,8 @@ function linesOf(launches: Launch[], stream: "stdout" | "stderr"): string[] {
 /** Pi lives on after its session, and dies if an extension then uses its `ctx`. That is one fact, not many lines. */
 function withoutLateCrash(launch: Launch): Launch {
   const end = launch.stderr.indexOf("\n", launch.stderr.lastIndexOf(SPY_MARK));
-  const hasCrashed = /This extension ctx is stale.*\nNode\.js v/s.test(launch.stderr.slice(end));
+  const [late, stale] = [launch.stderr.slice(end), "This extension ctx is stale"];
+  const hasCrashed = new RegExp(`${stale}.*\nNode\\.js v|${UNCAUGHT}${stale}`, "s").test(late);
   return hasCrashed ? { ...launch, status: "crashes late", stderr: launch.stderr.slice(0, end) } : launch;
 }
 
