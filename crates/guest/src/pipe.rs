@@ -60,8 +60,11 @@ impl Pipe {
         if self.unread.is_some() {
             return Ok(self.unread.take());
         }
-        if !self.has_input() && timeout.is_some() && !wait(self.socket.get_ref(), PollFlags::IN, timeout)? {
-            return Ok(None);
+        // A read that waits would also be woken each time that the host takes a frame.
+        while !self.has_input() && !wait(self.socket.get_ref(), PollFlags::IN, timeout)? {
+            if timeout.is_some() {
+                return Ok(None);
+            }
         }
         let mut frame = String::new();
         match self.socket.read_line(&mut frame) {

@@ -24,7 +24,7 @@ pub(crate) fn compile(root: &Value) -> Result<Nodes, SchemaError> {
     for target in nodes.iter().filter_map(Node::target).collect::<Vec<_>>() {
         nodes[target.0].is_target = true;
     }
-    Ok(Nodes(nodes))
+    Ok(Nodes::new(nodes))
 }
 
 struct Compiler<'s> {

@@ -65,7 +65,7 @@ impl Validator {
 
     /// Whether even small arguments can take seconds to check.
     pub fn may_be_slow(&self) -> bool {
-        self.nodes.has_patterns()
+        self.nodes.has_patterns
     }
 
     /// The coerced arguments, if they are valid.

@@ -17,11 +17,15 @@ impl NodeId {
 }
 
 /// Every subschema that the root reaches.
-pub(crate) struct Nodes(pub Vec<Node>);
+pub(crate) struct Nodes {
+    all: Vec<Node>,
+    pub has_patterns: bool,
+}
 
 impl Nodes {
-    pub fn has_patterns(&self) -> bool {
-        self.0.iter().any(|node| node.string.pattern.is_some() || !node.object.patterns.is_empty())
+    pub fn new(all: Vec<Node>) -> Self {
+        let has_patterns = all.iter().any(|node| node.string.pattern.is_some() || !node.object.patterns.is_empty());
+        Self { all, has_patterns }
     }
 }
 
@@ -29,7 +33,7 @@ impl Index<NodeId> for Nodes {
     type Output = Node;
 
     fn index(&self, id: NodeId) -> &Node {
-        &self.0[id.0]
+        &self.all[id.0]
     }
 }
 

@@ -193,9 +193,7 @@ impl Journal {
             CallRecord::Started => None,
             CallRecord::Finished(output) => Some(self.encode(output)),
         };
-        let unsaved = if result.is_some() { Unsaved::Result } else { Unsaved::Changes };
-        self.lease.stage(Change::Call { step, position, result });
-        self.note_unsaved(|before| before.max(unsaved));
+        self.stage(Change::Call { step, position, result });
         self.memory.lock().calls.insert((step, position), record);
     }
 
@@ -265,8 +263,9 @@ impl Journal {
     }
 
     fn stage(&self, change: Change) {
+        let is_result = matches!(change, Change::Call { result: Some(_), .. });
         self.lease.stage(change);
-        self.note_unsaved(|before| before.max(Unsaved::Changes));
+        self.note_unsaved(|before| before.max(if is_result { Unsaved::Result } else { Unsaved::Changes }));
     }
 
     fn note_unsaved(&self, next: impl FnOnce(Unsaved) -> Unsaved) {

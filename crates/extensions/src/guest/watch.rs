@@ -15,6 +15,10 @@ const MOST_MEMORY: u64 = (1 << 30) + (128 << 20);
 const FASTEST_GROWTH: f64 = 4e9;
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(50);
 const PING_INTERVAL: Duration = Duration::from_secs(1);
+/// How often an idle guest's processor time is read. There may be a thousand, and a ping would wake each.
+const IDLE_INTERVAL: Duration = Duration::from_secs(5);
+/// A timer can block before it has used a tick of the processor, so an idle guest is pinged too.
+const LONGEST_SILENCE: Duration = Duration::from_secs(60);
 /// The processor time that a timer may take. One that only waits, as in `execSync`, has as long as a tool.
 const LONGEST_SPIN: Duration = Duration::from_secs(10);
 
@@ -30,7 +34,7 @@ pub async fn watch(process: &Process, connection: &Arc<Connection>, options: &Ex
 async fn until_too_large(process: &Process, connection: &Connection, is_confined: bool) {
     let mut used = 0;
     while let Some(left) = MOST_MEMORY.checked_sub(used) {
-        // The kernel bounds a confined guest too, so an idle one is looked at only with each ping. There may be hundreds.
+        // The kernel bounds a confined guest too, so an idle one is looked at only with each ping.
         if is_confined {
             connection.until_called().await;
         }
@@ -43,7 +47,7 @@ async fn until_too_large(process: &Process, connection: &Connection, is_confined
 async fn until_stuck(process: &Process, connection: &Arc<Connection>, longest_wait: Duration) {
     let now = || (Instant::now(), process.usage().unwrap_or_default().processor);
     loop {
-        sleep(PING_INTERVAL).await;
+        timeout(LONGEST_SILENCE.min(longest_wait), until_active(process)).await.ok();
         let Ok(mut ping) = connection.request(None, "ping", ()) else { continue };
         let mut since = now();
         while timeout(PING_INTERVAL, ping.next()).await.is_err() {
@@ -54,5 +58,15 @@ async fn until_stuck(process: &Process, connection: &Arc<Connection>, longest_wa
                 return;
             }
         }
+    }
+}
+
+/// Returns once the guest has used the processor, or after a moment where that cannot be told.
+async fn until_active(process: &Process) {
+    let used = || process.usage().map(|usage| usage.processor);
+    let before = used();
+    sleep(PING_INTERVAL).await;
+    while before.is_some() && used() == before {
+        sleep(IDLE_INTERVAL).await;
     }
 }

@@ -14,13 +14,14 @@ pub(crate) const FILE_NAME: &str = "pier.sqlite";
 
 /// A short command must not pay for a checkpoint on exit, so the log stays. The next process reads
 /// all of it on opening, so it is kept short.
+const FIRST_LOG_PAGES: u32 = 250;
+const PAGE_BYTES: u32 = 4096;
+
 const SETTINGS: &str = "
     PRAGMA foreign_keys = ON;
     PRAGMA fullfsync = ON;
     PRAGMA temp_store = MEMORY;
-    PRAGMA synchronous = FULL;
-    PRAGMA wal_autocheckpoint = 250;
-    PRAGMA journal_size_limit = 2097152;";
+    PRAGMA synchronous = FULL;";
 
 pub(super) fn open(folder: &Path) -> Result<Connection, StoreError> {
     let io_error = |error| StoreError::io(folder, error);
@@ -68,7 +69,13 @@ fn configure(connection: Connection) -> rusqlite::Result<Connection> {
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
     connection.set_prepared_statement_cache_capacity(256);
     connection.execute_batch(SETTINGS)?;
-    Ok(connection)
+    limit_log(&connection, FIRST_LOG_PAGES).map(|()| connection)
+}
+
+/// The file is cut back only when one commit has taken it far beyond that.
+pub(super) fn limit_log(connection: &Connection, pages: u32) -> rusqlite::Result<()> {
+    connection.pragma_update(None, "wal_autocheckpoint", pages)?;
+    connection.pragma_update(None, "journal_size_limit", 2 * pages * PAGE_BYTES)
 }
 
 fn migrate(connection: &mut Connection, from: i64) -> rusqlite::Result<()> {

@@ -13,9 +13,9 @@ const LARGEST_GROUP: usize = 256;
 /// After a group of this size, the next waits for more members. They share its pages as well as its sync.
 const BUSY_GROUP: usize = 4;
 const GATHERING: Duration = Duration::from_millis(3);
-/// After this many busy groups the log may grow, so that pages which every run changes are copied out of it less often.
-const MANY_GROUPS: u64 = 1000;
-const LONGER_LOG: &str = "PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 33554432;";
+/// Once a process has committed so many groups, its log may grow to so many pages. That saves checkpoints, but a
+/// commit that lengthens the file costs more, which only a process that lives on earns back.
+const LOG_PAGES: [(u64, u32); 2] = [(100, 1000), (10_000, 4000)];
 
 pub(in crate::database) struct Writer {
     jobs: mpsc::Sender<Box<dyn Job>>,
@@ -47,15 +47,14 @@ struct Committer {
 
 impl Committer {
     fn serve(mut self, queue: &mpsc::Receiver<Box<dyn Job>>) {
-        let (mut is_busy, mut busy_groups) = (false, 0);
-        for first in queue {
+        let mut is_busy = false;
+        for (groups, first) in (0..).zip(queue) {
+            if let Some((_, pages)) = LOG_PAGES.iter().find(|(after, _)| *after == groups) {
+                // The short log is only slower.
+                let _ = super::open::limit_log(&self.sqlite.connection, *pages);
+            }
             if is_busy {
                 std::thread::sleep(GATHERING);
-                busy_groups += 1;
-                if busy_groups == MANY_GROUPS {
-                    // The short log is only slower.
-                    let _ = self.sqlite.connection.execute_batch(LONGER_LOG);
-                }
             }
             let mut group: Vec<_> = std::iter::once(first).chain(queue.try_iter()).take(LARGEST_GROUP).collect();
             is_busy = group.len() >= BUSY_GROUP;
