@@ -5,7 +5,7 @@ use std::fs::{read_dir, read_to_string};
 use std::time::Duration;
 
 /// The unit of `/proc/PID/stat`.
-const TICK: Duration = Duration::from_millis(10);
+const TICK_NANOSECONDS: u64 = 10_000_000;
 
 /// The sum of the peak resident sizes, in bytes.
 pub fn peak_memory(root: u32) -> u64 {
@@ -34,13 +34,20 @@ pub fn descendants_cpu() -> Duration {
 }
 
 fn cpu_without(root: u32, left_out: Option<u64>) -> Duration {
-    let ticks = sum(root, |status| {
+    Duration::from_nanos(sum(root, |status| {
         let pid = field(status, "Pid:")?;
         let stat = read_to_string(format!("/proc/{pid}/stat")).ok()?;
-        let times = stat.rsplit_once(')')?.1.split_whitespace().skip(11).take(4);
-        times.skip(if left_out == Some(pid) { 2 } else { 0 }).map(|ticks| ticks.parse::<u64>().ok()).sum()
-    });
-    TICK.mul_f64(ticks as f64)
+        let mut ticks = stat.rsplit_once(')')?.1.split_whitespace().skip(11).map(|ticks| ticks.parse::<u64>().ok());
+        let mut user_and_system = || Some((ticks.next()?? + ticks.next()??) * TICK_NANOSECONDS);
+        let (own, reaped) = (user_and_system()?, user_and_system()?);
+        // Whole ticks miss a guest that has used a few milliseconds, and the exact count misses threads that have ended.
+        Some(reaped + if left_out == Some(pid) { 0 } else { own.max(nanoseconds_of_threads(pid)) })
+    }))
+}
+
+fn nanoseconds_of_threads(pid: u64) -> u64 {
+    let threads = read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
+    threads.filter_map(|thread| field(&read_to_string(thread.path().join("schedstat")).ok()?, "")).sum()
 }
 
 /// Adds up `measure` of each process's `status` file.
