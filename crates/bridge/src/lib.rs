@@ -54,7 +54,6 @@ pub fn main(mut arguments: impl Iterator<Item = OsString>) -> Result<(), Box<dyn
     if wanted != own {
         return Err(format!("pier-agent {} cannot use pier {own}: install the same version", wanted.display()).into());
     }
-    socket.set_nonblocking(true)?;
 
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let served = runtime.block_on(serve(socket));
@@ -65,7 +64,7 @@ pub fn main(mut arguments: impl Iterator<Item = OsString>) -> Result<(), Box<dyn
 
 async fn serve(socket: UnixStream) -> Result<(), Box<dyn Error>> {
     let bridge = Arc::new(Bridge::default());
-    let served = Caller::serve(tokio::net::UnixStream::from_std(socket)?, guest_options()?, bridge.clone()).await;
+    let served = Caller::serve(socket, guest_options()?, bridge.clone()).await;
     bridge.closing.cancel();
     drop(tokio::time::timeout(LAST_RITES, bridge.busy.write()).await);
     // They hold the connection, which holds them.

@@ -1,12 +1,12 @@
 //! A guest that Pier did not start: the program that started Pier, which runs factories of its own.
 
+use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 
 use serde::Serialize;
-use tokio::net::UnixStream;
 use tokio::sync::mpsc;
 
-use super::{Call, CallError, Connection, Guest, Request, Responder, read_frames, write_frames};
+use super::{Call, CallError, Connection, Guest, Request, Responder, Socket};
 use crate::ExtensionOptions;
 
 /// It is neither watched nor ever replaced: its event loop is its own business.
@@ -17,17 +17,14 @@ impl Caller {
     /// Speaks the guest protocol until the socket closes. `responder` gets the requests that name no thread and that
     /// the protocol does not have. An error says how the caller broke the protocol.
     pub async fn serve(
-        mut socket: UnixStream,
+        socket: UnixStream,
         options: ExtensionOptions,
         responder: Arc<dyn Responder>,
     ) -> Result<(), String> {
+        let mut socket = Socket::new(socket).map_err(|error| format!("cannot be reached: {error}"))?;
         let (outbox, queued) = mpsc::unbounded_channel();
         let connection = Arc::new(Connection::of_caller(outbox, &Arc::new(options), responder));
-        let (reader, writer) = socket.split();
-        let ended = tokio::select! {
-            ended = read_frames(reader, &connection) => ended,
-            () = write_frames(writer, queued) => Ok(()),
-        };
+        let ended = socket.carry(queued, &connection).await;
         connection.end("has gone".into());
         ended
     }

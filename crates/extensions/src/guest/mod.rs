@@ -9,6 +9,7 @@ mod log;
 mod process;
 mod request;
 mod services;
+mod socket;
 mod watch;
 
 use std::convert::Infallible;
@@ -17,9 +18,7 @@ use std::sync::Arc;
 
 use pier_core::TemporaryFolder;
 use serde::Serialize;
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio::net::UnixStream;
-use tokio::net::unix::{ReadHalf, WriteHalf};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::process::ChildStderr;
 use tokio::sync::mpsc::{self, UnboundedReceiver};
 
@@ -27,13 +26,14 @@ pub use call::{Call, CallError, Step};
 pub use caller::Caller;
 use connection::Queued;
 pub use connection::{Connection, Responder};
+use frame::Outgoing;
 pub use frame::Payload;
-use frame::{LARGEST_FRAME, Outgoing};
 use log::Log;
 pub use log::say;
 use process::Process;
 pub use process::make_scratch;
 pub use request::{Reporter, Request, Response};
+use socket::Socket;
 use watch::watch;
 
 use crate::ExtensionOptions;
@@ -63,7 +63,7 @@ impl Guest {
         outbox.send((setup.split_off(written), None)).ok();
 
         let connection = Arc::new(Connection::new(outbox, options));
-        tokio::spawn(supervise(process, UnixStream::from_std(ours)?, queued, connection.clone(), options.clone()));
+        tokio::spawn(supervise(process, Socket::new(ours)?, queued, connection.clone(), options.clone()));
         Ok(Self { connection })
     }
 }
@@ -78,15 +78,14 @@ impl Drop for Guest {
 
 async fn supervise(
     mut process: Process,
-    mut socket: UnixStream,
+    mut socket: Socket,
     queued: UnboundedReceiver<Queued>,
     connection: Arc<Connection>,
     options: Arc<ExtensionOptions>,
 ) {
-    let ((reader, writer), stderr) = (socket.split(), process.child.stderr.take());
+    let stderr = process.child.stderr.take();
     let breach = tokio::select! {
-        outcome = read_frames(reader, &connection) => outcome.err(),
-        () = write_frames(writer, queued) => None,
+        outcome = socket.carry(queued, &connection) => outcome.err(),
         never = relay(stderr, &connection.log) => match never {},
         fate = watch(&process, &connection, &options) => {
             // There may be no call to fail with it.
@@ -111,34 +110,4 @@ async fn relay(stderr: Option<ChildStderr>, log: &Log) -> Infallible {
         }
     }
     std::future::pending().await
-}
-
-/// Returns when the guest's end closes. An error says how the guest broke the protocol.
-async fn read_frames(reader: ReadHalf<'_>, connection: &Arc<Connection>) -> Result<(), String> {
-    let mut reader = BufReader::with_capacity(BUFFER, reader);
-    loop {
-        let mut line = Vec::new();
-        let read = (&mut reader).take(LARGEST_FRAME as u64 + 1).read_until(b'\n', &mut line).await;
-        if line.pop_if(|last| *last == b'\n').is_none() {
-            let too_long = read.is_ok_and(|length| length > LARGEST_FRAME);
-            return if too_long { Err("sent a frame that is too large".into()) } else { Ok(()) };
-        }
-        connection.receive(serde_json::from_slice(&line).map_err(|error| format!("sent a broken frame: {error}"))?);
-        // One read may hold hundreds of frames.
-        tokio::task::coop::consume_budget().await;
-    }
-}
-
-/// Returns when the guest's end closes. Small frames that are waiting go out in one write.
-async fn write_frames(mut writer: WriteHalf<'_>, mut queued: UnboundedReceiver<Queued>) {
-    while let Some((mut bytes, _charge)) = queued.recv().await {
-        while bytes.len() < BUFFER
-            && let Ok((next, _)) = queued.try_recv()
-        {
-            bytes.extend(next);
-        }
-        if writer.write_all(&bytes).await.is_err() {
-            return;
-        }
-    }
 }
