@@ -1,16 +1,16 @@
 use std::collections::BTreeMap;
 use std::fmt;
-use std::fs::{self, DirBuilder, File, Metadata, OpenOptions};
+use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions};
 use std::io::{self, ErrorKind, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use pier_config::Env;
-use pier_core::TemporaryFolder;
 use pier_sandbox::Jail;
 use pier_tools::Enclosure;
+use tempfile::TempDir;
 use walkdir::WalkDir;
 
 use super::{Command, CommandOutput, Sandbox, SandboxBackend};
@@ -141,7 +141,7 @@ impl fmt::Debug for Folder {
 struct Local {
     folder: PathBuf,
     enclosure: Arc<Enclosure>,
-    _root: Option<TemporaryFolder>,
+    _root: Option<TempDir>,
 }
 
 impl Local {
@@ -224,8 +224,9 @@ impl SandboxBackend for Local {
     }
 }
 
-pub(super) fn private_folder() -> io::Result<TemporaryFolder> {
-    TemporaryFolder::new(&std::env::temp_dir().canonicalize()?, "pier-sandbox-")
+pub(super) fn private_folder() -> io::Result<TempDir> {
+    let parent = std::env::temp_dir().canonicalize()?;
+    tempfile::Builder::new().prefix("pier-sandbox-").permissions(Permissions::from_mode(0o700)).tempdir_in(parent)
 }
 
 /// Opens a regular file, and does not wait at a pipe.
