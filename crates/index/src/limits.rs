@@ -14,10 +14,6 @@ pub const MAX_UNPACKED_BYTES: u64 = 2 << 30;
 pub const MAX_TEXT_BYTES: u64 = 512 << 20;
 pub const MAX_FILES: u64 = 200_000;
 pub const MAX_SYMBOLS_AND_CALLS: usize = 10_000_000;
-/// Beyond this many, each symbol or call needs [`MIN_BYTES_PER_SYMBOL_OR_CALL`] of the text read so far. Code that people
-/// write is far less dense, so a generated flood is refused long before it has been parsed to the limit above.
-pub const MAX_DENSE_SYMBOLS_AND_CALLS: usize = 500_000;
-pub const MIN_BYTES_PER_SYMBOL_OR_CALL: usize = 16;
 pub const MAX_BUILD_TIME: Duration = Duration::from_secs(10 * 60);
 
 // Past these, a file is left out.

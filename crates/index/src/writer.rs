@@ -6,7 +6,7 @@ use bytemuck::cast_slice;
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::format::{self, CallRow, FORMAT, Facts, FileRow, Footer, Span, SymbolRow, Tables};
-use crate::limits::{MAX_DENSE_SYMBOLS_AND_CALLS, MAX_SYMBOLS_AND_CALLS, MIN_BYTES_PER_SYMBOL_OR_CALL};
+use crate::limits::MAX_SYMBOLS_AND_CALLS;
 use crate::{IndexError, Revision, Summary, link, path, words};
 
 /// Writes a snapshot. Text goes to disk as it comes, in any order; only the tables are held in memory.
@@ -16,14 +16,13 @@ pub struct Writer {
     ids: HashMap<Box<str>, u32>,
     files: Vec<(FileRow, Vec<SymbolRow>, Vec<CallRow>)>,
     rows: usize,
-    text_bytes: usize,
     pub summary: Summary,
 }
 
 impl Writer {
     pub fn new(file: File) -> Self {
         let (out, ids) = (BufWriter::with_capacity(1 << 18, file), HashMap::from([("".into(), 0)]));
-        Self { out, offset: 0, ids, files: Vec::new(), rows: 0, text_bytes: 0, summary: Summary::default() }
+        Self { out, offset: 0, ids, files: Vec::new(), rows: 0, summary: Summary::default() }
     }
 
     fn write(&mut self, bytes: &[u8]) -> io::Result<Span> {
@@ -40,8 +39,9 @@ impl Writer {
     pub fn add(&mut self, path: &str, text: &str, trigrams: &[u8], facts: Facts) -> Result<(), IndexError> {
         let Facts { names, mut symbols, mut calls } = facts;
         self.rows += symbols.len() + calls.len();
-        self.text_bytes += text.len();
-        check_rows(self.rows, self.text_bytes)?;
+        if self.rows > MAX_SYMBOLS_AND_CALLS {
+            return Err(IndexError::TooLarge(format!("more than {MAX_SYMBOLS_AND_CALLS} symbols and calls")));
+        }
         format::rename(&mut symbols, &mut calls, |id| self.intern(names[id as usize]));
         let row = FileRow {
             path: self.intern(path),
@@ -117,36 +117,18 @@ impl Writer {
     }
 }
 
-fn check_rows(rows: usize, text_bytes: usize) -> Result<(), IndexError> {
-    let cause = if rows > MAX_SYMBOLS_AND_CALLS {
-        format!("more than {MAX_SYMBOLS_AND_CALLS} symbols and calls")
-    } else if rows > MAX_DENSE_SYMBOLS_AND_CALLS + text_bytes / MIN_BYTES_PER_SYMBOL_OR_CALL {
-        format!("{rows} symbols and calls in only {text_bytes} bytes of text")
-    } else {
-        return Ok(());
-    };
-    Err(IndexError::TooLarge(cause))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn ten_million_symbols_and_calls_are_the_most() {
-        assert!(check_rows(10_000_000, 512 << 20).is_ok());
-        let error = check_rows(10_000_001, 512 << 20).unwrap_err().to_string();
-        assert!(error.ends_with("more than 10000000 symbols and calls"), "{error}");
-    }
-
-    #[test]
-    fn a_flood_of_calls_is_refused_once_it_outruns_its_text() {
-        let mut writer = Writer::new(tempfile::tempfile().unwrap());
-        let mut add = |bytes, calls| {
-            let facts = Facts { names: vec![""], symbols: Vec::new(), calls: vec![CallRow::default(); calls] };
-            writer.add("a.js", &"x".repeat(bytes), &[], facts).map_err(|error| error.to_string())
+        let mut writer = Writer { rows: 9_999_999, ..Writer::new(tempfile::tempfile().unwrap()) };
+        let mut add_call = || {
+            let facts = Facts { names: vec![""], symbols: Vec::new(), calls: vec![CallRow::default()] };
+            writer.add("a.js", "a()", &[], facts).map_err(|error| error.to_string())
         };
-        assert_eq!([add(0, 500_000), add(1600, 100)], [Ok(()), Ok(())]);
-        assert!(add(15, 1).unwrap_err().ends_with("500101 symbols and calls in only 1615 bytes of text"));
+        assert_eq!(add_call(), Ok(()));
+        assert!(add_call().unwrap_err().ends_with("more than 10000000 symbols and calls"));
     }
 }
