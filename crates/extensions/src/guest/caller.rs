@@ -21,7 +21,7 @@ impl Caller {
         options: ExtensionOptions,
         responder: Arc<dyn Responder>,
     ) -> Result<(), String> {
-        let mut socket = Socket::new(socket).map_err(|error| format!("cannot be reached: {error}"))?;
+        let socket = Socket::new(socket).map_err(|error| format!("cannot be reached: {error}"))?;
         let (outbox, queued) = mpsc::unbounded_channel();
         let connection = Arc::new(Connection::of_caller(outbox, &Arc::new(options), responder));
         let ended = socket.carry(queued, &connection).await;

@@ -78,7 +78,7 @@ impl Drop for Guest {
 
 async fn supervise(
     mut process: Process,
-    mut socket: Socket,
+    socket: Socket,
     queued: UnboundedReceiver<Queued>,
     connection: Arc<Connection>,
     options: Arc<ExtensionOptions>,
@@ -96,8 +96,12 @@ async fn supervise(
         () = connection.ended.cancelled() => None,
     };
     process.kill();
+    // A large process takes a while to go, and the next call should get a new one meanwhile.
+    if let Some(breach) = breach {
+        connection.end(breach);
+    }
     let status = process.child.wait().await.map_or_else(|error| error.to_string(), |status| status.to_string());
-    connection.end(breach.unwrap_or_else(|| format!("died ({status})")));
+    connection.end(format!("died ({status})"));
 }
 
 /// Passes on a confined guest's standard error, which is not the host's own.

@@ -5,7 +5,7 @@ use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio::net::unix::pipe::{Receiver, Sender};
+use tokio::net::unix::pipe::Receiver;
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::connection::Queued;
@@ -25,19 +25,15 @@ impl Socket {
     }
 
     /// Carries frames both ways until the guest's end closes. An error says how the guest broke the protocol.
-    pub async fn carry(
-        &mut self,
-        queued: UnboundedReceiver<Queued>,
-        connection: &Arc<Connection>,
-    ) -> Result<(), String> {
+    pub async fn carry(self, queued: UnboundedReceiver<Queued>, connection: &Arc<Connection>) -> Result<(), String> {
         tokio::select! {
-            ended = read_frames(&mut self.reader, connection) => ended,
-            () = write_frames(&self.writer, queued) => Ok(()),
+            ended = read_frames(self.reader, connection) => ended,
+            () = write_frames(self.writer, queued) => Ok(()),
         }
     }
 }
 
-async fn read_frames(reader: &mut Receiver, connection: &Arc<Connection>) -> Result<(), String> {
+async fn read_frames(reader: Receiver, connection: &Arc<Connection>) -> Result<(), String> {
     let mut reader = BufReader::with_capacity(BUFFER, reader);
     loop {
         let mut line = Vec::new();
@@ -53,24 +49,25 @@ async fn read_frames(reader: &mut Receiver, connection: &Arc<Connection>) -> Res
 }
 
 /// Small frames that are waiting go out in one write.
-async fn write_frames(socket: &UnixStream, mut queued: UnboundedReceiver<Queued>) {
+async fn write_frames(mut socket: UnixStream, mut queued: UnboundedReceiver<Queued>) {
     while let Some((mut bytes, _charge)) = queued.recv().await {
         while bytes.len() < BUFFER
             && let Ok((next, _)) = queued.try_recv()
         {
             bytes.extend(next);
         }
-        if write_all(socket, &bytes).await.is_err() {
-            return;
-        }
+        let Ok(same) = write_all(socket, &bytes).await else { return };
+        socket = same;
     }
 }
 
-async fn write_all(mut socket: &UnixStream, bytes: &[u8]) -> io::Result<()> {
+async fn write_all(mut socket: UnixStream, bytes: &[u8]) -> io::Result<UnixStream> {
     // A lasting error shows again below.
     let rest = &bytes[socket.write(bytes).unwrap_or(0)..];
-    if !rest.is_empty() {
-        Sender::from_owned_fd_unchecked(socket.try_clone()?.into())?.write_all(rest).await?;
+    if rest.is_empty() {
+        return Ok(socket);
     }
-    Ok(())
+    let mut watched = tokio::net::UnixStream::from_std(socket)?;
+    watched.write_all(rest).await?;
+    watched.into_std()
 }

@@ -15,8 +15,6 @@ const MOST_MEMORY: u64 = (1 << 30) + (128 << 20);
 const FASTEST_GROWTH: f64 = 4e9;
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(50);
 const PING_INTERVAL: Duration = Duration::from_secs(1);
-/// How often an idle guest's processor time is read. There may be a thousand, and a ping would wake each.
-const IDLE_INTERVAL: Duration = Duration::from_secs(5);
 /// A timer can block before it has used a tick of the processor, so an idle guest is pinged too.
 const LONGEST_SILENCE: Duration = Duration::from_secs(60);
 /// The processor time that a timer may take. One that only waits, as in `execSync`, has as long as a tool.
@@ -62,11 +60,12 @@ async fn until_stuck(process: &Process, connection: &Arc<Connection>, longest_wa
 }
 
 /// Returns once the guest has used the processor, or after a moment where that cannot be told.
+/// There may be a thousand idle guests, and a ping would wake each.
 async fn until_active(process: &Process) {
     let used = || process.usage().map(|usage| usage.processor);
     let before = used();
     sleep(PING_INTERVAL).await;
     while before.is_some() && used() == before {
-        sleep(IDLE_INTERVAL).await;
+        sleep(PING_INTERVAL).await;
     }
 }

@@ -28,14 +28,25 @@ fn a_promise_that_never_settles_ends_alone() {
     }
 }
 
+fn until_guest_is_gone() -> Value {
+    json!({ "command": "while [ $(cat /proc/$PPID/task/*/children | wc -w) -gt 2 ]; do sleep 0.1; done" })
+}
+
 #[test]
 fn a_guest_that_spins_in_a_timer_is_replaced_with_no_call_in_flight() {
-    let wait = json!({ "command": "while [ $(cat /proc/$PPID/task/*/children | wc -w) -gt 2 ]; do sleep 0.1; done" });
     for engine in ENGINES {
-        let (results, stderr) = around(engine, "", "1", &[probe("spinLater", ""), wait.clone()]);
+        let (results, stderr) = around(engine, "", "1", &[probe("spinLater", ""), until_guest_is_gone()]);
         assert_eq!(results[2], "ok: 1");
         assert!(stderr.contains("probe.ts") && stderr.contains("stuck outside any call"), "{stderr}");
     }
+}
+
+#[test]
+fn a_confined_guest_that_hoards_in_a_timer_is_replaced_with_no_call_in_flight() {
+    let calls = [probe("hoardLater", ""), until_guest_is_gone()];
+    let (results, stderr) = around("node", "--execution sandboxed", "600", &calls);
+    assert_eq!(results[2], "ok: 1");
+    assert!(stderr.contains("more than 1 GiB") && !stderr.contains("went unnoticed"), "{stderr}");
 }
 
 #[test]

@@ -51,7 +51,11 @@ async fn a_reply_is_stored_before_a_notice_about_it_is_posted_to_the_chat() {
     assert!(!has_reply().await);
 
     host.control().unwrap().dialogs().unwrap().notify("See above", "info");
-    while store.posted_by(DEFAULT_WORKSPACE, &run).await.unwrap().is_empty() {}
+    // The clock is held, so this cannot sleep.
+    let began = std::time::Instant::now();
+    while store.posted_by(DEFAULT_WORKSPACE, &run).await.unwrap().is_empty() {
+        assert!(began.elapsed().as_secs() < 120, "the notice was never posted");
+    }
 
     assert!(has_reply().await);
 }
