@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pier_model::Registry;
+use pier_model::{Protocol, Registry};
 
 use crate::guest::{Request, Response};
 use crate::thread::ThreadState;
@@ -17,6 +17,7 @@ pub fn respond(state: &Arc<ThreadState>, request: &Request) -> Result<Option<Res
             let (provider, id): (String, String) = request.parse()?;
             Response::now(registry()?.model(&provider, &id))
         }
+        "wireApis" => Response::now(Protocol::all().map(Protocol::name).collect::<Vec<_>>()),
         "builtInProviders" => Response::now(Registry::built_in_providers()),
         "builtInModels" => {
             let (provider, id): (String, Option<String>) = request.parse()?;

@@ -3,9 +3,6 @@
 import type { ProviderHeaders } from "@earendil-works/pi-ai";
 import type { ChatModel } from "./state.ts";
 
-/** The APIs that the host speaks. */
-export const WIRE_APIS = ["anthropic-messages", "openai-completions", "openai-responses", "google-generative-ai"];
-
 export function isChat(model: { type?: string }): boolean {
   return (model.type ?? "chat") === "chat";
 }

@@ -6,7 +6,7 @@ import type { Extension } from "../extension.ts";
 import { isObject } from "../json.ts";
 import { encode } from "../peer.ts";
 import type { Thread } from "../thread.ts";
-import { definitionOf, isChat, presentHeaders, WIRE_APIS } from "./definitions.ts";
+import { definitionOf, isChat, presentHeaders } from "./definitions.ts";
 import { hasKey } from "./login.ts";
 import type { ChatModel, Registration, Status } from "./state.ts";
 
@@ -128,8 +128,9 @@ function chatModelsOf(registration: Registration): readonly ChatModel[] | undefi
 function announce(registration: Registration): void {
   const { name, extension, config, native } = registration;
   const models = extension.realm.run(() => chatModelsOf(registration));
+  const wireApis = extension.thread.ask<string[]>("wireApis");
   // An API that the host lacks may be one that an extension has given to `registerApiProvider`.
-  const isOwn = (api?: string) => api && (native || !WIRE_APIS.includes(api));
+  const isOwn = (api?: string) => api && (native || !wireApis.includes(api));
   const ownApis = [config.api, ...(models ?? []).map(({ api }) => api)].filter(isOwn);
   const streamApis = [...new Set(config.streamSimple ? [config.api, ...ownApis] : ownApis)];
   const settings = {
