@@ -97,7 +97,7 @@ export const DELIBERATE: Deliberate[] = [
   {
     title: "`context` handlers do not get an aborted reply",
     reason: "Neither host sends one to the model. Pi drops it after the handlers, and Pier before.",
-    mentions: /\.abort\(|\.compact\(/,
+    mentions: /ctx\.abort\(|\.compact\(/,
     covers: ({ path, pi, pier }) => {
       const roles = `${pi}`
         .replace(/(?<=system.*) system/g, "")
@@ -176,7 +176,7 @@ export const DELIBERATE: Deliberate[] = [
       "An extension that reads the clock gets other figures in seconds. One that shows tokens per second does so with other rates, and as often as the clock lets it.",
     mentions: /Date\.now|performance\.now|hrtime/,
     covers: (difference) =>
-      differOnlyIn(SECONDS, difference) ||
+      (!at(/^(prompt|tools|request)/)(difference) && differOnlyIn(SECONDS, difference)) ||
       (difference.path.startsWith("ui") &&
         [difference.pi, difference.pier].every((shown) => shown === undefined || RATE.test(JSON.stringify(shown)))),
   },

@@ -193,3 +193,16 @@ async fn a_login_applies_without_a_restart_and_a_renewal_closes_no_thread() {
         assert_eq!(server.count_in("a").await, count);
     }
 }
+
+#[tokio::test]
+async fn a_run_answers_what_a_timer_of_no_delay_sends_as_the_agent_ends() {
+    let home = Home::with_model(ScriptedModel::start(|request: &Seen| Answer::text(request.turns.len().to_string())));
+    home.write(
+        "work/follow.ts",
+        "let sent = 0;
+         export default (pi) => pi.on('agent_end', () => { if (sent++ < 2) setTimeout(() => pi.sendUserMessage('more')) })",
+    );
+    let server = Server::start(&home, "all", &[("PI_PLUGINS", "./follow.ts")]);
+
+    assert_eq!(server.count_in("a").await, "5");
+}

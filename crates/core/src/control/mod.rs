@@ -4,6 +4,7 @@ mod timers;
 mod tree;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use pier_model::ToolCall;
@@ -21,7 +22,11 @@ use crate::{
     Instance, Marker, Notice, Progress, Prompt, ToolOutput, ToolSpec,
 };
 
-/// A plugin's handle on its thread. Changes belong to the run under way, and are refused outside one.
+/// How long a compaction lets the plugins hear that the agent has stopped. Their handlers may be waiting for it.
+const LONGEST_SETTLING: Duration = Duration::from_millis(250);
+
+/// A plugin's handle on its thread. Changes belong to the run under way, and are refused outside one,
+/// except that a message waits for the next.
 ///
 /// Methods that are not `async` answer at once, so a guest may block on them. Errors are for the plugin's author.
 #[derive(Clone)]
@@ -157,14 +162,7 @@ impl Control {
         if is_message && self.state.history().branch.latest_step().is_some_and(|step| step.has_open_calls()) {
             return Err("A message cannot come between a tool call and its result".into());
         }
-        match &mut body {
-            EntryBody::Message { message } => self.state.redact_message(message),
-            EntryBody::CustomMessage { content, .. } => self.state.redact_content(content),
-            EntryBody::BranchSummary { summary, .. } | EntryBody::Compaction { summary, .. } => {
-                self.state.engine.secrets.redact_in_place(summary)
-            }
-            _ => {}
-        }
+        self.state.redact_entry(&mut body);
         Ok(run.journal.append(body))
     }
 
@@ -208,7 +206,7 @@ impl Control {
         let is_working = run.inbox.is_mid_turn();
         let _floor = run.floor.lock().await;
         if is_working {
-            drop(run.settling.lock().await);
+            drop(tokio::time::timeout(LONGEST_SETTLING, run.settling.lock()).await);
         }
         run.compact(CompactionReason::Manual, instructions).await.map_err(|fault| fault.message)
     }

@@ -180,7 +180,9 @@ impl Run {
                 Err(error) => return refuse(format!("its entries were dropped: {error}")),
             };
             for entry in &entries[entries.len() - boundary.entries.len()..] {
-                self.tell(&Event::EntryAppended { entry: self.journal.append(entry.body.clone()) });
+                let mut body = entry.body.clone();
+                self.state.redact_entry(&mut body);
+                self.tell(&Event::EntryAppended { entry: self.journal.append(body) });
             }
         }
         if boundary.keep_going {

@@ -59,11 +59,9 @@ impl Run {
         let fault = self.failure.lock().take().or(ended.err());
 
         let is_followed = !then_quit && self.state.interval.expects_run();
-        let for_next_turn = if fault.is_none() && (then_quit || is_followed) {
-            self.inbox.take(Delivery::NextTurn)
-        } else {
-            Vec::new()
-        };
+        let leads_on = fault.as_ref().is_none_or(|fault| *fault == Fault::aborted());
+        let for_next_turn =
+            if leads_on && (then_quit || is_followed) { self.inbox.take(Delivery::NextTurn) } else { Vec::new() };
         let report = match fault {
             Some(fault) if self.can_resume_after(&fault) => Err(fault),
             fault => {

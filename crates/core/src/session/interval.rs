@@ -1,6 +1,6 @@
 //! The time between two runs of a session. Plugins' timers go on in it, though only a run can change the thread.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use parking_lot::Mutex;
 use tokio::sync::Notify;
@@ -13,6 +13,7 @@ const MOST_WAITING: usize = 100;
 pub(crate) struct Interval {
     /// The runs that the front end is about to execute, one right after another.
     expected: AtomicUsize,
+    is_scripted: AtomicBool,
     changed: Notify,
     /// For the next run. They are in memory alone.
     waiting: Mutex<Vec<Input>>,
@@ -21,6 +22,7 @@ pub(crate) struct Interval {
 impl Interval {
     pub fn expect_runs(&self, count: usize) {
         self.expected.store(count, Ordering::Relaxed);
+        self.is_scripted.fetch_or(count > 0, Ordering::Relaxed);
         self.changed.notify_waiters();
     }
 
@@ -47,6 +49,11 @@ impl Interval {
 }
 
 impl Control {
+    /// Whether the front end has all its prompts from the start, as Pi's print mode has.
+    pub fn is_scripted(&self) -> bool {
+        self.state.interval.is_scripted.load(Ordering::Relaxed)
+    }
+
     /// Whether a change would be refused now, and accepted in a moment.
     pub fn is_between_runs(&self) -> bool {
         self.state.interval.expects_run() && self.state.run().is_none_or(|run| run.inbox.is_closed())

@@ -19,8 +19,8 @@ pub(crate) use tools::OfferedTool;
 
 use crate::run::Run;
 use crate::{
-    ContextFile, Control, Delivery, Dialogs, Engine, Fault, FaultCode, Input, Listener, ModelChoice, Plugin, RunReport,
-    Selection, SessionReason, Stopper, ThreadInfo,
+    ContextFile, Control, Delivery, Dialogs, Engine, Fault, FaultCode, Host, Input, Listener, ModelChoice, Plugin,
+    Problem, RunReport, Selection, SessionReason, Stopper, ThreadInfo,
 };
 
 /// How often a queued run asks whether its turn has come. The run ahead may be in another process.
@@ -143,6 +143,12 @@ impl Session {
     /// Lets every plugin shut down, unless it has.
     pub async fn close(self) {
         self.expect_runs(0);
+        let unread = self.state.interval.end().len();
+        if unread > 0 {
+            let error =
+                format!("the thread was closed, and dropped the messages that waited for its next run: {unread}");
+            self.state.report(Problem { plugin: "extensions".into(), event: "send_message".into(), error });
+        }
         self.state.stop(SessionReason::Quit).await;
     }
 

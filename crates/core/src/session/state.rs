@@ -13,9 +13,9 @@ use crate::models::ThreadModels;
 use crate::run::Run;
 use crate::tokens::Size;
 use crate::{
-    Command, ContextFile, ContextUsage, Control, Delivery, Dialogs, Engine, EntryDraft, Event, Host, Instance,
-    Listener, LoadoutChanges, Plugin, Problem, Prompt, PromptModel, SessionOptions, SessionReason, SourcedMessage,
-    ThreadInfo, ToolSpec,
+    Command, ContextFile, ContextUsage, Control, Delivery, Dialogs, Engine, EntryBody, EntryDraft, Event, Host,
+    Instance, Listener, LoadoutChanges, Plugin, Problem, Prompt, PromptModel, SessionOptions, SessionReason,
+    SourcedMessage, ThreadInfo, ToolSpec,
 };
 
 pub(crate) struct ThreadState {
@@ -169,6 +169,20 @@ impl ThreadState {
             | Message::Custom(pier_model::CustomMessage { content, .. }) = Arc::make_mut(message)
         {
             self.redact_content(content);
+        }
+    }
+
+    /// For an entry from a plugin, whose text may reach the model.
+    pub fn redact_entry(&self, body: &mut EntryBody) {
+        let secrets = &self.engine.secrets;
+        match body {
+            EntryBody::Message { message } => self.redact_message(message),
+            EntryBody::CustomMessage { content, .. } => self.redact_content(content),
+            EntryBody::BranchSummary { summary, .. } | EntryBody::Compaction { summary, .. } => {
+                secrets.redact_in_place(summary)
+            }
+            EntryBody::ContextEdit { replacement: Some(edit), .. } => secrets.redact_json(&mut edit.content),
+            _ => {}
         }
     }
 

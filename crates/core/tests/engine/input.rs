@@ -128,3 +128,16 @@ async fn a_compaction_that_is_asked_for_counts_tokens_as_pi_does() {
     assert_eq!(report.unwrap().state, RunState::Completed);
     assert_eq!(compacted.err().as_deref(), Some("Nothing to compact (session too small)"));
 }
+
+#[tokio::test]
+async fn closing_a_session_reports_the_messages_that_still_wait() {
+    let rig = Rig::new([]);
+    let session = rig.open().await;
+    let late = Input::of_person("late", Vec::new(), Delivery::FollowUp, &Default::default()).unwrap();
+    session.control().send(late).unwrap();
+
+    session.close().await;
+
+    let events = format!("{:?}", rig.events("extension_error"));
+    assert!(events.contains("dropped the messages that waited for its next run: 1"), "{events}");
+}

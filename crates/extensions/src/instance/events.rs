@@ -18,7 +18,24 @@ pub async fn observe(thread: &Thread, event: &Event) {
     if matches!(event, Event::TurnStart { .. } | Event::ToolExecutionStart { .. } | Event::AgentSettled { .. }) {
         thread.state().update_session_file();
     }
-    let Some(name) = observed_name(thread, event) else { return };
+    if let Some(name) = observed_name(thread, event) {
+        pass_on(thread, name, event).await;
+    }
+    if let Event::AgentSettled { .. } = event {
+        let_timers_fire(thread).await;
+    }
+}
+
+/// Where no further prompt is known, what a timer of no delay in `agent_end` sends belongs to this run.
+async fn let_timers_fire(thread: &Thread) {
+    let state = thread.state();
+    if state.control().is_ok_and(|control| !control.is_scripted()) && state.lull.end() {
+        // A guest that is gone has no timers.
+        thread.ask::<()>("fireDueTimers", ()).await.ok();
+    }
+}
+
+async fn pass_on(thread: &Thread, name: &str, event: &Event) {
     if let Event::AgentEnd { .. } = event {
         thread.state().lull.begin();
     }

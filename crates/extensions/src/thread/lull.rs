@@ -22,10 +22,13 @@ impl Lull {
         self.is_on.store(true, Ordering::SeqCst);
     }
 
-    pub fn end(&self) {
-        if self.is_on.swap(false, Ordering::SeqCst) {
+    /// Whether it was on.
+    pub fn end(&self) -> bool {
+        let was_on = self.is_on.swap(false, Ordering::SeqCst);
+        if was_on {
             self.ended.notify_waiters();
         }
+        was_on
     }
 
     pub async fn until_over(&self) {

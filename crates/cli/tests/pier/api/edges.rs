@@ -183,3 +183,28 @@ fn the_methods_of_the_terminal_front_end_can_be_wrapped_and_throw() {
 
     assert_eq!(logged(&run(&home, &["hi"])), ["Pier does not support Pi's InteractiveMode.showStatus()"]);
 }
+
+#[test]
+fn a_handler_of_the_agent_s_settling_may_wait_for_a_compaction() {
+    let home = echoing(
+        "let over;
+         pi.on('turn_end', (_, ctx) => { over ??= new Promise((done) => ctx.compact({ onComplete: done, onError: done })) });
+         pi.on('agent_settled', async () => { await over; console.log('over') })",
+    );
+
+    assert!(run(&home, &["hi"]).stderr.ends_with("over\n"));
+}
+
+#[test]
+fn a_secret_in_an_edit_of_the_context_is_kept_from_the_model() {
+    let home = echoing(&format!(
+        "command('edit', (_, {{ sessionManager }}) => sessionManager.appendContextEdit(
+            sessionManager.getEntries().find((it) => it.message?.role === 'user').id, {{ content: 'key {}' }}))",
+        pier_testkit::ScriptedModel::API_KEY
+    ));
+
+    run(&home, &["hi", "--then", "/edit", "--then", "again"]).answer();
+
+    let turns = format!("{:?}", home.model.requests().last().unwrap().turns);
+    assert!(turns.contains("key [redacted]"), "{turns}");
+}
