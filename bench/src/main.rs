@@ -94,17 +94,18 @@ fn compare(scenario: &'static Scenario) -> Result<()> {
     Ok(())
 }
 
-/// The two take turns, so that whatever else the machine is doing falls on both.
-fn medians<T: Ord + Copy>(
-    contenders: &[Contender; 2],
+/// They take turns, so that whatever else the machine is doing falls on all.
+fn medians<C, T: PartialOrd + Copy, const N: usize>(
+    contenders: &[C; N],
     rounds: usize,
-    measure: fn(&Contender) -> Result<T>,
-) -> Result<[T; 2]> {
-    let mut samples = [Vec::new(), Vec::new()];
+    measure: impl Fn(&C) -> Result<T>,
+) -> Result<[T; N]> {
+    let mut samples = std::array::from_fn(|_| Vec::new());
     for _ in 0..rounds {
         for (contender, samples) in contenders.iter().zip(&mut samples) {
             samples.push(measure(contender)?);
         }
     }
-    Ok(samples.map(|mut samples| *samples.select_nth_unstable(rounds / 2).1))
+    let order = |one: &T, other: &T| one.partial_cmp(other).unwrap_or(std::cmp::Ordering::Equal);
+    Ok(samples.map(|mut samples: Vec<T>| *samples.select_nth_unstable_by(rounds / 2, order).1))
 }

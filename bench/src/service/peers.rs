@@ -11,7 +11,10 @@ use pier_testkit::ScriptedModel;
 use super::server::{PATIENCE, Program, Server};
 use super::{at_once, cpu_per_run, instant_model, standard_runs};
 use crate::scenario::{BUILD_HISTORY, BUILT, SERVED};
-use crate::{Result, usage};
+use crate::{Result, medians, usage};
+
+/// Pier's part of a round is over in a second or two, which one burst of other work can spoil.
+const ROUNDS: usize = 5;
 
 pub struct Load {
     pub name: &'static str,
@@ -28,7 +31,7 @@ pub const LOADS: [Load; 4] = [
 
 pub fn compare(load: &Load) -> Result<()> {
     let Load { name, unit, measure } = load;
-    let (sdk, durable, pier) = (measure(Program::Sdk)?, measure(Program::Durable)?, measure(Program::Pier)?);
+    let [sdk, durable, pier] = medians(&[Program::Sdk, Program::Durable, Program::Pier], ROUNDS, |it| measure(*it))?;
     let (of_sdk, of_durable) = (sdk / pier, durable / pier);
     println!(
         "| `{name}` | {sdk:.1} {unit} | {durable:.1} {unit} | {pier:.1} {unit} | {of_sdk:.1}× | {of_durable:.1}× |"
