@@ -14,7 +14,7 @@ use crate::scenario::{BUILD_HISTORY, BUILT, SERVED};
 use crate::{Result, medians, usage};
 
 /// Pier's part of a round is over in a second or two, which one burst of other work can spoil.
-const ROUNDS: usize = 5;
+const TIMED_ROUNDS: usize = 5;
 
 pub struct Load {
     pub name: &'static str,
@@ -31,7 +31,8 @@ pub const LOADS: [Load; 4] = [
 
 pub fn compare(load: &Load) -> Result<()> {
     let Load { name, unit, measure } = load;
-    let [sdk, durable, pier] = medians(&[Program::Sdk, Program::Durable, Program::Pier], ROUNDS, |it| measure(*it))?;
+    let rounds = if *unit == "ms" { TIMED_ROUNDS } else { 1 };
+    let [sdk, durable, pier] = medians(&[Program::Sdk, Program::Durable, Program::Pier], rounds, |it| measure(*it))?;
     let (of_sdk, of_durable) = (sdk / pier, durable / pier);
     println!(
         "| `{name}` | {sdk:.1} {unit} | {durable:.1} {unit} | {pier:.1} {unit} | {of_sdk:.1}× | {of_durable:.1}× |"
