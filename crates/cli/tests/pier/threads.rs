@@ -1,7 +1,7 @@
 use std::process::Child;
 
-use pier_testkit::{Answer, Turn, Wire, block_until};
-use rustix::process::{Pid, Signal, test_kill_process};
+use pier_testkit::{Answer, Turn, Wire, block_until, is_alive};
+use rustix::process::Signal;
 use serde_json::json;
 
 use crate::home::{Home, finish, repository, stop};
@@ -22,8 +22,7 @@ fn run_until_b(home: &Home, command: &mut std::process::Command) -> Child {
 
 fn until_b_is_dead(home: &Home) {
     let pid = home.read("work/b").trim().parse().unwrap();
-    let is_zombie = || std::fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| stat.contains(") Z "));
-    block_until(|| test_kill_process(Pid::from_raw(pid).unwrap()).is_err() || is_zombie());
+    block_until(|| !is_alive(pid));
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader};
 use std::os::unix::fs::symlink;
 use std::process::Command;
 
-use pier_testkit::block_until;
+use pier_testkit::{block_until, is_alive};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
@@ -39,8 +39,7 @@ fn run(home: &Home, flags: &[&str], calls: Value) -> Command {
 }
 
 fn has_ended(pid: &str) -> bool {
-    assert!(pid.parse::<u32>().is_ok(), "{pid}");
-    std::fs::read_to_string(format!("/proc/{pid}/stat")).map_or(true, |stat| stat.contains(") Z "))
+    !is_alive(pid.parse().expect(pid))
 }
 
 /// The awkward server over HTTP, which wants this token. It is killed when the first value is dropped.

@@ -7,12 +7,11 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use parking_lot::Mutex;
-use pier_testkit::{BotApi, Postgres, ScriptedModel, block_until};
+use pier_testkit::{BotApi, Postgres, ScriptedModel, block_until, children, is_alive};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
 use super::disk::Disk;
-use super::gauges::{children, is_alive};
 use crate::home::{Home, PIER};
 use crate::http::{address_in, exchange};
 use crate::registry::deployment::{Deployment, OWNER_TOKEN, with};
@@ -91,8 +90,8 @@ impl Fleet {
         &self.first.home
     }
 
-    pub fn survivor(&self) -> Pid {
-        Pid::from_child(&self.first.process)
+    pub fn survivor(&self) -> u32 {
+        self.first.process.id()
     }
 
     /// `None` while that process is being replaced.
@@ -113,17 +112,20 @@ impl Fleet {
     }
 
     pub fn kill_guest(&self, random: &mut Rng) {
-        let workers: Vec<_> = self.workers.lock().iter().map(|worker| Pid::from_child(&worker.process)).collect();
+        let workers: Vec<_> = self.workers.lock().iter().map(|worker| worker.process.id()).collect();
         let guests: Vec<_> = workers.into_iter().chain([self.survivor()]).flat_map(children).collect();
         // It may just have ended.
-        random.choice(guests).map(|guest| kill_process(guest, Signal::KILL));
+        random
+            .choice(guests)
+            .and_then(|guest| Pid::from_raw(guest.cast_signed()))
+            .map(|guest| kill_process(guest, Signal::KILL));
     }
 
     /// Its guests must go with it. A new process takes its place.
     pub fn kill_worker(&self, random: &mut Rng) {
         let mut worker = self.workers.lock().swap_remove(random.usize(..PROCESSES - 1));
         assert_eq!(worker.process.try_wait().unwrap(), None, "a process ended of its own accord");
-        let guests = children(Pid::from_child(&worker.process));
+        let guests = children(worker.process.id());
         drop(worker);
         block_until(|| !guests.iter().copied().any(is_alive));
         let next = self.spawn();

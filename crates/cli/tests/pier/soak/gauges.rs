@@ -2,39 +2,28 @@
 
 use std::{fmt, fs};
 
-use rustix::process::Pid;
+use pier_testkit::children;
 
 /// Each with how far it may rise by chance.
 const GAUGES: [(&str, u64); 4] = [("Memory, KiB", 16 << 10), ("File handles", 48), ("Threads", 24), ("Children", 4)];
 const PERIODS: usize = 6;
 
 pub struct Gauges {
-    process: Pid,
+    process: u32,
     readings: Vec<[u64; GAUGES.len()]>,
 }
 
-fn path(process: Pid, name: &str) -> String {
-    format!("/proc/{}/{name}", process.as_raw_nonzero())
+fn path(process: u32, name: &str) -> String {
+    format!("/proc/{process}/{name}")
 }
 
-fn status(process: Pid, field: &str) -> Option<String> {
+fn status(process: u32, field: &str) -> Option<String> {
     let status = fs::read_to_string(path(process, "status")).ok()?;
     status.split_once(field)?.1.split_whitespace().next().map(Into::into)
 }
 
-pub fn is_alive(process: Pid) -> bool {
-    status(process, "State:").is_some_and(|state| state != "Z")
-}
-
-/// With those that have ended and were not waited for.
-pub fn children(process: Pid) -> Vec<Pid> {
-    let threads = fs::read_dir(path(process, "task")).unwrap().flatten();
-    let lists: String = threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok()).collect();
-    lists.split_whitespace().filter_map(|id| Pid::from_raw(id.parse().unwrap())).collect()
-}
-
 impl Gauges {
-    pub fn of(process: Pid) -> Self {
+    pub fn of(process: u32) -> Self {
         Self { process, readings: Vec::new() }
     }
 

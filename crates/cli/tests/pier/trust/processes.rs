@@ -1,11 +1,10 @@
-use pier_testkit::block_until;
+use pier_testkit::{block_until, is_alive};
 use serde_json::json;
 
 use super::{ENGINES, expect, probe, probing, probing_home, results_of};
 
 fn is_running(result: &str) -> bool {
-    let status = std::fs::read_to_string(format!("/proc/{}/stat", result.strip_prefix("ok: ").unwrap()));
-    status.is_ok_and(|status| !status.contains(") Z "))
+    is_alive(result.strip_prefix("ok: ").unwrap().parse().unwrap())
 }
 
 #[test]

@@ -88,7 +88,9 @@ impl Team {
 
     /// `kill -9`.
     pub fn kill(&self) {
-        self.server.lock().take();
+        if let Some(server) = self.server.lock().take() {
+            server.kill();
+        }
     }
 
     /// At the same address, so every caller stays good.

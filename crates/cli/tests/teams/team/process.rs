@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::process::Child;
 
-use pier_testkit::{cap_memory, eventually};
+use pier_testkit::{block_until, cap_memory, children, eventually, is_alive};
 
 use crate::home::{Home, PIER};
 
@@ -54,6 +54,15 @@ impl Launcher {
         let mut command = home.command(PIER);
         command.arg("serve").args(arguments).envs(self.0.iter().cloned());
         Process(command.stdout(File::create(home.path(output)).unwrap()).stderr(log).spawn().unwrap())
+    }
+}
+
+impl Process {
+    /// `kill -9`, and a wait for its sandboxes. They outlive it by a moment, in which git may repeat a request.
+    pub fn kill(self) {
+        let children = children(self.0.id());
+        drop(self);
+        block_until(|| !children.iter().copied().any(is_alive));
     }
 }
 

@@ -1,6 +1,5 @@
 use pier_core::Stopper;
-use pier_testkit::until;
-use rustix::process::{Pid, test_kill_process};
+use pier_testkit::{is_alive, until};
 use serde_json::json;
 
 use crate::rig::{Rig, assert_has, awkward, fixture, installed};
@@ -70,6 +69,5 @@ async fn a_stubborn_server_behind_a_wrapper_ends_with_the_plugin() {
     let mut rig = Rig::with(json!({ "s": { "command": "sh", "args": arguments, "env": { "STUBBORN": 1 } } })).await;
     let pid = rig.call("s__pid", json!({})).await;
     rig.stop();
-    let is_zombie = || std::fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| stat.contains(") Z "));
-    until(async || test_kill_process(Pid::from_raw(pid.parse().unwrap()).unwrap()).is_err() || is_zombie()).await;
+    until(async || !is_alive(pid.parse().unwrap())).await;
 }
