@@ -14,24 +14,24 @@ use crate::scenario::{BUILD_HISTORY, BUILT, SERVED};
 use crate::{Result, medians, usage};
 
 /// Pier's part of a round is over in a second or two, which one burst of other work can spoil.
-const TIMED_ROUNDS: usize = 5;
+pub const TIMED_ROUNDS: usize = 5;
 
 pub struct Load {
     pub name: &'static str,
     pub unit: &'static str,
+    pub rounds: usize,
     pub measure: fn(Program) -> Result<f64>,
 }
 
 pub const LOADS: [Load; 4] = [
-    Load { name: "serve-first-answer", unit: "ms", measure: time_to_first_answer },
-    Load { name: "serve-32-at-once", unit: "ms", measure: cpu_at_once },
-    Load { name: "serve-1k-messages", unit: "ms", measure: cpu_in_long_threads },
-    Load { name: "serve-1k-waiting", unit: "MB", measure: memory_while_waiting },
+    Load { name: "serve-first-answer", unit: "ms", rounds: TIMED_ROUNDS, measure: time_to_first_answer },
+    Load { name: "serve-32-at-once", unit: "ms", rounds: TIMED_ROUNDS, measure: cpu_at_once },
+    Load { name: "serve-1k-messages", unit: "ms", rounds: TIMED_ROUNDS, measure: cpu_in_long_threads },
+    Load { name: "serve-1k-waiting", unit: "MB", rounds: 1, measure: memory_while_waiting },
 ];
 
 pub fn compare(load: &Load) -> Result<()> {
-    let Load { name, unit, measure } = load;
-    let rounds = if *unit == "ms" { TIMED_ROUNDS } else { 1 };
+    let &Load { name, unit, rounds, measure } = load;
     let [sdk, durable, pier] = medians(&[Program::Sdk, Program::Durable, Program::Pier], rounds, |it| measure(*it))?;
     let (of_sdk, of_durable) = (sdk / pier, durable / pier);
     println!(
