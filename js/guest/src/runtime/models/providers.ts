@@ -124,13 +124,16 @@ function chatModelsOf(registration: Registration): readonly ChatModel[] | undefi
   return config.oauth.modifyModels(unmodified, credential);
 }
 
+/** Those that the host speaks. */
+let wireApis: string[] | undefined;
+
 /** Throws if the host refuses the provider. */
 function announce(registration: Registration): void {
   const { name, extension, config, native } = registration;
   const models = extension.realm.run(() => chatModelsOf(registration));
-  const wireApis = extension.thread.ask<string[]>("wireApis");
+  wireApis ??= extension.thread.ask<string[]>("wireApis");
   // An API that the host lacks may be one that an extension has given to `registerApiProvider`.
-  const isOwn = (api?: string) => api && (native || !wireApis.includes(api));
+  const isOwn = (api?: string) => api && (native || !wireApis?.includes(api));
   const ownApis = [config.api, ...(models ?? []).map(({ api }) => api)].filter(isOwn);
   const streamApis = [...new Set(config.streamSimple ? [config.api, ...ownApis] : ownApis)];
   const settings = {
