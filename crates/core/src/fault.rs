@@ -75,9 +75,13 @@ impl Fault {
         Self::new(FaultCode::Cancelled, "the run was stopped")
     }
 
-    /// A plugin stopped the agent, and gave it nothing more to do.
-    pub fn aborted() -> Self {
+    pub(crate) fn aborted() -> Self {
         Self::new(FaultCode::Cancelled, "an extension stopped the run")
+    }
+
+    /// Whether a plugin stopped the agent, and gave it nothing more to do.
+    pub fn is_abort(&self) -> bool {
+        *self == Self::aborted()
     }
 
     pub(crate) fn suspended() -> Self {

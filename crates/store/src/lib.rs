@@ -48,6 +48,7 @@ pub use queue::admission::{Admission, NewRun, Submission};
 pub use queue::children::NewChild;
 pub use queue::claims::{Claim, ClaimedRun, DueRun, RecordedCall};
 pub use queue::orders::{Cancel, Cancelled, Steer};
+pub use queue::waiting::WaitingMessage;
 pub use records::jobs::{FreeJob, JobKey, JobSurvey};
 pub use records::{RecordBatch, StoredRecord};
 pub use skills::{Publication, SkillRecord, SkillVersionRecord};

@@ -12,6 +12,7 @@ pub(crate) const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/007_timers_and_children.sql"),
     include_str!("../migrations/008_daily_costs.sql"),
     include_str!("../migrations/009_records.sql"),
+    include_str!("../migrations/010_waiting_messages.sql"),
 ];
 
 /// Declares a module's statements. `$1` is the workspace, where there is one.
@@ -49,6 +50,7 @@ const SUBJECTS: &[&[(&str, &str)]] = &[
     crate::queue::turns::STATEMENTS,
     crate::queue::orders::STATEMENTS,
     crate::queue::recovery::STATEMENTS,
+    crate::queue::waiting::STATEMENTS,
     crate::records::STATEMENTS,
     crate::records::jobs::STATEMENTS,
     crate::retention::STATEMENTS,

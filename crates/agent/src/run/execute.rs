@@ -112,7 +112,7 @@ impl Execution {
         }
         let work = async {
             steward.check_names(&session.control())?;
-            session.recall(record.recalled.iter().cloned());
+            record.recall(&session);
             let run_id = session.submit(prompt, request_id.clone(), "{}".into()).await?;
             session.execute_last(&run_id, &self.stopper).await
         };

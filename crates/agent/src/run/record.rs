@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pier_core::{Entry, Fault};
+use pier_core::{Entry, Fault, Session};
 use pier_store::{DEFAULT_WORKSPACE, Store};
 
 use super::Plan;
@@ -15,7 +15,7 @@ pub(super) struct Record {
     /// The thread's name in the store.
     pub name: String,
     /// What the run starts from, unless the store has it.
-    pub recalled: Vec<Arc<Entry>>,
+    recalled: Vec<Arc<Entry>>,
     is_durable: bool,
 }
 
@@ -43,6 +43,12 @@ impl Record {
     pub async fn has_admitted(&self, request_id: Option<&str>) -> Result<bool, Error> {
         let Some(id) = request_id else { return Ok(false) };
         Ok(self.store.knows_request(DEFAULT_WORKSPACE, id).await?)
+    }
+
+    pub fn recall(&self, session: &Session) {
+        if !self.is_durable {
+            session.recall(self.recalled.iter().cloned());
+        }
     }
 
     /// What the run added. A store in memory then forgets the run.

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use futures_util::future::join_all;
-use pier_agent::{ErrorKind, Execution, Extension, Tool};
+use pier_agent::{ErrorKind, Execution, Extension, Thread, Tool};
 use pier_testkit::{Answer, ScriptedModel, Wire, until};
 use serde_json::json;
 
@@ -92,4 +92,16 @@ async fn a_confined_extension_reads_only_what_it_was_granted() {
     rig.agent().extension(confined.allow(format!("read={}", open.display()))).build().unwrap().run("Go").await.unwrap();
     let results = rig.results();
     assert!(results[0] == "granted" && results[1].starts_with("EACCES"), "{results:?}");
+}
+
+#[tokio::test]
+async fn a_message_for_the_next_turn_stays_with_a_thread_that_is_in_memory() {
+    let rig = Rig::new([Answer::text("one"), Answer::text("two")]);
+    let body = r#"pi.on("agent_end", () => pi.sendMessage({ customType: "n", content: "noted" }, { deliverAs: "nextTurn" }));"#;
+    let (agent, thread) = (rig.agent().extension(extension(&rig, "note", body)).build().unwrap(), Thread::new());
+
+    agent.run("first").thread(&thread).await.unwrap();
+    agent.run("second").thread(&thread).await.unwrap();
+
+    assert!(format!("{:?}", rig.model.requests()[1].turns).contains("noted"));
 }

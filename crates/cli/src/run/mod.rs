@@ -200,7 +200,7 @@ impl Command<'_> {
             never = steer => never,
         };
         // As in Pi, an extension that stops the agent fails the command only where it costs the printed answer.
-        let is_aborted = ended.as_ref().is_ok_and(|report| report.error == Some(Fault::aborted()));
+        let is_aborted = ended.as_ref().is_ok_and(|report| report.error.as_ref().is_some_and(Fault::is_abort));
         let is_harmless = is_aborted && (!is_last || self.arguments.mode == OutputMode::Json);
         self.present(ended, signals.status()).or_else(|failure| if is_harmless { Ok(()) } else { Err(failure) })
     }

@@ -25,8 +25,7 @@ use crate::{
 /// How long a compaction lets the plugins hear that the agent has stopped. Their handlers may be waiting for it.
 const LONGEST_SETTLING: Duration = Duration::from_millis(250);
 
-/// A plugin's handle on its thread. Changes belong to the run under way, and are refused outside one,
-/// except that a message waits for the next.
+/// A plugin's handle on its thread. Changes belong to the run under way, and are refused outside one.
 ///
 /// Methods that are not `async` answer at once, so a guest may block on them. Errors are for the plugin's author.
 #[derive(Clone)]
@@ -171,10 +170,9 @@ impl Control {
         self.run()?.journal.commit(Durability::Synced).await.map_err(|fault| fault.message)
     }
 
-    /// Outside a run, the message waits for the next.
+    /// Gives the message to the run under way. [`Self::send_or_leave`] needs none.
     pub fn send(&self, input: Input) -> Result<(), String> {
-        let Some(run) = self.state.run() else { return self.state.interval.keep(input) };
-        if run.send(input) { Ok(()) } else { Err("The run is ending, and takes no more messages".into()) }
+        if self.run()?.send(input) { Ok(()) } else { Err("The run is ending, and takes no more messages".into()) }
     }
 
     /// Passes a word to the thread's other plugins.

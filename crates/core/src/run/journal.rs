@@ -27,6 +27,8 @@ pub(crate) struct Journal {
     /// Crashes since the run last made progress.
     pub crashes: u32,
     pub resumed: bool,
+    /// As of the claim.
+    pub has_waiting_messages: bool,
     pub member: Option<String>,
     /// For a run from the queue.
     watch: Option<Watch>,
@@ -69,7 +71,7 @@ impl Journal {
         member: Option<String>,
         watch: Option<Watch>,
     ) -> Result<Self, Fault> {
-        let ClaimedRun { lease, entries, calls, usage, crashes, resumed, .. } = claimed;
+        let ClaimedRun { lease, entries, calls, usage, crashes, resumed, has_waiting_messages, .. } = claimed;
         let mut memory = Memory::default();
         history.lock().thread_id = Some(lease.thread_id().to_owned());
         for entry in entries {
@@ -87,6 +89,7 @@ impl Journal {
             history,
             crashes,
             resumed,
+            has_waiting_messages,
             member,
             watch,
             run: OnceLock::new(),
@@ -180,6 +183,14 @@ impl Journal {
 
     pub(super) fn move_input(&self, seq: u32, stage: Stage) {
         self.stage(Change::InputStage { seq, stage });
+    }
+
+    pub(super) fn leave_message(&self, input: &Input) {
+        self.stage(Change::MessageLeft { body: self.encode(input) });
+    }
+
+    pub fn take_message(&self, id: String) {
+        self.stage(Change::MessageTaken { id });
     }
 
     // The ledger of tool calls

@@ -46,9 +46,10 @@ impl Run {
         }
         self.state.enter_run(&self);
         self.record_selection();
-        for input in self.state.interval.end() {
-            self.send(input);
+        if let Err(fault) = Box::pin(self.take_waiting_messages()).await {
+            self.fail(fault);
         }
+        self.state.interval.end();
         let work = self.outer_stopper.with_grace(GRACE, Box::pin(self.serve()));
         let ended = tokio::select! {
             biased;
@@ -58,10 +59,6 @@ impl Run {
         let ended = ended.map_or(Err(Fault::suspended()), |ended| ended.unwrap_or_else(|| Err(Fault::cancelled())));
         let fault = self.failure.lock().take().or(ended.err());
 
-        let is_followed = !then_quit && self.state.interval.expects_run();
-        let leads_on = fault.as_ref().is_none_or(|fault| *fault == Fault::aborted());
-        let for_next_turn =
-            if leads_on && (then_quit || is_followed) { self.inbox.take(Delivery::NextTurn) } else { Vec::new() };
         let report = match fault {
             Some(fault) if self.can_resume_after(&fault) => Err(fault),
             fault => {
@@ -73,13 +70,6 @@ impl Run {
         };
         if then_quit {
             Box::pin(self.quit()).await;
-        }
-        for item in for_next_turn {
-            if is_followed && self.state.interval.keep(item.input.clone()).is_ok() {
-                self.journal.move_input(item.seq, Stage::Done);
-            } else {
-                self.keep_unread(item);
-            }
         }
         self.state.leave_run();
         match report {
@@ -139,7 +129,7 @@ impl Run {
         }
     }
 
-    /// Open calls get results, and input that was acknowledged and never read joins the thread for the next run.
+    /// Open calls get results, and input that was acknowledged and never read is kept for the next run.
     fn tidy_up(&self, mut fault: Option<Fault>) -> RunReport {
         if let Some(step) = self.latest_step() {
             self.close_calls(&step);
@@ -155,7 +145,11 @@ impl Run {
     }
 
     fn keep_unread(&self, item: Item) {
-        self.journal.append(EntryBody::of_message(item.input.message));
+        if item.input.delivery == Delivery::NextTurn && self.state.waiting.is_possible() {
+            self.journal.leave_message(&item.input);
+        } else {
+            self.journal.append(EntryBody::of_message(item.input.message));
+        }
         self.journal.move_input(item.seq, Stage::Done);
     }
 

@@ -57,6 +57,8 @@ pub(crate) struct Run {
 struct Work {
     /// Also fires when a plugin stops the agent.
     stopper: Stopper,
+    /// The number of its trigger, once that has joined the thread.
+    trigger: Option<u32>,
     loadout: Option<Arc<Loadout>>,
     /// What has joined the thread since the last `AgentStart`.
     new_messages: Vec<Arc<Message>>,
@@ -99,7 +101,11 @@ impl Run {
             return Err(fault);
         }
 
-        *self.work.lock() = Some(Work { stopper: self.outer_stopper.child(), loadout: None, new_messages: Vec::new() });
+        let (stopper, delivered) = (self.outer_stopper.child(), (trigger.stage != Stage::Waiting).then_some(seq));
+        if trigger.stage == Stage::Aborted {
+            stopper.cancel();
+        }
+        *self.work.lock() = Some(Work { stopper, trigger: delivered, loadout: None, new_messages: Vec::new() });
         let mut ended = self.drive(trigger).await;
         if let Err(fault) = &mut ended {
             if fault.code == FaultCode::Cancelled && self.is_aborted() {
@@ -124,10 +130,21 @@ impl Run {
         ended
     }
 
-    /// Stops the agent's current work, and leaves the run open.
+    /// Stops the agent's current work, and leaves the run open. A run that resumes keeps to that.
     pub fn abort(&self) {
-        if let Some(work) = &*self.work.lock() {
-            work.stopper.cancel();
+        let Some(work) = &*self.work.lock() else { return };
+        if let Some(seq) = work.trigger {
+            self.journal.move_input(seq, Stage::Aborted);
+        }
+        work.stopper.cancel();
+    }
+
+    fn note_delivered(&self, trigger: u32) {
+        if let Some(work) = &mut *self.work.lock() {
+            work.trigger = Some(trigger);
+        }
+        if self.is_aborted() {
+            self.abort();
         }
     }
 

@@ -2,12 +2,9 @@
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-use crate::{Control, Delivery, Input};
-
-const MOST_WAITING: usize = 100;
+use crate::Control;
 
 #[derive(Default)]
 pub(crate) struct Interval {
@@ -15,8 +12,6 @@ pub(crate) struct Interval {
     expected: AtomicUsize,
     is_scripted: AtomicBool,
     changed: Notify,
-    /// For the next run. They are in memory alone.
-    waiting: Mutex<Vec<Input>>,
 }
 
 impl Interval {
@@ -30,21 +25,9 @@ impl Interval {
         self.expected.load(Ordering::Relaxed) > 0
     }
 
-    /// A message that asked for a reply will only join the thread, ahead of the next run's own input.
-    pub fn keep(&self, input: Input) -> Result<(), String> {
-        let mut waiting = self.waiting.lock();
-        if waiting.len() >= MOST_WAITING {
-            return Err(format!("{MOST_WAITING} messages are already waiting for the thread's next run"));
-        }
-        let delivery = if input.delivery == Delivery::NextTurn { Delivery::NextTurn } else { Delivery::Aside };
-        waiting.push(Input { delivery, source: None, ..input });
-        Ok(())
-    }
-
-    /// A run has begun. Gives the messages that waited for it.
-    pub fn end(&self) -> Vec<Input> {
+    /// A run has begun.
+    pub fn end(&self) {
         self.expect_runs(self.expected.load(Ordering::Relaxed).saturating_sub(1));
-        std::mem::take(&mut self.waiting.lock())
     }
 }
 

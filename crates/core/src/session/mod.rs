@@ -5,6 +5,7 @@ mod interval;
 mod loadout;
 mod state;
 mod tools;
+mod waiting;
 
 use std::sync::{Arc, Weak};
 use std::time::Duration;
@@ -19,8 +20,8 @@ pub(crate) use tools::OfferedTool;
 
 use crate::run::Run;
 use crate::{
-    ContextFile, Control, Delivery, Dialogs, Engine, Fault, FaultCode, Host, Input, Listener, ModelChoice, Plugin,
-    Problem, RunReport, Selection, SessionReason, Stopper, ThreadInfo,
+    ContextFile, Control, Delivery, Dialogs, Engine, Fault, FaultCode, Input, Listener, ModelChoice, Plugin, RunReport,
+    Selection, SessionReason, Stopper, ThreadInfo,
 };
 
 /// How often a queued run asks whether its turn has come. The run ahead may be in another process.
@@ -86,8 +87,10 @@ impl Session {
         Control::new(self.state.clone())
     }
 
-    /// Starts a new thread from entries that are kept elsewhere. The store gets only those that follow them.
+    /// Starts a new thread from entries that are kept elsewhere. The store gets only those that follow them,
+    /// and no message waits there for a later run.
     pub fn recall(&self, entries: impl IntoIterator<Item = Arc<crate::Entry>>) {
+        self.state.waiting.forbid();
         let mut history = self.state.history();
         entries.into_iter().for_each(|entry| history.push(entry));
     }
@@ -111,7 +114,7 @@ impl Session {
     }
 
     /// Says that `count` runs will now be executed, one right after another. What plugins do between two of them
-    /// then belongs to the second, and so does a message that waits for the next turn.
+    /// then belongs to the second.
     pub fn expect_runs(&self, count: usize) {
         self.state.interval.expect_runs(count);
     }
@@ -143,12 +146,6 @@ impl Session {
     /// Lets every plugin shut down, unless it has.
     pub async fn close(self) {
         self.expect_runs(0);
-        let unread = self.state.interval.end().len();
-        if unread > 0 {
-            let error =
-                format!("the thread was closed, and dropped the messages that waited for its next run: {unread}");
-            self.state.report(Problem { plugin: "extensions".into(), event: "send_message".into(), error });
-        }
         self.state.stop(SessionReason::Quit).await;
     }
 

@@ -8,6 +8,7 @@ use pier_model::{Content, Message, Model, Part, ThinkingLevel};
 use super::Loadout;
 use super::interval::Interval;
 use super::tools::{ActiveTools, Validators};
+use super::waiting::Waiting;
 use crate::history::{Branch, History};
 use crate::models::ThreadModels;
 use crate::run::Run;
@@ -25,6 +26,7 @@ pub(crate) struct ThreadState {
     pub dialogs: Option<Arc<dyn Dialogs>>,
     pub models: ThreadModels,
     pub interval: Interval,
+    pub waiting: Waiting,
     pub(super) active_tools: Mutex<ActiveTools>,
     pub(super) validators: Mutex<Validators>,
     /// They hold this state too, so the session lets go of them when it is dropped.
@@ -50,6 +52,7 @@ impl ThreadState {
             dialogs: options.dialogs.clone(),
             models: ThreadModels::default(),
             interval: Interval::default(),
+            waiting: Waiting::default(),
             active_tools: Mutex::default(),
             validators: Mutex::default(),
             instances: Mutex::default(),

@@ -14,6 +14,7 @@ use pier_testkit::{Answer, until};
 use serde_json::{Map, Value, json};
 
 use crate::rig::{Rig, code, held, named};
+use crate::waiting::leave;
 
 #[derive(Default)]
 struct Gate {
@@ -155,4 +156,18 @@ async fn a_stored_result_is_rechecked_before_a_resumed_run_shows_it() {
     work(&rig, &gate, &plugins, &Stopper::default()).await.unwrap();
 
     assert_eq!(rig.transcript()[2..], ["result: access_denied", "result: This call was interrupted"]);
+}
+
+#[tokio::test]
+async fn a_message_that_is_left_after_a_run_was_claimed_still_joins_that_run() {
+    let rig = Rig::new([Answer::text("done")]);
+    let (engine, session) = (rig.parts().0, rig.open().await);
+    enqueue(&engine).await;
+    let due = engine.store.claim_next(1).await.unwrap().remove(0);
+    let assignment = Assignment::new(&engine.store, due.into(), Arc::<Gate>::default(), Stopper::default());
+
+    leave(&session, "late", Delivery::Aside).await.unwrap();
+    assignment.execute(&session, false).await.unwrap();
+
+    assert_eq!(rig.transcript(), ["user: late", "user: go"]);
 }

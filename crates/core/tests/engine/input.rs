@@ -1,4 +1,4 @@
-use pier_core::{Delivery, FaultCode, Input, RunState, Stopper};
+use pier_core::{FaultCode, RunState, Stopper};
 use pier_testkit::Answer;
 
 use crate::rig::{Rig, held};
@@ -93,23 +93,6 @@ async fn a_blank_prompt_is_refused() {
 }
 
 #[tokio::test]
-async fn a_plugins_messages_from_between_two_runs_join_the_second_up_to_a_limit() {
-    let rig = Rig::new([Answer::text("one"), Answer::text("two")]);
-    let ((session, first), stopper) = (rig.submit("first").await, Stopper::default());
-    session.execute(&first, &stopper).await.unwrap();
-    let late = Input::of_person("late", Vec::new(), Delivery::FollowUp, &Default::default()).unwrap();
-
-    (0..100).for_each(|_| session.control().send(late.clone()).unwrap());
-    let refusal = session.control().send(late).unwrap_err();
-    let second = session.submit("second", None, String::new()).await.unwrap();
-
-    assert_eq!(session.execute(&second, &stopper).await.unwrap().text, "two");
-    let transcript = rig.transcript().join("\n");
-    assert!(transcript.matches("late").count() == 100 && transcript.ends_with("second"), "{transcript}");
-    assert!(refusal.starts_with("100 messages are already waiting"));
-}
-
-#[tokio::test]
 async fn a_compaction_that_is_asked_for_counts_tokens_as_pi_does() {
     // Pi makes 100 tokens of 400 characters, where Pier's own estimate is 137.
     let mut rig = Rig::new([Answer::call("act", held("a")), Answer::text("x".repeat(400))]);
@@ -127,17 +110,4 @@ async fn a_compaction_that_is_asked_for_counts_tokens_as_pi_does() {
 
     assert_eq!(report.unwrap().state, RunState::Completed);
     assert_eq!(compacted.err().as_deref(), Some("Nothing to compact (session too small)"));
-}
-
-#[tokio::test]
-async fn closing_a_session_reports_the_messages_that_still_wait() {
-    let rig = Rig::new([]);
-    let session = rig.open().await;
-    let late = Input::of_person("late", Vec::new(), Delivery::FollowUp, &Default::default()).unwrap();
-    session.control().send(late).unwrap();
-
-    session.close().await;
-
-    let events = format!("{:?}", rig.events("extension_error"));
-    assert!(events.contains("dropped the messages that waited for its next run: 1"), "{events}");
 }

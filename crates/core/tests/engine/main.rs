@@ -11,3 +11,4 @@ mod retries;
 mod rig;
 mod stopping;
 mod toolbox;
+mod waiting;

@@ -1,5 +1,10 @@
-use pier_core::{FaultCode, RunState, Stopper};
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use pier_core::{Event, FaultCode, Host, Instance, Plugin, PluginError, RunState, Session, Stopper};
 use pier_testkit::{Answer, ScriptedModel, Wire, until};
+use serde_json::json;
+use tokio::sync::Notify;
 
 use crate::rig::{Rig, abandon, code, held, named};
 
@@ -118,4 +123,57 @@ async fn crashes_between_progress_and_suspensions_do_not_add_up() {
     }
 
     assert_eq!(rig.resume(&run_id).await.text, "done");
+}
+
+/// Stops the agent at the first event of one type, and hangs at the first of another, once all is stored.
+#[derive(Clone)]
+struct Aborter {
+    moments: [&'static str; 2],
+    hangs: Arc<Notify>,
+    host: Option<Arc<dyn Host>>,
+}
+
+#[async_trait]
+impl Plugin for Aborter {
+    async fn attach(&self, host: Arc<dyn Host>) -> Result<Arc<dyn Instance>, PluginError> {
+        Ok(Arc::new(Self { host: Some(host), ..self.clone() }))
+    }
+}
+
+#[async_trait]
+impl Instance for Aborter {
+    async fn observe(&self, event: &Event) {
+        let (host, kind) = (self.host.as_ref().unwrap(), &json!(event)["type"]);
+        if kind == self.moments[0] {
+            host.abort();
+        }
+        if kind == self.moments[1] {
+            host.control().unwrap().commit().await.unwrap();
+            self.hangs.notify_one();
+            std::future::pending().await
+        }
+    }
+}
+
+#[tokio::test]
+async fn work_that_a_plugin_has_stopped_stays_stopped_after_a_crash() {
+    for (moments, requests, tool_log) in [
+        (["agent_start", "agent_end"], 0, 0),
+        (["tool_execution_start", "tool_execution_start"], 1, 0),
+        (["tool_execution_end", "turn_end"], 1, 2),
+        (["turn_end", "agent_settled"], 1, 2),
+    ] {
+        let rig = Rig::new([Answer::call("act", named("a")), Answer::text("went on")]);
+        let ((engine, mut options), hangs) = (rig.parts(), Arc::new(Notify::new()));
+        options.plugins.push(Arc::new(Aborter { moments, hangs: hangs.clone(), host: None }));
+        let session = Session::open(&engine, options).await.unwrap();
+        let run_id = session.submit("go", None, String::new()).await.unwrap();
+        abandon(session, &run_id, hangs.notified()).await;
+        drop(engine);
+
+        let report = rig.resume(&run_id).await;
+
+        assert!(report.error.as_ref().is_some_and(|fault| fault.is_abort()), "{moments:?}: {report:?}");
+        assert_eq!((rig.model.requests().len(), rig.tools.log().len()), (requests, tool_log), "{moments:?}");
+    }
 }

@@ -53,16 +53,13 @@ struct Callbacks {
 pub fn respond(state: &Arc<ThreadState>, request: &Request) -> Result<Option<Response>, String> {
     let response = match request.method {
         "callModel" => {
-            let (control, progress) = (state.control()?, request.progress.clone());
+            let progress = request.progress.clone();
             let call = admit(state, request.parse()?, progress.clone())?;
             let report = move |update| match update {
                 CallUpdate::Start(message) => progress.send(json!({ "type": "start", "message": message })),
                 CallUpdate::Change(change) => progress.send(change),
             };
-            Response::later(async move {
-                control.until_next_run().await;
-                control.call_model(call, report).await
-            })
+            state.change_later(|control| async move { control.call_model(call, report).await })
         }
         "payload" => {
             let (name, payload): (String, _) = request.parse()?;

@@ -86,10 +86,7 @@ fn select(state: &Arc<ThreadState>, request: &Request) -> Result<Option<Response
                 control.edit_model(model);
                 return Response::now(()).map(Some);
             }
-            Response::later(async move {
-                control.until_next_run().await;
-                control.set_model(model).await
-            })
+            state.change_later(|control| async move { control.set_model(model).await })
         }
         // As in Pi, a word that is no level stands for the lowest.
         "setThinkingLevel" => {

@@ -93,9 +93,18 @@ impl ThreadState {
         if !control.is_between_runs() {
             return change(control).and_then(Response::now);
         }
+        self.change_later(|control| async { change(control) })
+    }
+
+    /// As [`Self::change`], for one that takes a while.
+    pub fn change_later<T: Serialize, F: Future<Output = Result<T, String>> + Send>(
+        &self,
+        change: impl FnOnce(Control) -> F + Send + 'static,
+    ) -> Result<Response, String> {
+        let control = self.control()?;
         Response::later(async move {
             control.until_next_run().await;
-            change(control)
+            change(control).await
         })
     }
 

@@ -1,6 +1,7 @@
 //! What a run writes.
 
 use super::RunKey;
+use crate::queue::waiting::{self, TAKE_WAITING};
 use crate::{Micros, StoreError, Topic, Tx, spending};
 
 crate::statements! {
@@ -34,6 +35,14 @@ pub enum Change {
         seq: u32,
         stage: Stage,
     },
+    /// A message for the thread's next run.
+    MessageLeft {
+        body: String,
+    },
+    /// A message that waited for this run has joined its inputs or the thread.
+    MessageTaken {
+        id: String,
+    },
     /// The run's model and thinking level from now on.
     Selection(String),
     /// The digest of the catalog that the run must keep to.
@@ -65,6 +74,8 @@ pub enum Change {
 pub enum Stage {
     Waiting,
     Active,
+    /// A plugin has stopped the work on it, which may still have to be wound down.
+    Aborted,
     Done,
 }
 
@@ -73,21 +84,27 @@ impl Stage {
         match self {
             Self::Waiting => "waiting",
             Self::Active => "active",
+            Self::Aborted => "aborted",
             Self::Done => "done",
         }
     }
 
     pub(crate) fn named(name: &str) -> Self {
-        [Self::Waiting, Self::Active].into_iter().find(|stage| stage.name() == name).unwrap_or(Self::Done)
+        [Self::Waiting, Self::Active, Self::Aborted]
+            .into_iter()
+            .find(|stage| stage.name() == name)
+            .unwrap_or(Self::Done)
     }
 }
 
 pub(super) fn apply(tx: &Tx, run: &RunKey, change: &Change) -> Result<(), StoreError> {
-    let RunKey { workspace, thread_id, id, member } = run;
+    let RunKey { workspace, thread_id, thread, id, member } = run;
     match change {
         Change::Entry { seq, body } => tx.execute(ADD_ENTRY, &[workspace, thread_id, seq, id, body]),
         Change::Input { seq, body } => tx.execute(PUT_INPUT, &[workspace, id, seq, body]),
         Change::InputStage { seq, stage } => tx.execute(MOVE_INPUT, &[workspace, id, seq, &stage.name()]),
+        Change::MessageLeft { body } => waiting::add(tx, workspace, thread, body),
+        Change::MessageTaken { id } => tx.execute(TAKE_WAITING, &[workspace, thread, id]),
         Change::Selection(selection) => tx.execute(SELECT_MODEL, &[workspace, id, selection]),
         Change::Pinned(digest) => tx.execute(PIN_CATALOG, &[workspace, id, digest]),
         Change::Call { step, position, result } => tx.execute(RECORD_CALL, &[workspace, id, step, position, result]),

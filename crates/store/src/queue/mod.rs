@@ -11,3 +11,4 @@ pub(crate) mod claims;
 pub(crate) mod orders;
 pub(crate) mod recovery;
 pub(crate) mod turns;
+pub(crate) mod waiting;

@@ -5,13 +5,15 @@ use crate::{Place, enqueue, entry, finish, on_both, serve, submission};
 
 on_both![old_runs_and_idle_threads_go_and_the_months_spending_stays, a_purge_leaves_no_row_and_fences_out_the_runs];
 
-const TABLES: [&str; 7] = ["threads", "entries", "runs", "inputs", "tool_calls", "model_requests", "monthly_spending"];
+const TABLES: [&str; 8] =
+    ["threads", "entries", "runs", "inputs", "tool_calls", "model_requests", "monthly_spending", "waiting_messages"];
 
 /// A run with a row in every table.
 async fn busy_run(store: &Store, workspace: &str, thread: &str) -> Lease {
     let lease = serve(store, submission(workspace, thread)).await;
     lease.stage(entry(0, "entry"));
     lease.stage(Change::Call { step: 0, position: 0, result: None });
+    lease.stage(Change::MessageLeft { body: "message".into() });
     let budget = Budget { per_run: 100, per_month: None, requests_per_run: 1 };
     lease.reserve(Reservation { model: "p/m".into(), wanted: 10, least: 10, budget, child: None }).await.unwrap();
     lease
@@ -46,13 +48,13 @@ async fn old_runs_and_idle_threads_go_and_the_months_spending_stays(place: &Plac
 
     assert_eq!(batches(&store, began).await, 0);
     assert_eq!(batches(&store, later).await, 4);
-    assert_eq!(rows(place, HOME).await, [1, 1, 1, 1, 0, 120, 1]);
+    assert_eq!(rows(place, HOME).await, [1, 1, 1, 1, 0, 120, 1, 1]);
     assert_eq!(place.number("SELECT MAX(committed) FROM monthly_spending").await, 1200);
 
     place.execute("UPDATE model_requests SET month = '2001-01'").await;
     batches(&store, later).await;
-    assert_eq!(rows(place, HOME).await, [1, 1, 1, 1, 0, 0, 1]);
-    assert_eq!(rows(place, "other").await, [1; 7]);
+    assert_eq!(rows(place, HOME).await, [1, 1, 1, 1, 0, 0, 1, 1]);
+    assert_eq!(rows(place, "other").await, [1; 8]);
 }
 
 async fn a_purge_leaves_no_row_and_fences_out_the_runs(place: &Place) {
@@ -70,7 +72,7 @@ async fn a_purge_leaves_no_row_and_fences_out_the_runs(place: &Place) {
     doomed.stage(entry(1, "too late"));
     assert!(matches!(doomed.commit(Written).await, Err(StoreError::LeaseLost(_))));
     assert!(matches!(api.enqueue(submission("other", "t")).await, Err(StoreError::NoSuchWorkspace(_))));
-    assert_eq!((rows(place, "other").await, place.number("SELECT COUNT(*) FROM later").await), (vec![0; 7], 0));
-    assert_eq!(rows(place, HOME).await, [1; 7]);
+    assert_eq!((rows(place, "other").await, place.number("SELECT COUNT(*) FROM later").await), (vec![0; 8], 0));
+    assert_eq!(rows(place, HOME).await, [1; 8]);
     spared.commit(Written).await.unwrap();
 }

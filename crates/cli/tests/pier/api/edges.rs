@@ -1,7 +1,11 @@
 //! What extensions do around the edges of a run: between two, while one stops, and as the process ends.
 
+use pier_testkit::block_until;
+use rustix::process::Signal;
+
 use super::{echoing, logged, prompts, run};
 use crate::home::finish;
+use crate::serve::Server;
 
 #[test]
 fn what_a_timer_does_between_two_runs_belongs_to_the_second() {
@@ -19,7 +23,7 @@ fn what_a_timer_does_between_two_runs_belongs_to_the_second() {
 }
 
 #[test]
-fn a_message_for_the_next_turn_follows_the_next_prompt_or_else_joins_the_thread() {
+fn a_message_for_the_next_turn_follows_the_next_prompt_in_any_process() {
     let home = echoing(
         "command('note', (content) => pi.sendMessage({ customType: 'note', content }, { deliverAs: 'nextTurn' }))",
     );
@@ -27,7 +31,30 @@ fn a_message_for_the_next_turn_follows_the_next_prompt_or_else_joins_the_thread(
     run(&home, &["/note one", "--then", "/note two", "--then", "first", "--then", "/note three"]).answer();
     run(&home, &["second"]).answer();
 
-    assert_eq!(prompts(&home).join("\n"), "first\none\ntwo\nthree\nsecond");
+    assert_eq!(prompts(&home).join("\n"), "first\none\ntwo\nsecond\nthree");
+}
+
+#[tokio::test]
+async fn a_message_from_between_two_runs_of_the_service_outlasts_a_kill_and_holds_no_secret() {
+    let home = echoing(
+        "pi.on('agent_end', () => { const timer = setInterval(() => {
+            if (!require('fs').existsSync('go')) return;
+            clearInterval(timer); require('fs').rmSync('go');
+            pi.sendUserMessage(`late ${require('fs').readFileSync('key')}`); require('fs').writeFileSync('sent', '') }, 5) })",
+    );
+    home.write("work/key", "a-key-that-must-stay-unseen");
+    let variables = [("PI_PLUGINS", "./x.ts"), ("OPENAI_API_KEY", "a-key-that-must-stay-unseen")];
+    let server = Server::start(&home, "all", &variables);
+    server.count_in("t").await;
+
+    home.write("work/go", "");
+    block_until(|| home.path("work/sent").exists());
+    server.stop(Signal::KILL);
+    let stored = ["", "-wal"].map(|end| std::fs::read(home.path(&format!(".local/state/pier/pier.sqlite{end}"))));
+    Server::start(&home, "all", &variables).count_in("t").await;
+
+    assert_eq!(prompts(&home), ["a private prompt", "late [redacted]", "a private prompt"]);
+    assert!(!String::from_utf8_lossy(&stored.map(Result::unwrap).concat()).contains("stay-unseen"));
 }
 
 #[test]

@@ -15,6 +15,8 @@ use crate::team::{Team, obedient};
 /// Only PostgreSQL has rows in it.
 const UNFILLED: [&str; 1] = ["processes"];
 const NEUTRAL_HOME: &str = "/home/me";
+const NOTING: &str = "export default (pi) => pi.on('agent_end', () =>
+    pi.sendMessage({ customType: 'note', content: 'For later' }, { deliverAs: 'nextTurn' }))";
 
 fn model(request: &Seen) -> Answer {
     let fails = request.turns.iter().any(|turn| *turn == Turn::User("fail".into()));
@@ -47,17 +49,19 @@ async fn use_the_default_workspace(team: &Team, github: &GithubStandIn) {
         .await;
 }
 
-/// Leaves a run inside a pinned plugin's tool, waiting for an answer.
+/// Leaves a message for a thread's next run, and a run inside a pinned plugin's tool, waiting for an answer.
 async fn use_a_tenant(team: &Team) {
     let tenant = team.tenant("other").await;
     team.home.write("plugins/asking.ts", include_str!("../../pier/fixtures/asking.ts"));
     std::fs::create_dir_all(team.home.path(&format!(".local/state/pier/workspaces/{}/work", tenant.id))).unwrap();
-    let path = team.home.path("plugins/asking.ts");
-    let entry = json!({
-        "id": "asking", "version": "1", "path": path, "tools": ["count"], "enabled": true, "execution": "trusted",
-    });
-    let plugins = json!({ "revision": 0, "value": { "plugins": [entry] } });
+    team.home.write("plugins/noting.ts", NOTING);
+    let entry = |id: &str, tools: &[&str]| {
+        let path = team.home.path(&format!("plugins/{id}.ts"));
+        json!({ "id": id, "version": "1", "path": path, "tools": tools, "enabled": true, "execution": "trusted" })
+    };
+    let plugins = json!({ "revision": 0, "value": { "plugins": [entry("asking", &["count"]), entry("noting", &[])] } });
     team.operator.put(&format!("{}/plugins", tenant.base), plugins).await.ok();
+    tenant.ann.say("hello").await;
     let run = tenant.ann.api.post("/api/v1/runs", json!({ "prompt": "call count {}", "questions": true })).await.id();
     let path = format!("/api/v1/runs/{run}");
     eventually("a question", async || tenant.ann.api.get(&path).await.ok()["questions"].get(0).cloned()).await;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pier_core::{Control, ToolOutput};
+use pier_core::{Control, Input, ToolOutput};
 use pier_model::ToolCall;
 
 use crate::guest::{Request, Response};
@@ -29,8 +29,12 @@ pub fn respond(state: &Arc<ThreadState>, request: &Request) -> Result<Option<Res
             state.change(move |control| control.move_leaf(id))
         }
         "send" => {
-            let input = request.parse()?;
-            state.change(move |control| control.send(input))
+            let (control, input) = (control()?, request.parse::<Input>()?);
+            if !control.is_between_runs() && control.send(input.clone()).is_ok() {
+                Response::now(())
+            } else {
+                state.change_later(|control| async move { control.send_or_leave(input).await })
+            }
         }
         "setActiveTools" => {
             let names: Vec<String> = request.parse()?;
@@ -50,18 +54,14 @@ pub fn respond(state: &Arc<ThreadState>, request: &Request) -> Result<Option<Res
         "hold" => {
             let control = control()?;
             let hold = if control.is_between_runs() { None } else { Some(control.hold()?) };
-            Response::later(async move {
-                control.until_next_run().await;
+            state.change_later(|control| async move {
                 let _until_cancelled = hold.map_or_else(|| control.hold(), Ok)?;
                 std::future::pending::<Result<(), String>>().await
             })
         }
         "compact" => {
-            let (control, instructions) = (control()?, request.parse()?);
-            Response::later(async move {
-                control.until_next_run().await;
-                control.compact(instructions).await
-            })
+            let instructions = request.parse()?;
+            state.change_later(|control| async move { control.compact(instructions).await })
         }
         "callTool" => {
             let (control, reporter) = (control()?, request.progress.clone());
