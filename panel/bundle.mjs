@@ -1,6 +1,6 @@
 // Usage: node bundle.mjs PACKAGES OUT [FOLDER]...
 // Builds the panel into OUT/dist, with the `node_modules` in PACKAGES, and compresses each asset in place.
-// Each FOLDER holds a channel's part of the panel, and is given from the repository's root.
+// Each FOLDER holds a crate's part of the panel, and is given from the repository's root.
 
 import { cpSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";

@@ -25,6 +25,7 @@ import { CoreToolsPage } from "../pages/plugins/CoreToolsPage";
 import { FilePage } from "../pages/plugins/FilePage";
 import { ListedPage } from "../pages/plugins/ListedPage";
 import { Plugins } from "../pages/plugins/Plugins";
+import { TEAMS } from "../pages/plugins/teams";
 import { Audit } from "../pages/records/Audit";
 import { Logs } from "../pages/records/Logs";
 import { RunPage } from "../pages/runs/RunPage";
@@ -32,7 +33,6 @@ import { Runs } from "../pages/runs/Runs";
 import { Settings } from "../pages/settings/Settings";
 import { NewSkill, SkillPage } from "../pages/skills/SkillPage";
 import { Skills } from "../pages/skills/Skills";
-import { TEAM_PAGES } from "../pages/teams/pages";
 import { Usage } from "../pages/usage/Usage";
 import type { Rank } from "../session/session";
 
@@ -64,7 +64,7 @@ export const GROUPS: Record<string, Place[]> = {
         "/builtin/:name": BuiltinPage,
         "/core-tools": CoreToolsPage,
         "/listed": ListedPage,
-        ...TEAM_PAGES,
+        ...Object.fromEntries(TEAMS.flatMap((team) => Object.entries(team.pages))),
       },
     },
     { label: "Markets", icon: Store, path: "/markets", rank: "operator", pages: { "": Markets, "/*": MarketPage } },

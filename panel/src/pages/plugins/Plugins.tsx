@@ -4,11 +4,11 @@ import { Link } from "wouter";
 import { Page, TILES, Tile } from "../../parts/Page";
 import { Failure, Loaded } from "../../parts/states";
 import { MARKET_NOTE, MarketTiles } from "../markets/Markets";
-import { TeamTiles, useTeamPlugins } from "../teams/TeamTiles";
 import { useCoreTools } from "./CoreToolsPage";
 import { Statuses } from "./Health";
 import { statusOf, useBuiltins, useDeclarations, useRegistry, useStatuses } from "./registry";
 import { Secrets } from "./Secrets";
+import { TeamTiles, useTeamPlugins } from "./TeamTiles";
 import { EXECUTIONS } from "./trust";
 
 export function Plugins() {

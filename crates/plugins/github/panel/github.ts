@@ -1,5 +1,5 @@
-import { queries, type Schemas } from "../../../api/client";
-import { useSession } from "../../../session/session";
+import { queries, type Schemas } from "../../../../panel/src/api/client";
+import { useSession } from "../../../../panel/src/session/session";
 
 export type Github = Schemas["GithubView"];
 

@@ -1,5 +1,5 @@
 import { useSearchParams } from "wouter";
-import { Notice } from "../../../parts/states";
+import { Notice } from "../../../../panel/src/parts/states";
 import type { View } from "./settings";
 
 /** The address only picks one of these, so a link cannot put words on the page. */

@@ -1,24 +1,9 @@
-import {
-  Blocks,
-  CircleDot,
-  Cloud,
-  GitPullRequestDraft,
-  type LucideIcon,
-  MessageSquareCode,
-  SearchCode,
-} from "lucide-react";
+import { Blocks } from "lucide-react";
 import { queries } from "../../api/client";
 import { Tile } from "../../parts/Page";
 import { useSession } from "../../session/session";
-import { Statuses } from "../plugins/Health";
-
-const ICONS: Record<string, LucideIcon> = {
-  github: CircleDot,
-  "code-truth": SearchCode,
-  cloudflare: Cloud,
-  codex: GitPullRequestDraft,
-  review: MessageSquareCode,
-};
+import { Statuses } from "./Health";
+import { TEAMS } from "./teams";
 
 export const useTeamPlugins = () =>
   queries.useQuery("get", "/api/admin/workspaces/{workspace}/builtins/teams", useSession().here);
@@ -28,7 +13,7 @@ export function TeamTiles() {
     <Tile
       key={name}
       href={`/plugins/${name}`}
-      icon={ICONS[name] ?? Blocks}
+      icon={TEAMS.find((team) => team.name === name)?.icon ?? Blocks}
       title={title}
       kind="Built in · For teams"
       about={summary}

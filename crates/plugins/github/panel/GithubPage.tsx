@@ -1,10 +1,10 @@
 import { useEffect, useRef } from "react";
 import { useSearchParams } from "wouter";
-import { useAction } from "../../../api/changes";
-import { api, type Schemas } from "../../../api/client";
-import { Page } from "../../../parts/Page";
-import { Failure, Loaded, Notice } from "../../../parts/states";
-import { useSession } from "../../../session/session";
+import { useAction } from "../../../../panel/src/api/changes";
+import { api, type Schemas } from "../../../../panel/src/api/client";
+import { Page } from "../../../../panel/src/parts/Page";
+import { Failure, Loaded, Notice } from "../../../../panel/src/parts/states";
+import { useSession } from "../../../../panel/src/session/session";
 import { AppSection, NoApp } from "./App";
 import { GITHUB, useGithub } from "./github";
 import { Links } from "./Links";

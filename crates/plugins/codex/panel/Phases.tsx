@@ -1,13 +1,13 @@
 // The steps of a task in the order in which they ran, and a log for each phase.
 
 import { Box, Group, Stack, Text } from "@mantine/core";
-import { queries, type Schemas } from "../../../api/client";
-import { capitalised, duration } from "../../../format";
-import { Fold } from "../../../parts/Fold";
-import { LIVE_MS } from "../../../parts/filters";
-import { Section } from "../../../parts/Page";
-import { Track } from "../../../parts/Stats";
-import { Loaded, Status, type Tone } from "../../../parts/states";
+import { queries, type Schemas } from "../../../../panel/src/api/client";
+import { capitalised, duration } from "../../../../panel/src/format";
+import { Fold } from "../../../../panel/src/parts/Fold";
+import { LIVE_MS } from "../../../../panel/src/parts/filters";
+import { Section } from "../../../../panel/src/parts/Page";
+import { Track } from "../../../../panel/src/parts/Stats";
+import { Loaded, Status, type Tone } from "../../../../panel/src/parts/states";
 import type { Task, TaskPath } from "./TaskPage";
 
 type Step = Schemas["TaskStep"];

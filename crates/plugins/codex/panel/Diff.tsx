@@ -1,10 +1,10 @@
 import { Button } from "@mantine/core";
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
-import { api, bodyOf } from "../../../api/client";
-import { count, counted } from "../../../format";
-import { Section } from "../../../parts/Page";
-import { Loaded } from "../../../parts/states";
+import { api, bodyOf } from "../../../../panel/src/api/client";
+import { count, counted } from "../../../../panel/src/format";
+import { Section } from "../../../../panel/src/parts/Page";
+import { Loaded } from "../../../../panel/src/parts/states";
 import "./diff.css";
 import type { Task, TaskPath } from "./TaskPage";
 

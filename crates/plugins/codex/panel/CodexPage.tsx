@@ -1,13 +1,13 @@
 import { Anchor, NativeSelect, SimpleGrid, Switch, Text, TextInput, Title } from "@mantine/core";
 import { Link } from "wouter";
-import { useDraft } from "../../../api/changes";
-import { api, queries, type Schemas } from "../../../api/client";
-import { capitalised, sentence } from "../../../format";
-import { DraftForm } from "../../../parts/forms";
-import { OptionalNumber } from "../../../parts/OptionalNumber";
-import { Page, Section } from "../../../parts/Page";
-import { Loaded, Notice } from "../../../parts/states";
-import { useSession } from "../../../session/session";
+import { useDraft } from "../../../../panel/src/api/changes";
+import { api, queries, type Schemas } from "../../../../panel/src/api/client";
+import { capitalised, sentence } from "../../../../panel/src/format";
+import { DraftForm } from "../../../../panel/src/parts/forms";
+import { OptionalNumber } from "../../../../panel/src/parts/OptionalNumber";
+import { Page, Section } from "../../../../panel/src/parts/Page";
+import { Loaded, Notice } from "../../../../panel/src/parts/states";
+import { useSession } from "../../../../panel/src/session/session";
 import { Repositories } from "./Repositories";
 import { TaskList } from "./TaskList";
 

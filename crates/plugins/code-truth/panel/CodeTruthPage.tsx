@@ -1,13 +1,13 @@
 import { ActionIcon, Autocomplete, Button, Group, Stack, Switch, Textarea, TextInput } from "@mantine/core";
 import { Plus, Trash2 } from "lucide-react";
-import { useDraft } from "../../../api/changes";
-import { api, queries, type Schemas } from "../../../api/client";
-import { Fold } from "../../../parts/Fold";
-import { DraftForm } from "../../../parts/forms";
-import { Page, Section } from "../../../parts/Page";
-import { Loaded } from "../../../parts/states";
-import { useSession } from "../../../session/session";
-import { SAVE_NOTE } from "../../plugins/registry";
+import { useDraft } from "../../../../panel/src/api/changes";
+import { api, queries, type Schemas } from "../../../../panel/src/api/client";
+import { SAVE_NOTE } from "../../../../panel/src/pages/plugins/registry";
+import { Fold } from "../../../../panel/src/parts/Fold";
+import { DraftForm } from "../../../../panel/src/parts/forms";
+import { Page, Section } from "../../../../panel/src/parts/Page";
+import { Loaded } from "../../../../panel/src/parts/states";
+import { useSession } from "../../../../panel/src/session/session";
 import { Indexes } from "./Indexes";
 
 const PATH = "/api/admin/workspaces/{workspace}/plugins/code-truth";

@@ -1,12 +1,12 @@
 import { Anchor, Code, Stack, Switch, Text } from "@mantine/core";
 import { Link } from "wouter";
-import { type Revised, useDraft } from "../../../api/changes";
-import { api, queries, type Schemas } from "../../../api/client";
-import { DraftForm } from "../../../parts/forms";
-import { Page, Section } from "../../../parts/Page";
-import { Loaded, Notice } from "../../../parts/states";
-import { useSession } from "../../../session/session";
-import { TaskList } from "../codex/TaskList";
+import { type Revised, useDraft } from "../../../../panel/src/api/changes";
+import { api, queries, type Schemas } from "../../../../panel/src/api/client";
+import { DraftForm } from "../../../../panel/src/parts/forms";
+import { Page, Section } from "../../../../panel/src/parts/Page";
+import { Loaded, Notice } from "../../../../panel/src/parts/states";
+import { useSession } from "../../../../panel/src/session/session";
+import { TaskList } from "../../codex/panel/TaskList";
 import { Repositories } from "./Repositories";
 
 const SETTINGS = "/api/admin/workspaces/{workspace}/plugins/review";

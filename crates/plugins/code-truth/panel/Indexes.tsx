@@ -1,14 +1,14 @@
 // How each saved repository's index stands, as a worker last reported it.
 
 import { Button, Group, Stack, Text } from "@mantine/core";
-import { useAction } from "../../../api/changes";
-import { api, queries, type Schemas } from "../../../api/client";
-import { count, counted, sentence } from "../../../format";
-import { Section } from "../../../parts/Page";
-import { Ago } from "../../../parts/Rows";
-import { Track } from "../../../parts/Stats";
-import { Failure, Loaded, Notice, Status } from "../../../parts/states";
-import { useSession } from "../../../session/session";
+import { useAction } from "../../../../panel/src/api/changes";
+import { api, queries, type Schemas } from "../../../../panel/src/api/client";
+import { count, counted, sentence } from "../../../../panel/src/format";
+import { Section } from "../../../../panel/src/parts/Page";
+import { Ago } from "../../../../panel/src/parts/Rows";
+import { Track } from "../../../../panel/src/parts/Stats";
+import { Failure, Loaded, Notice, Status } from "../../../../panel/src/parts/states";
+import { useSession } from "../../../../panel/src/session/session";
 
 const PATH = "/api/admin/workspaces/{workspace}/plugins/code-truth/status";
 

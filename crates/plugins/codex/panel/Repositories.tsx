@@ -3,10 +3,10 @@
 import { Anchor, Button, MultiSelect, NativeSelect, SimpleGrid, Switch, Textarea, TextInput } from "@mantine/core";
 import { useState } from "react";
 import { Link } from "wouter";
-import { queries, type Schemas } from "../../../api/client";
-import { Section } from "../../../parts/Page";
-import { Loaded, Notice } from "../../../parts/states";
-import { useMembers, useSession } from "../../../session/session";
+import { queries, type Schemas } from "../../../../panel/src/api/client";
+import { Section } from "../../../../panel/src/parts/Page";
+import { Loaded, Notice } from "../../../../panel/src/parts/states";
+import { useMembers, useSession } from "../../../../panel/src/session/session";
 
 type Rules = Schemas["CodexRepository"];
 

@@ -1,9 +1,9 @@
 import { Text, TextInput } from "@mantine/core";
-import { api, type Schemas } from "../../../api/client";
-import { DialogButton, type Fields } from "../../../parts/forms";
-import { Section } from "../../../parts/Page";
-import { Rows } from "../../../parts/Rows";
-import { useMembers, useSession } from "../../../session/session";
+import { api, type Schemas } from "../../../../panel/src/api/client";
+import { DialogButton, type Fields } from "../../../../panel/src/parts/forms";
+import { Section } from "../../../../panel/src/parts/Page";
+import { Rows } from "../../../../panel/src/parts/Rows";
+import { useMembers, useSession } from "../../../../panel/src/session/session";
 import { GITHUB, type Github } from "./github";
 
 export function Links({ github }: { github: Github }) {

@@ -1,8 +1,8 @@
 import { Anchor, Checkbox, NativeSelect, Stack, Switch, Text } from "@mantine/core";
 import { Link } from "wouter";
-import type { Schemas } from "../../../api/client";
-import { Section } from "../../../parts/Page";
-import { Notice } from "../../../parts/states";
+import type { Schemas } from "../../../../panel/src/api/client";
+import { Section } from "../../../../panel/src/parts/Page";
+import { Notice } from "../../../../panel/src/parts/states";
 
 type Candidate = Schemas["ReviewCandidate"];
 type Policy = Schemas["ReviewRepository"];

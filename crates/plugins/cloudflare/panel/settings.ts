@@ -1,5 +1,5 @@
-import type { Draft } from "../../../api/changes";
-import type { Schemas } from "../../../api/client";
+import type { Draft } from "../../../../panel/src/api/changes";
+import type { Schemas } from "../../../../panel/src/api/client";
 
 export const PATH = "/api/admin/workspaces/{workspace}/plugins/cloudflare";
 

@@ -1,12 +1,12 @@
 import { Button, Group, Radio, TagsInput, Text, TextInput } from "@mantine/core";
 import { type ChangeEvent, useState } from "react";
-import { useAction } from "../../../api/changes";
-import { api, bodyOf } from "../../../api/client";
-import { Fold } from "../../../parts/Fold";
-import { DialogButton } from "../../../parts/forms";
-import { Section } from "../../../parts/Page";
-import { Failure, Notice, Status, type Tone } from "../../../parts/states";
-import { useSession } from "../../../session/session";
+import { useAction } from "../../../../panel/src/api/changes";
+import { api, bodyOf } from "../../../../panel/src/api/client";
+import { Fold } from "../../../../panel/src/parts/Fold";
+import { DialogButton } from "../../../../panel/src/parts/forms";
+import { Section } from "../../../../panel/src/parts/Page";
+import { Failure, Notice, Status, type Tone } from "../../../../panel/src/parts/states";
+import { useSession } from "../../../../panel/src/session/session";
 import { type FormProps, PATH, type View } from "./settings";
 
 type TextField = "accountId" | "apiToken" | "clientId" | "clientSecret" | "apiUrl" | "oauthUrl";

@@ -1,10 +1,10 @@
 import { Button, MultiSelect, NativeSelect } from "@mantine/core";
-import { useDraft } from "../../../api/changes";
-import { api, queries, type Schemas } from "../../../api/client";
-import { DraftForm } from "../../../parts/forms";
-import { Section } from "../../../parts/Page";
-import { Failure, Notice } from "../../../parts/states";
-import { useSession } from "../../../session/session";
+import { useDraft } from "../../../../panel/src/api/changes";
+import { api, queries, type Schemas } from "../../../../panel/src/api/client";
+import { DraftForm } from "../../../../panel/src/parts/forms";
+import { Section } from "../../../../panel/src/parts/Page";
+import { Failure, Notice } from "../../../../panel/src/parts/states";
+import { useSession } from "../../../../panel/src/session/session";
 import { GITHUB, type Github } from "./github";
 
 const NOTE = "Saving stops this workspace's runs under way, and voids its proposals.";

@@ -1,12 +1,12 @@
 import { Title } from "@mantine/core";
 import { GitPullRequest } from "lucide-react";
 import { Link } from "wouter";
-import { PAGED, queries } from "../../../api/client";
-import { capitalised, dollars } from "../../../format";
-import { LIVE_MS } from "../../../parts/filters";
-import { Ago, Rows } from "../../../parts/Rows";
-import { Empty, Loaded } from "../../../parts/states";
-import { useMembers, useSession } from "../../../session/session";
+import { PAGED, queries } from "../../../../panel/src/api/client";
+import { capitalised, dollars } from "../../../../panel/src/format";
+import { LIVE_MS } from "../../../../panel/src/parts/filters";
+import { Ago, Rows } from "../../../../panel/src/parts/Rows";
+import { Empty, Loaded } from "../../../../panel/src/parts/states";
+import { useMembers, useSession } from "../../../../panel/src/session/session";
 import { TaskState, type TaskSummary } from "./tasks";
 
 /** The tasks of a built-in that Codex drives, newest first. */

@@ -2,12 +2,12 @@
 
 import { Button, Group, PasswordInput, Stack, Text, Textarea, TextInput } from "@mantine/core";
 import { useDisclosure } from "@mantine/hooks";
-import { useAction } from "../../../api/changes";
-import { api, bodyOf, type Schemas } from "../../../api/client";
-import { Dialog, DialogButton, type Fields, Form } from "../../../parts/forms";
-import { Section } from "../../../parts/Page";
-import { Failure, Notice } from "../../../parts/states";
-import { useSession } from "../../../session/session";
+import { useAction } from "../../../../panel/src/api/changes";
+import { api, bodyOf, type Schemas } from "../../../../panel/src/api/client";
+import { Dialog, DialogButton, type Fields, Form } from "../../../../panel/src/parts/forms";
+import { Section } from "../../../../panel/src/parts/Page";
+import { Failure, Notice } from "../../../../panel/src/parts/states";
+import { useSession } from "../../../../panel/src/session/session";
 import { GITHUB, type Github } from "./github";
 
 type App = Schemas["GithubApp"];

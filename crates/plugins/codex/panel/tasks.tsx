@@ -1,7 +1,7 @@
 // What the list of tasks and a task's page share.
 
-import type { Schemas } from "../../../api/client";
-import { Status, type Tone } from "../../../parts/states";
+import type { Schemas } from "../../../../panel/src/api/client";
+import { Status, type Tone } from "../../../../panel/src/parts/states";
 
 export type TaskSummary = Schemas["TaskSummary"];
 
