@@ -1,6 +1,8 @@
 //! The choice of engine, and what must be the same on both.
 
 use std::fs::Permissions;
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
 use std::os::unix::fs::PermissionsExt;
 
 use pier_sandbox::JsEngine;
@@ -157,5 +159,23 @@ async fn a_file_written_at_run_time_compiles() {
     for engine in ENGINES {
         let thread = Project::of(&[write]).on(engine).attach().await;
         assert_eq!(thread.value("t").await, json!(["ERR_MODULE_NOT_FOUND", 7]), "{engine}");
+    }
+}
+
+#[tokio::test]
+async fn fetch_uses_the_proxy_that_the_environment_names() {
+    for engine in ENGINES {
+        let proxy = TcpListener::bind("127.0.0.1:0").unwrap();
+        let mut project = Project::of(&["tool('t', async () => (await fetch('http://pier.invalid/page')).text())"]);
+        project.variables.push(("HTTP_PROXY", format!("http://{}", proxy.local_addr().unwrap())));
+        // It answers with the request's first line.
+        std::thread::spawn(move || {
+            let (mut socket, _) = proxy.accept().unwrap();
+            let lines = BufReader::new(&socket).lines().map_while(Result::ok);
+            let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+            write!(socket, "HTTP/1.0 200 OK\r\n\r\n{}", head[0]).unwrap();
+        });
+        let answer = project.on(engine).attach().await.value("t").await;
+        assert_eq!(answer, "GET http://pier.invalid/page HTTP/1.1", "{engine}");
     }
 }

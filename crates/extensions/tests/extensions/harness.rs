@@ -38,6 +38,7 @@ pub struct Project {
     pub paths: Vec<PathBuf>,
     pub optional: Vec<PathBuf>,
     pub tool_timeout: Duration,
+    pub variables: Vec<(&'static str, String)>,
     /// `PIER_TEST_ENGINE` sets it for the tests that do not.
     engine: JsEngine,
     /// Where Node is looked for.
@@ -53,6 +54,7 @@ impl Project {
             root,
             paths: Vec::new(),
             optional: Vec::new(),
+            variables: Vec::new(),
             tool_timeout: Duration::from_secs(60),
             engine: std::env::var("PIER_TEST_ENGINE").map_or(JsEngine::Auto, |name| name.parse().unwrap()),
             search_path: std::env::var("PATH").unwrap(),
@@ -101,7 +103,8 @@ impl Project {
     }
 
     pub fn start(&self) -> Extensions {
-        let env = Env::from_iter([("GREETING", "hello"), ("TEST_API_KEY", SECRET), ("PATH", &self.search_path)]);
+        let usual = [("GREETING", "hello"), ("TEST_API_KEY", SECRET), ("PATH", &self.search_path)];
+        let env = Env::from_iter(usual.into_iter().chain(self.variables.iter().map(|(name, value)| (*name, &**value))));
         // The shell notes the guest's process id, then becomes the guest.
         let arguments = [OsString::from("-c"), "echo $$ > guest.pid; exec \"$0\"".into(), guest_executable().into()];
         let options = ExtensionOptions {
