@@ -21,6 +21,8 @@ pub struct ExtensionFile {
     /// Why it cannot load, where that is known without trying.
     pub defect: Option<String>,
     pub source: SourceInfo,
+    /// The folder of its package, if that has further extensions. They share their plain JavaScript modules.
+    pub package: Option<String>,
     /// The Markdown files of its package's skills and prompt templates. Only a package's first extension has them.
     pub skills: Vec<String>,
     pub prompts: Vec<String>,
@@ -60,6 +62,7 @@ fn files_of(named: &Path, options: &ExtensionOptions) -> Vec<ExtensionFile> {
             scope: "temporary",
             origin: "top-level",
         },
+        package: None,
         skills: Vec::new(),
         prompts: Vec::new(),
     };
@@ -71,6 +74,7 @@ fn files_of(named: &Path, options: &ExtensionOptions) -> Vec<ExtensionFile> {
         Ok(None) => vec![file(named, named)],
         Ok(Some(Package { extensions, mut skills, mut prompts })) => {
             let with_resources = |(shown, path): &(PathBuf, PathBuf)| ExtensionFile {
+                package: (extensions.len() > 1).then(|| named.display().to_string()),
                 skills: texts(take(&mut skills)),
                 prompts: texts(take(&mut prompts)),
                 ..file(shown, path)

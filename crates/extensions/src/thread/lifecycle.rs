@@ -88,7 +88,7 @@ impl Thread {
         }
     }
 
-    /// Unless the thread is quitting, the factories run again, as they do in Pi.
+    /// Unless the thread is quitting, the factories run again. As in Pi, only a reload evaluates modules again.
     pub async fn stop(&self, reason: SessionReason) {
         let quitting = reason == SessionReason::Quit;
         let is_awaited = self.started.load(Ordering::Relaxed) && self.handles("session_shutdown");
@@ -112,7 +112,7 @@ impl Thread {
             }
             seat.close();
         } else if seat.is_alive() {
-            seat.notify("unload", ());
+            seat.notify("unload", json!({ "keepsModules": reason != SessionReason::Reload }));
             *seat.state.registry.lock() = Registry::default();
             seat.state.models.clear();
             if let (Err(error), Ok(control)) = (self.load_all(&seat).await, seat.state.control()) {

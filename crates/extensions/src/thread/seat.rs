@@ -69,7 +69,7 @@ impl Seat {
         options: &ExtensionOptions,
     ) -> Result<bool, CallError> {
         self.state.is_loading.store(true, Ordering::Relaxed);
-        let ExtensionFile { path, source, skills, prompts, optional, .. } = file;
+        let ExtensionFile { path, source, package, skills, prompts, optional, .. } = file;
         let data_dir = options.services.data_dir.as_ref().filter(|_| !options.trust.is_confined());
         let value = json!({
             "file": path,
@@ -78,6 +78,7 @@ impl Seat {
             "reservedForServices": optional.then_some(&options.services.reserved),
             "dataDir": data_dir.map(|folder| folder.to_string_lossy()),
             "source": source,
+            "package": package,
             "skills": skills,
             "prompts": prompts,
         });

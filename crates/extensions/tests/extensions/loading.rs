@@ -1,10 +1,10 @@
 use std::path::{Path, PathBuf};
 
-use pier_core::ToolOutput;
+use pier_core::{SessionReason, ToolOutput};
 use pier_sandbox::JsEngine;
 use serde_json::json;
 
-use crate::harness::{Project, fixture};
+use crate::harness::{ENGINES, Project, fixture};
 
 fn pi_example(name: &str) -> PathBuf {
     let package = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../node_modules/@earendil-works/pi-coding-agent");
@@ -69,6 +69,44 @@ async fn each_thread_has_its_own_modules() {
 }
 
 #[tokio::test]
+async fn modules_outlive_a_session_but_not_a_reload() {
+    for engine in ENGINES {
+        let project = Project::of(&["const loads = require('./count').next(); tool('loads', () => loads)"]);
+        let thread = project.file("count.ts", "let n = 0; export const next = () => ++n").on(engine).attach().await;
+        let mut loads = Vec::new();
+        for reason in [SessionReason::New, SessionReason::Fork, SessionReason::Resume, SessionReason::Reload] {
+            thread.instance.stop(reason).await;
+            loads.push(thread.value("loads").await);
+        }
+        assert_eq!(loads, [2, 3, 4, 1], "{engine}");
+    }
+}
+
+#[tokio::test]
+async fn in_a_cycle_an_export_is_undefined_until_it_has_a_value() {
+    for engine in ENGINES {
+        let project = Project::of(&["const { seen, read } = await import('./x'); tool('t', () => [seen, read()])"])
+            .file("x.ts", "export * from './y'; export const late = 1")
+            .file("y.ts", "import { late } from './x'; export const seen = `${late}`, read = () => late");
+        assert_eq!(project.on(engine).attach().await.value("t").await, json!(["undefined", 1]), "{engine}");
+    }
+}
+
+#[tokio::test]
+async fn decorators_run_and_typescript_has_the_environment_in_import_meta() {
+    let snippet = "const seen = [];
+        const note = (_, key, more) => void seen.push(`${key} ${typeof more}`);
+        const double = (_, __, { value }) => ({ value: (n) => 2 * value(n) });
+        const named = (base) => class extends base { name = import.meta.env.GREETING };
+        @named class A { @note field = 1; @double next(@note n: number) { return n + 1 } }
+        tool('t', () => [seen, new A(), new A().next(2)])";
+    let expected = json!([["field undefined", "next number"], { "field": 1, "name": "hello" }, 6]);
+    for engine in ENGINES {
+        assert_eq!(Project::of(&[snippet]).on(engine).attach().await.value("t").await, expected, "{engine}");
+    }
+}
+
+#[tokio::test]
 async fn a_failed_load_says_what_and_where() {
     let cases = [
         ("type A = 1;\n\nconst x: = 1;", "a.ts:3:10: Unexpected token"),
@@ -92,7 +130,7 @@ async fn a_failed_load_says_what_and_where() {
 
 #[tokio::test]
 async fn syntax_that_only_the_engine_refuses_has_its_line_too() {
-    let error = Project::new().extension("a.ts", "type A = 1;\n\n@sealed class B {}").load_error().await;
+    let error = Project::new().extension("a.ts", "type A = 1;\n\nconst pattern = /(/").load_error().await;
     assert!(error.starts_with("Cannot load extension a.ts:3:"), "{error}");
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::harness::Project;
+use crate::harness::{ENGINES, Project};
 
 /// Each file under `kit` is an extension that registers a tool named after it.
 fn kit(manifest: &str, files: &[&str]) -> Project {
@@ -60,4 +60,39 @@ async fn a_manifest_that_gives_no_extension_says_why() {
         let error = kit(manifest, &["index.ts"]).load_error().await;
         assert!(error.starts_with(&format!("Cannot load extension kit: {cause}")), "{error}");
     }
+}
+
+/// `a.js` and `b.js` each count once in plain JavaScript and once through TypeScript. `service.js` does the first.
+fn counting(entries: &[&str]) -> Project {
+    let counter = "let count = 0; export const next = () => ++count";
+    let extension = |name: &str| {
+        format!(
+            "import * as js from './count.js'; import * as ts from './typed.js'; const details = [js.next(), ts.next()];
+            export default (pi) => pi.registerTool({{ name: '{name}', parameters: {{}}, execute: () => ({{ details }}) }})"
+        )
+    };
+    kit(&json!({ "type": "module", "pi": { "extensions": entries } }).to_string(), &[])
+        .file("kit/count.js", counter)
+        .file("kit/typed.js", "export * from './inner.ts'")
+        .file("kit/inner.ts", counter)
+        .file("kit/a.js", &extension("a"))
+        .file("kit/b.js", &extension("b"))
+        .file("kit/service.js", "import { next } from './count.js'; next(); export default () => ({ name: 'service' })")
+}
+
+#[tokio::test]
+async fn the_extensions_of_a_package_share_its_plain_javascript_within_a_thread() {
+    for engine in ENGINES {
+        let project = counting(&["service.js", "a.js", "b.js"]).on(engine);
+        let extensions = project.start();
+        for thread in [project.try_attach(&extensions).await.unwrap(), project.try_attach(&extensions).await.unwrap()] {
+            assert_eq!([thread.value("a").await, thread.value("b").await], [json!([1, 1]), json!([2, 1])], "{engine}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_service_plugin_cannot_take_a_module_that_ends_with_a_thread() {
+    let error = counting(&["a.js", "service.js"]).load_error().await;
+    assert!(error.ends_with("outlives the extension that loaded kit/count.js, so list it earlier"), "{error}");
 }

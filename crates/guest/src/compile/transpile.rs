@@ -13,7 +13,7 @@ use oxc::diagnostics::Diagnostics;
 use oxc::parser::{ParseOptions, Parser, ParserReturn};
 use oxc::semantic::{ScopeFlags, SemanticBuilder};
 use oxc::span::SourceType;
-use oxc::transformer::{TransformOptions, Transformer};
+use oxc::transformer::{DecoratorOptions, HelperLoaderOptions, TransformOptions, Transformer};
 use oxc::transformer_plugins::ModuleRunnerTransform;
 use serde::{Deserialize, Serialize};
 
@@ -53,7 +53,7 @@ pub fn transpile(file: &str, text: &str, with_positions: bool) -> Result<Transpi
     let analysed = SemanticBuilder::new().with_check_syntax_error(true).with_enum_eval(true).build(&program);
     check(&analysed.diagnostics, false)?;
     let scoping = analysed.semantic.into_scoping();
-    let transformer = Transformer::new(&allocator, path, &TransformOptions::default());
+    let transformer = Transformer::new(&allocator, path, &transform_options());
     check(&transformer.build_with_scoping(scoping, &mut program).diagnostics, true)?;
 
     let scoping = SemanticBuilder::new().build(&program).semantic.into_scoping();
@@ -74,6 +74,15 @@ pub fn transpile(file: &str, text: &str, with_positions: bool) -> Result<Transpi
     let is_module = parsed.module_record.has_module_syntax;
     let imports = imports.into_iter().collect();
     Ok(Transpiled { code: generated.code, imports, is_module, awaits: awaits.0, positions })
+}
+
+/// Decorators are of the kind that Pi's loader has. The guest's loader supplies their helpers.
+fn transform_options() -> TransformOptions {
+    TransformOptions {
+        decorator: DecoratorOptions { legacy: true, emit_decorator_metadata: true, strict_null_checks: false },
+        helper_loader: HelperLoaderOptions { module_name: "pier:decorators".into(), ..HelperLoaderOptions::default() },
+        ..TransformOptions::default()
+    }
 }
 
 /// Fails with the first error. Pi checks no types, so a breach of TypeScript's own rules counts only if `fatal`.

@@ -1,5 +1,6 @@
 // Who owns what, so that a fault is charged to one extension and a closed thread leaves nothing behind.
 
+import type { Siblings } from "../loader/loader.ts";
 import type { FaultListener, Realm, RealmThread } from "../runtime/platform.ts";
 import { builtin } from "./builtins.ts";
 import { chunk } from "./chunks.ts";
@@ -51,7 +52,8 @@ export class EmbeddedRealm implements Realm {
     return this.#globals;
   }
 
-  async importDefault(file: string): Promise<unknown> {
+  async importDefault(file: string, siblings?: Siblings): Promise<unknown> {
+    this.loader.siblings = siblings;
     return (await this.run(() => this.loader.import("/", file))).default;
   }
 

@@ -19,6 +19,12 @@ export interface Sources {
   strict?: boolean;
 }
 
+/** The loaders of the extensions that one package has in one thread. */
+export type Siblings = () => ModuleLoader[];
+
+/** The compiler has a file with decorators import each of their helpers from here. */
+const DECORATOR_HELPERS = "pier:decorators/helpers/";
+
 /** A provided module, or the path of a file. */
 type Target = Module | string;
 type Step = IteratorResult<unknown> | Promise<IteratorResult<unknown>>;
@@ -32,6 +38,10 @@ export interface StaticImport {
 export class ModuleLoader {
   /** Called when a module first takes one of them. */
   readonly globals: () => OwnedGlobals;
+  /** They evaluate a plain JavaScript file once between them, since Pi leaves such files to Node. */
+  siblings?: Siblings;
+  /** The first file that it took from a sibling. */
+  firstBorrowed?: string;
   readonly #sources: Sources;
   readonly #modules = new Map<string, Module>();
 
@@ -74,26 +84,36 @@ export class ModuleLoader {
   start(target: Target, importer?: Module): Module {
     if (typeof target !== "string") return target;
     const known = this.#modules.get(target);
-    const source = known ?? (target.endsWith(".json") ? this.#readJson(target) : this.#sources.load(target));
+    const source = known ?? (target.endsWith(".json") ? this.#readJson(target) : this.#load(target));
     const module = source instanceof Module ? source : new Module();
     if (module.failure) throw module.failure.error;
     this.#modules.set(target, module);
     if (importer && !module.waitsFor(importer)) importer.importing = module;
+    if (module.isEvaluating && this.isLenient(target)) module.allowEarlyReads();
     if (source instanceof Module) return module;
 
     const fail = (error: unknown) => {
       module.failure = { error };
       throw error;
     };
-    const finish = () => {
-      module.pending = undefined;
-    };
+    const finish = () => module.finish();
     try {
+      module.isEvaluating = true;
       module.pending = this.#evaluate(module, target, source)?.then(finish, fail);
+      if (!module.pending) finish();
     } catch (error) {
       fail(error);
     }
     return module;
+  }
+
+  #load(file: string): Compiled | Module {
+    const source = this.#sources.load(file);
+    if (!this.siblings || source instanceof Module || isTypeScript(file)) return source;
+    const loaded = this.siblings().flatMap((sibling) => sibling.#modules.get(file) ?? []);
+    const shared = loaded.find((module) => module.isPlainJavaScript());
+    if (shared) this.firstBorrowed ??= file;
+    return shared ?? source;
   }
 
   #evaluate(module: Module, file: string, compiled: Compiled): Promise<void> | undefined {
@@ -112,6 +132,8 @@ export class ModuleLoader {
       if (step.done) return undefined;
       const { target, lenient, names } = step.value as StaticImport;
       const imported = this.start(target, module);
+      if (this.siblings)
+        module.noteImport(imported, typeof target === "string" ? isTypeScript(target) : target.isNamespace);
       const resume = () => {
         module.importing = undefined;
         return body.next(imported.namespace(lenient, names));
@@ -123,6 +145,10 @@ export class ModuleLoader {
 
   /** An extension that imports Pi by its path wants the running host's modules, so it gets the supplied ones. */
   resolve(folder: string, specifier: string, commonJs: boolean): Target {
+    if (specifier.startsWith(DECORATOR_HELPERS)) {
+      const internals = this.#sources.provided("pier:pi-internals")?.exports as Exports;
+      return new Module(internals[specifier.slice(DECORATOR_HELPERS.length)]);
+    }
     const target = this.#sources.provided(specifier) ?? this.#resolveFile(folder, specifier, commonJs);
     const name = typeof target === "string" && piPackageAt(target);
     return (name && this.#sources.provided(name)) || target;

@@ -2,7 +2,7 @@
 
 import type { ModuleLoader, StaticImport } from "./loader.ts";
 import type { Exports, Module } from "./module.ts";
-import { fileUrl, folderOf } from "./paths.ts";
+import { fileUrl, folderOf, isTypeScript } from "./paths.ts";
 import type { Scope } from "./scope.ts";
 
 export class ModuleScope implements Scope {
@@ -85,15 +85,18 @@ export class ModuleScope implements Scope {
   }
 
   get __vite_ssr_import_meta__(): unknown {
-    const file = this.__filename;
+    const [file, loader] = [this.__filename, this.#loader];
     const urlOf = (place: string) => (place.startsWith("/") ? fileUrl(place) : place);
     return {
       get url() {
         return fileUrl(file);
       },
+      get env() {
+        return isTypeScript(file) ? (loader.globals().process as NodeJS.Process).env : undefined;
+      },
       dirname: this.__dirname,
       filename: file,
-      resolve: (specifier: string) => urlOf(this.#loader.locate(this.__dirname, specifier, false)),
+      resolve: (specifier: string) => urlOf(loader.locate(this.__dirname, specifier, false)),
     };
   }
 }

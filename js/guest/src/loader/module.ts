@@ -11,6 +11,10 @@ export class Module {
   /** The import that it is waiting for. */
   importing?: Module;
   failure?: { error: unknown };
+  isEvaluating = false;
+  /** The getters of its exports, while others stand in for them. */
+  #getters?: PropertyDescriptorMap;
+  #imports?: { module: Module; needsPi: boolean }[];
   #lenient?: Exports;
   #strict?: Exports;
 
@@ -34,6 +38,37 @@ export class Module {
     return (lenient ? this.#lenient : this.#strict) as Exports;
   }
 
+  /** For a module in a cycle. Until it has finished, an export that has no value yet is `undefined`, as in Pi. */
+  allowEarlyReads(): void {
+    if (this.#getters || !this.isNamespace) return;
+    this.#getters = {};
+    for (const name of Object.keys(this.exports as Exports)) {
+      const { get, configurable } = Object.getOwnPropertyDescriptor(this.exports, name) ?? {};
+      if (!get || !configurable) continue;
+      this.#getters[name] = { get };
+      Object.defineProperty(this.exports, name, { get: () => readEarly(get) });
+    }
+  }
+
+  finish(): void {
+    if (this.#getters && this.isNamespace) Object.defineProperties(this.exports, this.#getters);
+    this.pending = this.#getters = undefined;
+    this.isEvaluating = false;
+  }
+
+  /** `needsPi` holds for TypeScript and for the modules that Pi's loader supplies. */
+  noteImport(module: Module, needsPi: boolean): void {
+    this.#imports ??= [];
+    this.#imports.push({ module, needsPi });
+  }
+
+  /** Whether none of the noted imports needs Pi, at any depth. */
+  isPlainJavaScript(seen = new Set<Module>()): boolean {
+    if (seen.has(this)) return true;
+    seen.add(this);
+    return this.#imports?.every(({ module, needsPi }) => !needsPi && module.isPlainJavaScript(seen)) ?? true;
+  }
+
   waitsFor(other: Module): boolean {
     return this === other || Boolean(this.importing?.waitsFor(other));
   }
@@ -50,6 +85,15 @@ export class Module {
       getOwnPropertyDescriptor: (target, name: string) =>
         has(target, name) ? { enumerable: true, configurable: true, get: () => get(target, name) } : undefined,
     });
+  }
+}
+
+function readEarly(get: () => unknown): unknown {
+  try {
+    return get();
+  } catch (error) {
+    if (error instanceof ReferenceError) return undefined;
+    throw error;
   }
 }
 

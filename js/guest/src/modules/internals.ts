@@ -31,3 +31,4 @@ export { installedPi } from "./installed-pi.ts";
 export function readText(file: string): string {
   return readFileSync(file, "utf8");
 }
+export { decorate, decorateMetadata, decorateParam } from "../loader/decorators.ts";

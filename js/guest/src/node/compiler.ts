@@ -40,7 +40,7 @@ export function compile(file: string, always: boolean): Compiled | undefined {
   try {
     compiled.set(file, { isModule, default: evaluate(file, `${header}\n${reply.code}\n}); })`, reply.compiled) });
   } catch (error) {
-    // For what oxc accepts and V8 does not, such as decorators. Node starts the stack with the file and the line.
+    // For what oxc accepts and V8 does not, such as a broken pattern. Node starts the stack with the file and the line.
     const line = Number.parseInt(String((error as Error).stack).slice(file.length + 1), 10);
     throw Object.assign(error as Error, { location: line ? locate(file, line, 1) : file });
   }

@@ -1,6 +1,7 @@
 // Who owns what, so that a fault is charged to one extension and a closed thread leaves no timer behind.
 
 import { AsyncLocalStorage } from "node:async_hooks";
+import type { ModuleLoader, Siblings } from "../loader/loader.ts";
 import { EXIT_EVENTS, type FaultListener, type Realm, type RealmThread } from "../runtime/platform.ts";
 import type { Modules } from "./modules.ts";
 
@@ -22,6 +23,7 @@ export class NodeRealm implements Realm {
   serving?: object;
   readonly onFault: FaultListener;
   file = "";
+  loader?: ModuleLoader;
   readonly #modules: Modules;
   readonly #timers = new Map<Timer, () => void>();
   readonly #listeners: [event: string, listener: Callback][] = [];
@@ -34,7 +36,7 @@ export class NodeRealm implements Realm {
     this.onFault = onFault;
   }
 
-  async importDefault(file: string): Promise<unknown> {
+  async importDefault(file: string, siblings?: Siblings): Promise<unknown> {
     this.file = file;
     const loader = this.#modules.createLoader(file, {
       setTimeout: this.#own(setTimeout, clearTimeout),
@@ -43,6 +45,8 @@ export class NodeRealm implements Realm {
       queueMicrotask: (callback: Callback) => queueMicrotask(this.#guard("microtask", callback)),
       process: this.#ownProcess(),
     });
+    loader.siblings = siblings;
+    this.loader = loader;
     return (await this.run(() => loader.import("/", file))).default;
   }
 

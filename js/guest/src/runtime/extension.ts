@@ -44,6 +44,8 @@ export interface ExtensionFile {
   optional?: boolean;
   dataDir?: string | null;
   source?: SourceInfo;
+  /** The folder of its package, if that has further extensions. */
+  package?: string | null;
   /** The files of its package's skills and prompt templates. */
   skills?: string[];
   prompts?: string[];
@@ -65,6 +67,8 @@ export class Extension {
   state: "loading" | "active" | "closed" = "loading";
   /** Set if this is a service plugin's place in the thread. */
   service?: Service;
+  /** The file's default export. A service plugin's place has none. */
+  factory?: unknown;
   #deferred: (() => void)[] = [];
   #closedBecause?: string;
 

@@ -1,3 +1,4 @@
+import type { Siblings } from "../loader/loader.ts";
 import type { Service } from "../services/service.ts";
 import { createApi } from "./api.ts";
 import { messageOf } from "./errors.ts";
@@ -28,6 +29,15 @@ export async function load(thread: Thread, origin: ExtensionFile, call: Call): P
   } finally {
     endLoad();
   }
+}
+
+/** A service plugin has no siblings and is nobody's, since its modules serve every thread. */
+function siblingsOf({ thread, realm, origin }: Extension): Siblings | undefined {
+  if (!origin.package) return undefined;
+  return () => {
+    const members = thread.extensions.filter((other) => other.origin.package === origin.package);
+    return members.some((member) => member.realm === realm) ? members.flatMap((it) => it.realm.loader ?? []) : [];
+  };
 }
 
 class Loading {
@@ -74,8 +84,10 @@ class Loading {
   /** Gives the service plugin that the factory returned, if it did. */
   async #runFactory(): Promise<Service | undefined> {
     const thread = this.#thread;
-    const extension = this.#enter(new Extension(thread, this.#origin));
-    const factory = await extension.realm.importDefault(extension.file);
+    const former = thread.formerExtensions?.find(({ file, factory }) => factory && file === this.#origin.file);
+    const extension = this.#enter(new Extension(thread, this.#origin, former?.realm));
+    const factory = former?.factory ?? (await extension.realm.importDefault(extension.file, siblingsOf(extension)));
+    extension.factory = factory;
     if (typeof factory !== "function") throw new Error("Its default export is not a function");
     if (this.#call.cancelled) return undefined;
 
@@ -84,6 +96,9 @@ class Loading {
     const returned: unknown = await extension.realm.run(() => factory(api));
     if (this.#call.cancelled || !isService(extension, returned)) return undefined;
     if (thread.readOnly) throw refusal("returning a service plugin");
+    const borrowed = extension.realm.loader?.firstBorrowed;
+    if (borrowed)
+      throw new Error(`A service plugin outlives the extension that loaded ${borrowed}, so list it earlier`);
 
     const service = this.#serviceOf(extension);
     service.define(returned);

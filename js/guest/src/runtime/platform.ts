@@ -2,6 +2,7 @@
 
 import type * as PiAi from "@earendil-works/pi-ai";
 import type * as PiAgent from "@earendil-works/pi-coding-agent";
+import type { ModuleLoader, Siblings } from "../loader/loader.ts";
 
 /** Carries frames, each one line of JSON. */
 export interface Transport {
@@ -37,8 +38,9 @@ export const EXIT_EVENTS = ["beforeExit", "exit"];
 export interface Realm {
   /** For a service plugin's realm, which all threads share: the one that its calls to Pi's libraries are for. */
   serving?: object;
+  readonly loader?: ModuleLoader;
   /** Evaluates a file afresh and gives its default export. */
-  importDefault(file: string): Promise<unknown>;
+  importDefault(file: string, siblings?: Siblings): Promise<unknown>;
   /** Calls the extension's code, so that what the code starts is charged to the extension. */
   run<T>(code: () => T): T;
   /** Stops the timers for good. */

@@ -27,7 +27,7 @@ const THREAD_METHODS: Record<string, (thread: Thread, value: never, call: Call) 
   sections: (thread, ofHost, call) => thread.platform.library("pier:pi-internals").renderSections(thread, ofHost, call),
   runEnded: (thread, aborted: boolean) => thread.endRun(aborted),
   fireDueTimers: () => new Promise((fired) => setTimeout(fired)),
-  unload: (thread) => thread.unload(),
+  unload: (thread, { keepsModules }: { keepsModules: boolean }) => thread.unload(keepsModules),
   finish: (thread) => thread.close(),
   close: (thread) => thread.close(),
 };

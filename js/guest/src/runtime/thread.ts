@@ -49,6 +49,8 @@ export class Thread {
   readonly services: Services;
   /** In load order, with the one that is loading. */
   extensions: Extension[] = [];
+  /** Those of the session before, if their modules go on into this one. */
+  formerExtensions?: Extension[];
   /** Known once the session has started, if it has any. */
   resources?: Resources;
   /** Whether `pi.events` must reach the host. Unknown until the first event after the session has started. */
@@ -224,10 +226,11 @@ export class Thread {
     this.#realms = this.#realms.filter((other) => other !== realm);
   }
 
-  /** Forgets all that the extensions registered, so that they can load afresh. */
-  unload(): void {
+  /** Forgets all that the extensions registered, so that they can load again. */
+  unload(keepsModules = false): void {
+    this.formerExtensions = keepsModules ? [...this.extensions] : undefined;
     if (!this.#closed) {
-      this.platform.forgetCode();
+      if (!keepsModules) this.platform.forgetCode();
       if (this.#context) expire(this.#context, this.platform);
       this.#context = undefined;
     }
