@@ -62,7 +62,7 @@ CREATE TABLE inputs (
     workspace_id TEXT NOT NULL,
     run_id TEXT NOT NULL,
     seq BIGINT NOT NULL,
-    stage TEXT NOT NULL CHECK (stage = 'waiting' OR stage = 'active' OR stage = 'aborted' OR stage = 'done'),
+    stage TEXT NOT NULL CHECK (stage = 'waiting' OR stage = 'active' OR stage = 'done'),
     body TEXT NOT NULL,
     PRIMARY KEY (workspace_id, run_id, seq)
 );

@@ -19,8 +19,6 @@ crate::statements! {
         AND NOT EXISTS (SELECT 1 FROM timers w WHERE w.workspace_id = $1 AND w.thread = t.name)
         ORDER BY t.id LIMIT $4 FOR UPDATE SKIP LOCKED";
     DELETE_ENTRIES = "DELETE FROM entries WHERE workspace_id = $1 AND thread_id = $2";
-    DELETE_WAITING = "DELETE FROM waiting_messages WHERE workspace_id = $1
-        AND thread = (SELECT name FROM threads WHERE workspace_id = $1 AND id = $2)";
     DELETE_THREAD = "DELETE FROM threads WHERE workspace_id = $1 AND id = $2";
     OLD_REQUESTS = "SELECT m.run_id FROM model_requests m WHERE m.workspace_id = $1 AND m.run_id < $2 AND m.month < $3
         AND NOT EXISTS (SELECT 1 FROM runs r WHERE r.workspace_id = $1 AND r.id = m.run_id) ORDER BY m.run_id LIMIT $4";
@@ -76,9 +74,8 @@ fn expire(tx: &Tx, workspace: &str, before_ms: i64) -> Result<usize, StoreError>
 
     for thread in old(IDLE_THREADS)? {
         if deleted < BATCH_ENTRIES {
-            for sql in [DELETE_ENTRIES, DELETE_WAITING, DELETE_THREAD] {
-                deleted += tx.execute(sql, &[&workspace, &thread])?;
-            }
+            deleted += tx.execute(DELETE_ENTRIES, &[&workspace, &thread])?;
+            deleted += tx.execute(DELETE_THREAD, &[&workspace, &thread])?;
         }
     }
     if deleted > 0 {

@@ -12,7 +12,7 @@ pub(crate) const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/007_timers_and_children.sql"),
     include_str!("../migrations/008_daily_costs.sql"),
     include_str!("../migrations/009_records.sql"),
-    include_str!("../migrations/010_waiting_messages.sql"),
+    include_str!("../migrations/010_waiting_messages_and_aborts.sql"),
 ];
 
 /// Declares a module's statements. `$1` is the workspace, where there is one.

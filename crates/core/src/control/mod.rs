@@ -18,8 +18,8 @@ pub use tree::{Navigation, SessionChange};
 use crate::run::Run;
 use crate::session::ThreadState;
 use crate::{
-    CallRef, Command, CompactionReason, CompactionResult, Dialogs, Entry, EntryBody, Event, Fault, Hold, Input,
-    Instance, Marker, Notice, Progress, Prompt, ToolOutput, ToolSpec,
+    CallRef, Command, CompactionReason, CompactionResult, Dialogs, Entry, EntryBody, Event, Fault, Hold, Instance,
+    Marker, Notice, Progress, Prompt, ToolOutput, ToolSpec,
 };
 
 /// How long a compaction lets the plugins hear that the agent has stopped. Their handlers may be waiting for it.
@@ -170,9 +170,11 @@ impl Control {
         self.run()?.journal.commit(Durability::Synced).await.map_err(|fault| fault.message)
     }
 
-    /// Gives the message to the run under way. [`Self::send_or_leave`] needs none.
-    pub fn send(&self, input: Input) -> Result<(), String> {
-        if self.run()?.send(input) { Ok(()) } else { Err("The run is ending, and takes no more messages".into()) }
+    /// Stops the agent's current work for something else, such as a compaction. A crash undoes this, unlike an abort.
+    pub fn interrupt(&self) {
+        if let Ok(run) = self.run() {
+            run.interrupt();
+        }
     }
 
     /// Passes a word to the thread's other plugins.

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use super::Control;
 use crate::history::Branch;
 use crate::run::Run;
-use crate::{Entry, EntryBody, Marker, Notice, Proposal, SessionReason, Summary, TreePreparation};
+use crate::{Delivery, Entry, EntryBody, Marker, Notice, Proposal, SessionReason, Summary, TreePreparation};
 
 const BUSY: &str = "Wait for the current response to finish before navigating the session tree.";
 
@@ -76,6 +76,7 @@ impl Control {
         run.pass_notices().await;
         self.state.stop(reason).await;
         if let Some(entries) = entries {
+            run.inbox.discard(Delivery::NextTurn);
             run.journal.append(EntryBody::Marker(Marker::Session { session_id: uuid::Uuid::now_v7().to_string() }));
             for entry in entries {
                 run.journal.add(|_| Arc::unwrap_or_clone(entry));

@@ -27,8 +27,8 @@ pub(crate) struct Item {
 /// The input that sets the agent to work.
 pub(super) struct Trigger {
     pub item: Item,
-    /// Past `Waiting`, it had joined the thread before a crash.
-    pub stage: Stage,
+    /// Whether it had joined the thread before a crash.
+    pub delivered: bool,
 }
 
 pub(super) enum Task {
@@ -45,7 +45,7 @@ struct State {
     screening: Vec<Item>,
     waiting: Vec<Item>,
     /// The trigger that an earlier process was working on.
-    unfinished: Option<Trigger>,
+    unfinished: Option<Item>,
     /// Commands that an earlier process had started.
     interrupted_commands: Vec<Item>,
     notices: VecDeque<Notice>,
@@ -66,7 +66,7 @@ impl State {
             (Stage::Waiting, Some(_)) => self.unscreened.push_back(item),
             (Stage::Waiting, None) => self.waiting.push(item),
             (Stage::Active, Some(_)) => self.interrupted_commands.push(item),
-            (Stage::Active, None) | (Stage::Aborted, _) => self.unfinished = Some(Trigger { item, stage }),
+            (Stage::Active, None) => self.unfinished = Some(item),
             (Stage::Done, _) => {}
         }
     }
@@ -168,6 +168,12 @@ impl Inbox {
             .collect()
     }
 
+    pub fn discard(&self, delivery: Delivery) {
+        while let Some(item) = self.peek(delivery) {
+            self.move_to(item.seq, Stage::Done);
+        }
+    }
+
     pub(super) fn has_queued(&self) -> bool {
         self.peek(Delivery::Steer).or_else(|| self.peek(Delivery::FollowUp)).is_some()
     }
@@ -186,8 +192,8 @@ impl Inbox {
                 return Some(Task::Notices);
             }
             let waiting = state.waiting.iter().find(|item| item.input.delivery == Delivery::Start);
-            let waiting = waiting.map(|item| Trigger { item: item.clone(), stage: Stage::Waiting });
-            if let Some(trigger) = state.unfinished.take().or(waiting) {
+            let waiting = waiting.map(|item| Trigger { item: item.clone(), delivered: false });
+            if let Some(trigger) = state.unfinished.take().map(|item| Trigger { item, delivered: true }).or(waiting) {
                 (state.busy, state.has_worked) = (true, true);
                 return Some(Task::Agent(trigger));
             }

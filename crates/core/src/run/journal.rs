@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use pier_model::Usage;
-use pier_store::{Change, ClaimedRun, Durability, Finish, Grant, Lease, Micros, Reservation, Stage};
+use pier_store::{Change, ClaimedRun, Durability, Finish, Grant, Lease, Micros, Reservation, Stage, WaitingMessage};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::sync::watch;
@@ -29,6 +29,8 @@ pub(crate) struct Journal {
     pub resumed: bool,
     /// As of the claim.
     pub has_waiting_messages: bool,
+    /// The input whose work a plugin had stopped in an earlier process.
+    pub(super) aborted_input: Option<u32>,
     pub member: Option<String>,
     /// For a run from the queue.
     watch: Option<Watch>,
@@ -43,8 +45,8 @@ enum Unsaved {
     Nothing,
     /// What a crash would only make the run do again.
     Changes,
-    /// A call's result, which cannot be had again. It waits for another commit only while the run does not wait.
-    Result,
+    /// A call's result or an abort, which may not come again. It waits for another commit only while the run does not wait.
+    Unrepeatable,
 }
 
 #[derive(Default)]
@@ -71,7 +73,8 @@ impl Journal {
         member: Option<String>,
         watch: Option<Watch>,
     ) -> Result<Self, Fault> {
-        let ClaimedRun { lease, entries, calls, usage, crashes, resumed, has_waiting_messages, .. } = claimed;
+        let ClaimedRun { lease, entries, calls, usage, crashes, resumed, has_waiting_messages, aborted_input, .. } =
+            claimed;
         let mut memory = Memory::default();
         history.lock().thread_id = Some(lease.thread_id().to_owned());
         for entry in entries {
@@ -90,6 +93,7 @@ impl Journal {
             crashes,
             resumed,
             has_waiting_messages,
+            aborted_input,
             member,
             watch,
             run: OnceLock::new(),
@@ -185,8 +189,12 @@ impl Journal {
         self.stage(Change::InputStage { seq, stage });
     }
 
+    pub(super) fn abort_input(&self, seq: u32) {
+        self.stage(Change::Aborted { seq });
+    }
+
     pub(super) fn leave_message(&self, input: &Input) {
-        self.stage(Change::MessageLeft { body: self.encode(input) });
+        self.stage(Change::MessageLeft(WaitingMessage::new(self.encode(input))));
     }
 
     pub fn take_message(&self, id: String) {
@@ -274,9 +282,9 @@ impl Journal {
     }
 
     fn stage(&self, change: Change) {
-        let is_result = matches!(change, Change::Call { result: Some(_), .. });
+        let is_unrepeatable = matches!(change, Change::Call { result: Some(_), .. } | Change::Aborted { .. });
         self.lease.stage(change);
-        self.note_unsaved(|before| before.max(if is_result { Unsaved::Result } else { Unsaved::Changes }));
+        self.note_unsaved(|before| before.max(if is_unrepeatable { Unsaved::Unrepeatable } else { Unsaved::Changes }));
     }
 
     fn note_unsaved(&self, next: impl FnOnce(Unsaved) -> Unsaved) {

@@ -44,12 +44,7 @@ impl Run {
             let cause = format!("the run was cut off {CRASH_LIMIT} times in a row without getting further");
             return self.abandon(Fault::new(FaultCode::CrashLoop, cause)).await;
         }
-        self.state.enter_run(&self);
-        self.record_selection();
-        if let Err(fault) = Box::pin(self.take_waiting_messages()).await {
-            self.fail(fault);
-        }
-        self.state.interval.end();
+        self.enter().await;
         let work = self.outer_stopper.with_grace(GRACE, Box::pin(self.serve()));
         let ended = tokio::select! {
             biased;

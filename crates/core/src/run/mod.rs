@@ -55,10 +55,10 @@ pub(crate) struct Run {
 }
 
 struct Work {
+    /// The number of the input that began it.
+    trigger: u32,
     /// Also fires when a plugin stops the agent.
     stopper: Stopper,
-    /// The number of its trigger, once that has joined the thread.
-    trigger: Option<u32>,
     loadout: Option<Arc<Loadout>>,
     /// What has joined the thread since the last `AgentStart`.
     new_messages: Vec<Arc<Message>>,
@@ -69,11 +69,19 @@ impl Run {
     async fn serve(&self) -> Result<(), Fault> {
         self.state.start().await;
         let work = async {
-            let mut ended = Ok(());
+            let (mut ended, mut failed) = (Ok(()), None);
             loop {
                 match self.outer_stopper.unless_cancelled(self.inbox.next_task()).await? {
                     Task::Notices => self.pass_notices().await,
-                    Task::Agent(trigger) => ended = self.set_to_work(trigger).await,
+                    Task::Agent(trigger) => {
+                        // After a crash, this work is tried again, and no longer what failed before it.
+                        if let Some(earlier) = failed {
+                            self.inbox.move_to(earlier, Stage::Done);
+                        }
+                        let seq = trigger.item.seq;
+                        ended = self.set_to_work(trigger).await;
+                        failed = ended.is_err().then_some(seq);
+                    }
                     Task::Done => return ended,
                 }
                 if ended.as_ref().is_err_and(|fault| !fault.code.leaves_room_for_more()) {
@@ -101,11 +109,11 @@ impl Run {
             return Err(fault);
         }
 
-        let (stopper, delivered) = (self.outer_stopper.child(), (trigger.stage != Stage::Waiting).then_some(seq));
-        if trigger.stage == Stage::Aborted {
+        let stopper = self.outer_stopper.child();
+        if self.journal.aborted_input == Some(seq) {
             stopper.cancel();
         }
-        *self.work.lock() = Some(Work { stopper, trigger: delivered, loadout: None, new_messages: Vec::new() });
+        *self.work.lock() = Some(Work { trigger: seq, stopper, loadout: None, new_messages: Vec::new() });
         let mut ended = self.drive(trigger).await;
         if let Err(fault) = &mut ended {
             if fault.code == FaultCode::Cancelled && self.is_aborted() {
@@ -130,21 +138,18 @@ impl Run {
         ended
     }
 
-    /// Stops the agent's current work, and leaves the run open. A run that resumes keeps to that.
-    pub fn abort(&self) {
-        let Some(work) = &*self.work.lock() else { return };
-        if let Some(seq) = work.trigger {
-            self.journal.move_input(seq, Stage::Aborted);
+    /// Stops the agent's current work, and leaves the run open.
+    pub fn interrupt(&self) {
+        if let Some(work) = &*self.work.lock() {
+            work.stopper.cancel();
         }
-        work.stopper.cancel();
     }
 
-    fn note_delivered(&self, trigger: u32) {
-        if let Some(work) = &mut *self.work.lock() {
-            work.trigger = Some(trigger);
-        }
-        if self.is_aborted() {
-            self.abort();
+    /// As [`Self::interrupt`], and the work stays stopped after a crash.
+    pub fn abort(&self) {
+        if let Some(work) = &*self.work.lock() {
+            self.journal.abort_input(work.trigger);
+            work.stopper.cancel();
         }
     }
 

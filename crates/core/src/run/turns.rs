@@ -37,12 +37,12 @@ enum Opening {
 
 impl Run {
     /// Takes turns until there is an answer, starting over after each setback that can be mended.
-    pub(super) async fn drive(&self, Trigger { item, stage }: Trigger) -> Result<(), Fault> {
+    pub(super) async fn drive(&self, Trigger { item, delivered }: Trigger) -> Result<(), Fault> {
         // After a crash the plugins shape the prompt again, but their messages are in the thread already.
         let following = Box::pin(self.prepare(&item.input.message)).await;
         let awaits_reply = self.state.history().branch.awaits_reply();
         let mut opening = match self.latest_step() {
-            _ if stage == Stage::Waiting => Opening::Trigger(item, following),
+            _ if !delivered => Opening::Trigger(item, following),
             Some(step) if step.has_open_calls() || !awaits_reply => Opening::Reply(step),
             _ if awaits_reply => Opening::Continuation,
             _ => return Ok(()),
@@ -121,9 +121,7 @@ impl Run {
     async fn deliver(&self, opening: Opening) {
         let is_queued = matches!(opening, Opening::Queued);
         if let Opening::Trigger(item, following) = opening {
-            let seq = item.seq;
             self.deliver_item(item, Stage::Active).await;
-            self.note_delivered(seq);
             while let Some(item) = self.inbox.peek(Delivery::NextTurn) {
                 self.deliver_item(item, Stage::Done).await;
             }

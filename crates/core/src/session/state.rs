@@ -52,7 +52,7 @@ impl ThreadState {
             dialogs: options.dialogs.clone(),
             models: ThreadModels::default(),
             interval: Interval::default(),
-            waiting: Waiting::default(),
+            waiting: Waiting::new(parent.is_none()),
             active_tools: Mutex::default(),
             validators: Mutex::default(),
             instances: Mutex::default(),

@@ -14,7 +14,7 @@ use pier_testkit::{Answer, until};
 use serde_json::{Map, Value, json};
 
 use crate::rig::{Rig, code, held, named};
-use crate::waiting::leave;
+use crate::waiting::{leave, used};
 
 #[derive(Default)]
 struct Gate {
@@ -160,14 +160,17 @@ async fn a_stored_result_is_rechecked_before_a_resumed_run_shows_it() {
 
 #[tokio::test]
 async fn a_message_that_is_left_after_a_run_was_claimed_still_joins_that_run() {
-    let rig = Rig::new([Answer::text("done")]);
-    let (engine, session) = (rig.parts().0, rig.open().await);
-    enqueue(&engine).await;
-    let due = engine.store.claim_next(1).await.unwrap().remove(0);
-    let assignment = Assignment::new(&engine.store, due.into(), Arc::<Gate>::default(), Stopper::default());
+    for is_replaced in [false, true] {
+        let rig = Rig::new([Answer::text("one"), Answer::text("two")]);
+        let (engine, session) = (rig.parts().0, used(&rig).await);
+        enqueue(&engine).await;
+        let due = engine.store.claim_next(1).await.unwrap().remove(0);
+        let assignment = Assignment::new(&engine.store, due.into(), Arc::<Gate>::default(), Stopper::default());
 
-    leave(&session, "late", Delivery::Aside).await.unwrap();
-    assignment.execute(&session, false).await.unwrap();
+        leave(&session, "late", Delivery::Aside).await.unwrap();
+        let session = if is_replaced { rig.open().await } else { session };
+        assignment.execute(&session, false).await.unwrap();
 
-    assert_eq!(rig.transcript(), ["user: late", "user: go"]);
+        assert_eq!(rig.transcript()[2..], ["user: late", "user: go"]);
+    }
 }

@@ -158,6 +158,7 @@ impl Instance for Aborter {
 #[tokio::test]
 async fn work_that_a_plugin_has_stopped_stays_stopped_after_a_crash() {
     for (moments, requests, tool_log) in [
+        (["agent_start", "agent_start"], 0, 0),
         (["agent_start", "agent_end"], 0, 0),
         (["tool_execution_start", "tool_execution_start"], 1, 0),
         (["tool_execution_end", "turn_end"], 1, 2),

@@ -1,14 +1,15 @@
 //! What a run writes.
 
 use super::RunKey;
-use crate::queue::waiting::{self, TAKE_WAITING};
-use crate::{Micros, StoreError, Topic, Tx, spending};
+use crate::queue::waiting::{ADD_WAITING, TAKE_WAITING};
+use crate::{Micros, StoreError, Topic, Tx, WaitingMessage, spending};
 
 crate::statements! {
     ADD_ENTRY = "INSERT INTO entries (workspace_id, thread_id, seq, run_id, body) VALUES ($1, $2, $3, $4, $5)";
     PUT_INPUT = "INSERT INTO inputs (workspace_id, run_id, seq, stage, body) VALUES ($1, $2, $3, 'waiting', $4)
         ON CONFLICT (workspace_id, run_id, seq) DO UPDATE SET body = excluded.body";
     MOVE_INPUT = "UPDATE inputs SET stage = $4 WHERE workspace_id = $1 AND run_id = $2 AND seq = $3";
+    ABORT_INPUT = "UPDATE runs SET aborted_input = $3 WHERE workspace_id = $1 AND id = $2";
     SELECT_MODEL = "UPDATE runs SET selection = $3 WHERE workspace_id = $1 AND id = $2";
     PIN_CATALOG = "UPDATE runs SET pinned = $3 WHERE workspace_id = $1 AND id = $2";
     RECORD_CALL = "INSERT INTO tool_calls (workspace_id, run_id, step, position, result) VALUES ($1, $2, $3, $4, $5)
@@ -35,10 +36,12 @@ pub enum Change {
         seq: u32,
         stage: Stage,
     },
-    /// A message for the thread's next run.
-    MessageLeft {
-        body: String,
+    /// A plugin has stopped the work on the input of this number.
+    Aborted {
+        seq: u32,
     },
+    /// For the thread's next run.
+    MessageLeft(WaitingMessage),
     /// A message that waited for this run has joined its inputs or the thread.
     MessageTaken {
         id: String,
@@ -74,8 +77,6 @@ pub enum Change {
 pub enum Stage {
     Waiting,
     Active,
-    /// A plugin has stopped the work on it, which may still have to be wound down.
-    Aborted,
     Done,
 }
 
@@ -84,27 +85,24 @@ impl Stage {
         match self {
             Self::Waiting => "waiting",
             Self::Active => "active",
-            Self::Aborted => "aborted",
             Self::Done => "done",
         }
     }
 
     pub(crate) fn named(name: &str) -> Self {
-        [Self::Waiting, Self::Active, Self::Aborted]
-            .into_iter()
-            .find(|stage| stage.name() == name)
-            .unwrap_or(Self::Done)
+        [Self::Waiting, Self::Active].into_iter().find(|stage| stage.name() == name).unwrap_or(Self::Done)
     }
 }
 
 pub(super) fn apply(tx: &Tx, run: &RunKey, change: &Change) -> Result<(), StoreError> {
-    let RunKey { workspace, thread_id, thread, id, member } = run;
+    let RunKey { workspace, thread_id, id, member } = run;
     match change {
         Change::Entry { seq, body } => tx.execute(ADD_ENTRY, &[workspace, thread_id, seq, id, body]),
         Change::Input { seq, body } => tx.execute(PUT_INPUT, &[workspace, id, seq, body]),
         Change::InputStage { seq, stage } => tx.execute(MOVE_INPUT, &[workspace, id, seq, &stage.name()]),
-        Change::MessageLeft { body } => waiting::add(tx, workspace, thread, body),
-        Change::MessageTaken { id } => tx.execute(TAKE_WAITING, &[workspace, thread, id]),
+        Change::Aborted { seq } => tx.execute(ABORT_INPUT, &[workspace, id, seq]),
+        Change::MessageLeft(message) => tx.execute(ADD_WAITING, &[workspace, thread_id, &message.id, &message.body]),
+        Change::MessageTaken { id } => tx.execute(TAKE_WAITING, &[workspace, thread_id, id]),
         Change::Selection(selection) => tx.execute(SELECT_MODEL, &[workspace, id, selection]),
         Change::Pinned(digest) => tx.execute(PIN_CATALOG, &[workspace, id, digest]),
         Change::Call { step, position, result } => tx.execute(RECORD_CALL, &[workspace, id, step, position, result]),

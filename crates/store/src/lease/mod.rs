@@ -43,8 +43,6 @@ pub struct Finish {
 pub(crate) struct RunKey {
     pub workspace: String,
     pub thread_id: String,
-    /// The thread's name.
-    pub thread: String,
     pub id: String,
     pub member: Option<String>,
 }

@@ -27,7 +27,7 @@ crate::statements! {
         r.fence, w.revision, r.cancelled, r.steers, r.crashes, t.name,
         r.setup, r.selection, r.pinned, r.created_at,
         (SELECT COALESCE(MAX(e.seq) + 1, 0) FROM entries e WHERE e.workspace_id = $1 AND e.thread_id = r.thread_id),
-        (SELECT COUNT(*) FROM waiting_messages m WHERE m.workspace_id = $1 AND m.thread = t.name)
+        (SELECT COUNT(*) FROM waiting_messages m WHERE m.workspace_id = $1 AND m.thread_id = r.thread_id), r.aborted_input
         FROM runs r JOIN threads t ON t.workspace_id = $1 AND t.id = r.thread_id JOIN workspaces w ON w.id = $1
         WHERE r.workspace_id = $1 AND r.id = $2";
     OWN_INPUTS = "SELECT stage, body FROM inputs WHERE workspace_id = $1 AND run_id = $2 AND seq < $3 ORDER BY seq";
@@ -63,6 +63,8 @@ pub struct ClaimedRun {
     pub resumed: bool,
     /// Whether [`Store::waiting_messages`] had any for the thread.
     pub has_waiting_messages: bool,
+    /// The latest input whose work a plugin has stopped.
+    pub aborted_input: Option<u32>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -177,13 +179,12 @@ pub(super) fn take(tx: &Tx, store: &Store, workspace: &str, id: &str, resumed: b
     let inputs = tx.all(OWN_INPUTS, &[&workspace, &id, &orders::FIRST_STEER], read)?;
 
     let due = tx.one(CLAIMED_RUN, &[&workspace, &id], |row| {
-        let (thread_id, thread) = (row.get(0)?, row.get(7)?);
-        let key = RunKey { workspace: workspace.into(), id: id.into(), thread_id, thread, member: row.get(1)? };
+        let key = RunKey { workspace: workspace.into(), id: id.into(), thread_id: row.get(0)?, member: row.get(1)? };
         let steers = orders::steers(tx, &key, orders::FIRST_STEER, row.get(5)?)?;
         let news = News { revision: row.get(3)?, cancelled: row.get(4)?, steers };
         let lease = Lease::new(store.clone(), key, row.get(2)?, news);
         let (entries, inputs, calls, usage) = Default::default();
-        let (crashes, has_waiting_messages) = (row.get(6)?, row.get::<u32>(13)? > 0);
+        let (crashes, has_waiting_messages, aborted_input) = (row.get(6)?, row.get::<u32>(13)? > 0, row.get(14)?);
         Ok(DueRun {
             workspace: workspace.into(),
             thread: row.get(7)?,
@@ -193,7 +194,17 @@ pub(super) fn take(tx: &Tx, store: &Store, workspace: &str, id: &str, resumed: b
             pinned: row.get(10)?,
             created_at: row.get(11)?,
             entry_count: row.get(12)?,
-            run: ClaimedRun { lease, entries, inputs, calls, usage, crashes, resumed, has_waiting_messages },
+            run: ClaimedRun {
+                lease,
+                entries,
+                inputs,
+                calls,
+                usage,
+                crashes,
+                resumed,
+                has_waiting_messages,
+                aborted_input,
+            },
             store: store.clone(),
         })
     })?;

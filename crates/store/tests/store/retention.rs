@@ -1,5 +1,5 @@
 use pier_store::Durability::Written;
-use pier_store::{Budget, Change, DEFAULT_WORKSPACE as HOME, Lease, Reservation, Store, StoreError};
+use pier_store::{Budget, Change, DEFAULT_WORKSPACE as HOME, Lease, Reservation, Store, StoreError, WaitingMessage};
 
 use crate::{Place, enqueue, entry, finish, on_both, serve, submission};
 
@@ -13,7 +13,7 @@ async fn busy_run(store: &Store, workspace: &str, thread: &str) -> Lease {
     let lease = serve(store, submission(workspace, thread)).await;
     lease.stage(entry(0, "entry"));
     lease.stage(Change::Call { step: 0, position: 0, result: None });
-    lease.stage(Change::MessageLeft { body: "message".into() });
+    lease.stage(Change::MessageLeft(WaitingMessage::new("message".into())));
     let budget = Budget { per_run: 100, per_month: None, requests_per_run: 1 };
     lease.reserve(Reservation { model: "p/m".into(), wanted: 10, least: 10, budget, child: None }).await.unwrap();
     lease

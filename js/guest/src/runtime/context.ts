@@ -27,7 +27,7 @@ export function createContext(thread: Thread): ExtensionContext {
       return thread.ask<ContextUsage | null>("contextUsage") ?? undefined;
     },
     getSystemPrompt: () => thread.ask("systemPrompt"),
-    abort: () => abort(thread),
+    abort: () => stopAgent(thread, "abort"),
     compact: (options) => void compact(thread, options),
     // As in Pi's print mode, the process ends when its work does.
     shutdown() {},
@@ -47,8 +47,9 @@ export function createContext(thread: Thread): ExtensionContext {
   return thread.readOnly ? restrictContext(context) : context;
 }
 
-function abort(thread: Thread): void {
-  thread.ask("abort");
+/** Only an abort outlasts a crash. */
+function stopAgent(thread: Thread, how: "abort" | "interrupt"): void {
+  thread.ask(how);
   thread.abortRunSignal();
 }
 
@@ -60,7 +61,7 @@ async function compact(
   const hold = new AbortController();
   thread.request("hold", undefined, { signal: hold.signal }).catch(() => {});
   try {
-    abort(thread);
+    stopAgent(thread, "interrupt");
     const result = await thread.compact(customInstructions);
     await onComplete?.(result);
   } catch (error) {

@@ -4,8 +4,14 @@ use pier_testkit::block_until;
 use rustix::process::Signal;
 
 use super::{echoing, logged, prompts, run};
-use crate::home::finish;
+use crate::home::{Home, finish, stop};
 use crate::serve::Server;
+
+/// The database's bytes.
+fn stored(home: &Home) -> String {
+    let read = |end| std::fs::read(home.path(&format!(".local/state/pier/pier.sqlite{end}"))).unwrap_or_default();
+    String::from_utf8_lossy(&["", "-wal"].map(read).concat()).into_owned()
+}
 
 #[test]
 fn what_a_timer_does_between_two_runs_belongs_to_the_second() {
@@ -50,11 +56,34 @@ async fn a_message_from_between_two_runs_of_the_service_outlasts_a_kill_and_hold
     home.write("work/go", "");
     block_until(|| home.path("work/sent").exists());
     server.stop(Signal::KILL);
-    let stored = ["", "-wal"].map(|end| std::fs::read(home.path(&format!(".local/state/pier/pier.sqlite{end}"))));
+    assert!(stored(&home).contains("late [redacted]") && !stored(&home).contains("stay-unseen"));
     Server::start(&home, "all", &variables).count_in("t").await;
 
     assert_eq!(prompts(&home), ["a private prompt", "late [redacted]", "a private prompt"]);
-    assert!(!String::from_utf8_lossy(&stored.map(Result::unwrap).concat()).contains("stay-unseen"));
+}
+
+#[test]
+fn what_is_sent_as_the_process_ends_joins_the_next_run() {
+    let home = echoing("pi.on('session_shutdown', () => pi.sendUserMessage('bye'))");
+
+    assert_eq!(logged(&run(&home, &["one"])), [""; 0]);
+    run(&home, &["two"]).answer();
+
+    assert_eq!(prompts(&home).join("\n"), "one\nbye\ntwo");
+}
+
+#[test]
+fn work_that_was_stopped_for_a_compaction_goes_on_after_a_kill() {
+    let home = echoing(
+        "const fs = require('fs'); tool('step', () => 'stepped');
+         pi.on('turn_end', async (_, ctx) => { if (fs.existsSync('stopped')) return;
+            ctx.compact(); pi.appendEntry('compacting'); fs.writeFileSync('stopped', ''); await new Promise(() => {}) })",
+    );
+    let process = home.pier_run(&["-e", "x.ts", "--thread", "t", "call step"]).spawn().unwrap();
+    block_until(|| stored(&home).contains("\"compacting\""));
+    stop(process, Signal::KILL);
+
+    assert_eq!(run(&home, &[]).answer(), "<stepped>");
 }
 
 #[test]

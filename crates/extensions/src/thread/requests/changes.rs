@@ -15,6 +15,10 @@ pub fn respond(state: &Arc<ThreadState>, request: &Request) -> Result<Option<Res
             state.host.abort();
             Response::now(())
         }
+        "interrupt" => {
+            control()?.interrupt();
+            Response::now(())
+        }
         "append" | "appendUnannounced" => {
             let (body, is_announced, thread) = (request.parse()?, request.method == "append", state.clone());
             state.change(move |control| {
