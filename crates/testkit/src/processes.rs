@@ -9,7 +9,7 @@ pub fn is_alive(process: u32) -> bool {
 
 /// With those that have ended and were not waited for.
 pub fn children(process: u32) -> Vec<u32> {
-    let threads = fs::read_dir(format!("/proc/{process}/task")).unwrap().flatten();
+    let threads = fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten();
     let lists: String = threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok()).collect();
-    lists.split_whitespace().map(|id| id.parse().unwrap()).collect()
+    lists.split_whitespace().flat_map(str::parse).collect()
 }

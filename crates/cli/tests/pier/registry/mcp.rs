@@ -39,7 +39,7 @@ fn run(home: &Home, flags: &[&str], calls: Value) -> Command {
 }
 
 fn has_ended(pid: &str) -> bool {
-    !is_alive(pid.parse().expect(pid))
+    !is_alive(pid.parse().unwrap())
 }
 
 /// The awkward server over HTTP, which wants this token. It is killed when the first value is dropped.
