@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use pier_core::{FaultCode, Host, PluginError, SessionReason};
 use serde_json::json;
 
-use super::{Registry, Seat, Thread, ThreadState};
+use super::{Seat, Thread, ThreadState};
 use crate::LoadFailure;
 use crate::files::ExtensionFile;
 use crate::guest::CallError;
@@ -113,11 +113,19 @@ impl Thread {
             seat.close();
         } else if seat.is_alive() {
             seat.notify("unload", json!({ "keepsModules": reason != SessionReason::Reload }));
-            *seat.state.registry.lock() = Registry::default();
-            seat.state.models.clear();
-            if let (Err(error), Ok(control)) = (self.load_all(&seat).await, seat.state.control()) {
-                control.fail(error.into());
-            }
+            self.load_again(&seat).await;
+        }
+    }
+
+    /// With only some of the extensions, the thread could lack a guard. So after a failure its next use loads them all.
+    async fn load_again(&self, seat: &Seat) {
+        let former = std::mem::take(&mut *seat.state.registry.lock());
+        seat.state.models.clear();
+        let Err(error) = self.load_all(seat).await else { return };
+        *seat.state.registry.lock() = former;
+        seat.give_up();
+        if let Ok(control) = seat.state.control() {
+            control.fail(error.into());
         }
     }
 

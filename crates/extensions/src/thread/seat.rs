@@ -1,5 +1,5 @@
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -23,6 +23,7 @@ pub struct Seat {
     pub provider_history: Mirror,
     guest: Arc<Guest>,
     thread: u64,
+    is_given_up: AtomicBool,
 }
 
 /// The list of messages that the guest was last sent.
@@ -58,7 +59,8 @@ impl Seat {
             "lastToolWins": state.last_tool_wins,
         });
         let thread = guest.connection.open_thread(info, state.clone())?;
-        Ok(Self { state, guest, thread, hook_history: Mirror::default(), provider_history: Mirror::default() })
+        let (hook_history, provider_history, is_given_up) = Default::default();
+        Ok(Self { state, guest, thread, hook_history, provider_history, is_given_up })
     }
 
     /// Runs an extension's factory. It may not register the `reserved` tool names. True for a service plugin.
@@ -89,7 +91,12 @@ impl Seat {
     }
 
     pub fn is_alive(&self) -> bool {
-        self.guest.connection.is_alive()
+        self.guest.connection.is_alive() && !self.is_given_up.load(Ordering::Relaxed)
+    }
+
+    /// Has the thread move on, as if the guest had died.
+    pub fn give_up(&self) {
+        self.is_given_up.store(true, Ordering::Relaxed);
     }
 
     pub fn request(&self, method: &str, value: impl Serialize) -> Result<Call, CallError> {

@@ -1,7 +1,9 @@
 //! What extensions do around the edges of a run: between two, while one stops, and as the process ends.
 
 use pier_testkit::block_until;
+use reqwest::Method;
 use rustix::process::Signal;
+use serde_json::json;
 
 use super::{echoing, logged, prompts, run};
 use crate::home::{Home, finish, stop};
@@ -60,6 +62,31 @@ async fn a_message_from_between_two_runs_of_the_service_outlasts_a_kill_and_hold
     Server::start(&home, "all", &variables).count_in("t").await;
 
     assert_eq!(prompts(&home), ["a private prompt", "late [redacted]", "a private prompt"]);
+}
+
+#[tokio::test]
+async fn a_factory_that_fails_at_a_new_session_does_not_cost_the_thread_a_later_guard() {
+    let home = echoing(
+        "if (require('fs').existsSync('broken')) throw new Error('not now');
+         tool('risky', () => 'ran');
+         command('new', (_, ctx) => { require('fs').writeFileSync('broken', ''); return ctx.newSession() })",
+    );
+    home.write(
+        "work/guard.ts",
+        "export default (pi) => pi.on('tool_call', () => ({ block: true, reason: 'guarded' }))",
+    );
+    let server = Server::start(&home, "all", &[("PI_PLUGINS", "./x.ts,./guard.ts")]);
+    let ask = async |prompt: &str| {
+        let request = json!({ "prompt": prompt, "thread": "t", "wait": true });
+        server.send(Method::POST, "/api/v1/runs", request).await.1
+    };
+
+    assert_eq!(ask("/new").await["error"]["code"], "plugin_failed");
+    let while_broken = ask("call risky").await;
+    std::fs::remove_file(home.path("work/broken")).unwrap();
+
+    assert!(while_broken.to_string().contains("not now"), "{while_broken}");
+    assert_eq!(ask("call risky").await["text"], "<guarded>");
 }
 
 #[test]
