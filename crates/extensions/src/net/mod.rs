@@ -117,6 +117,10 @@ impl Fetcher {
         }
         let mut request = reqwest::Request::new(method.clone(), url.clone());
         *request.headers_mut() = headers.clone();
+        // Some servers refuse these without a length.
+        if matches!(method.as_str(), "POST" | "PUT" | "PATCH") && body.as_ref().is_none_or(|body| body.is_empty()) {
+            request.headers_mut().insert(reqwest::header::CONTENT_LENGTH, 0.into());
+        }
         *request.body_mut() = body.clone().map(Into::into);
         let response = self.client_for(url).await?.execute(request).await;
         response.map_err(|error| FetchError::of(&error.without_url()))

@@ -163,19 +163,32 @@ async fn a_file_written_at_run_time_compiles() {
 }
 
 #[tokio::test]
-async fn fetch_uses_the_proxy_that_the_environment_names() {
+async fn fetch_uses_the_proxy_that_the_environment_names_except_for_loopback() {
+    let (proxy, near) = (answering("from the proxy"), answering("direct"));
+    let snippet = format!(
+        "const get = async (host) => (await fetch(`http://${{host}}/`)).text();
+        tool('t', async () => [await get('pier.invalid'), await get('{near}')])"
+    );
     for engine in ENGINES {
-        let proxy = TcpListener::bind("127.0.0.1:0").unwrap();
-        let mut project = Project::of(&["tool('t', async () => (await fetch('http://pier.invalid/page')).text())"]);
-        project.variables.push(("HTTP_PROXY", format!("http://{}", proxy.local_addr().unwrap())));
-        // It answers with the request's first line.
-        std::thread::spawn(move || {
-            let (mut socket, _) = proxy.accept().unwrap();
-            let lines = BufReader::new(&socket).lines().map_while(Result::ok);
-            let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
-            write!(socket, "HTTP/1.0 200 OK\r\n\r\n{}", head[0]).unwrap();
-        });
-        let answer = project.on(engine).attach().await.value("t").await;
-        assert_eq!(answer, "GET http://pier.invalid/page HTTP/1.1", "{engine}");
+        let mut project =
+            Project::of(&[&snippet]).search_path(concat!(env!("CARGO_MANIFEST_DIR"), "/../../node_modules/.bin"));
+        project.variables.push(("HTTP_PROXY", proxy.clone()));
+        assert_eq!(project.on(engine).attach().await.value("t").await, json!(["from the proxy", "direct"]), "{engine}");
     }
+}
+
+/// The address of a server that has one answer to every request, also to one in a tunnel.
+fn answering(text: &'static str) -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap().to_string();
+    std::thread::spawn(move || {
+        for socket in listener.incoming().flatten() {
+            let mut lines = BufReader::new(&socket).lines().map_while(Result::ok);
+            while (&mut lines).take_while(|line| !line.is_empty()).collect::<String>().starts_with("CONNECT") {
+                (&socket).write_all(b"HTTP/1.1 200 OK\r\n\r\n").unwrap();
+            }
+            (&socket).write_all(format!("HTTP/1.0 200 OK\r\n\r\n{text}").as_bytes()).ok();
+        }
+    });
+    address
 }

@@ -10,19 +10,12 @@ import { forgetCode, locate } from "./compiler.ts";
 import { Modules } from "./modules.ts";
 import { Pipe } from "./pipe.ts";
 import { chargeFaults, hideBootScript, redirectOutput, setArguments, setEnvironment } from "./process.ts";
+import { obeyProxyVariables } from "./proxy.ts";
 import { currentRealm, NodeRealm } from "./realm.ts";
 import { ask, loadChunk, save } from "./scripts.ts";
 
 /** Only some of the Nodes that Pier runs on have these. */
 const { enableCompileCache, flushCompileCache } = nodeModule as Partial<typeof nodeModule>;
-
-const PROXY_VARIABLES = ["https_proxy", "http_proxy", "all_proxy"];
-
-/** Node's `fetch` ignores the proxy variables, so it keeps only the requests that bring their own way to connect. */
-function fetchThrough(host: typeof fetch): void {
-  const direct = fetch;
-  globalThis.fetch = (input, init) => (init?.dispatcher ? direct : host)(input, init);
-}
 
 export function start(socket: number): void {
   const supplied = new SuppliedModules(loadChunk, () => currentRealm()?.serving ?? currentRealm()?.thread ?? process);
@@ -35,7 +28,7 @@ export function start(socket: number): void {
       caches = !confinement;
       if (caches) enableCompileCache?.(`${cacheDir}/node`);
       if (confinement) globalThis.fetch = createFetch(peer);
-      else if (PROXY_VARIABLES.some((name) => env[name] || env[name.toUpperCase()])) fetchThrough(createFetch(peer));
+      else obeyProxyVariables(env);
     },
     forgetCode,
     createRealm: (thread, onFault) => new NodeRealm(modules, thread, onFault),

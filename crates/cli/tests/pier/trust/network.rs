@@ -53,6 +53,7 @@ fn fetch_through_the_host_does_what_node_s_own_does() {
         (post("/307?/echo"), "ok: POST [mine] [é]"),
         (post("/303?/echo"), "ok: GET [mine] []"),
         (post(&format!("/308?{}", other.url("/echo"))), "ok: POST [] [é]"),
+        (fetch(server.url("/length"), json!({ "method": "POST" })), "ok: [0]"),
         (probe("fetch", server.url("/gzip")), "ok: hello"),
         (probe("size", server.url("/large")), "ok: 1048576"),
         (probe("fetch", server.url("/short")), "failed: UND_ERR_"),

@@ -62,6 +62,7 @@ fn serve(mut stream: &TcpStream, requests: &Mutex<Vec<String>>) -> io::Result<()
         ("/gzip", _) => reply("200 OK\r\ncontent-encoding: gzip", GZIPPED),
         ("/short", _) => reply("200 OK\r\ncontent-length: 99", b"hello"),
         ("/echo", _) => reply("200 OK", format!("{method} [{}] [{body}]", header("authorization")).as_bytes()),
+        ("/length", _) => reply("200 OK", format!("[{}]", header("content-length")).as_bytes()),
         ("/circle", _) => reply("302 Found\r\nlocation: /circle", b""),
         ("/silent", _) => reader.read(&mut [0]).map(drop),
         ("/endless", _) => {
