@@ -92,7 +92,13 @@ async fn the_extensions_of_a_package_share_its_plain_javascript_within_a_thread(
 }
 
 #[tokio::test]
-async fn a_service_plugin_cannot_take_a_module_that_ends_with_a_thread() {
-    let error = counting(&["a.js", "service.js"]).load_error().await;
-    assert!(error.ends_with("outlives the extension that loaded kit/count.js, so list it earlier"), "{error}");
+async fn a_service_plugin_has_its_own_copy_of_a_module_that_an_earlier_extension_loaded() {
+    let service = "import { next } from './count.js';
+        const execute = () => ({ details: next() });
+        export default () => ({ name: 'service', tools: [{ name: 's', description: 's', parameters: { type: 'object' }, execute }] })";
+    for engine in ENGINES {
+        let thread =
+            counting(&["a.js", "service.js", "b.js"]).file("kit/service.js", service).on(engine).attach().await;
+        assert_eq!([thread.value("s").await, thread.value("b").await], [json!(1), json!([2, 1])], "{engine}");
+    }
 }

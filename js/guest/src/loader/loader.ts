@@ -40,8 +40,8 @@ export class ModuleLoader {
   readonly globals: () => OwnedGlobals;
   /** They evaluate a plain JavaScript file once between them, since Pi leaves such files to Node. */
   siblings?: Siblings;
-  /** The first file that it took from a sibling. */
-  firstBorrowed?: string;
+  /** Whether it has taken a module from a sibling. */
+  hasBorrowed = false;
   readonly #sources: Sources;
   readonly #modules = new Map<string, Module>();
 
@@ -112,7 +112,7 @@ export class ModuleLoader {
     if (!this.siblings || source instanceof Module || isTypeScript(file)) return source;
     const loaded = this.siblings().flatMap((sibling) => sibling.#modules.get(file) ?? []);
     const shared = loaded.find((module) => module.isPlainJavaScript());
-    if (shared) this.firstBorrowed ??= file;
+    if (shared) this.hasBorrowed = true;
     return shared ?? source;
   }
 

@@ -82,11 +82,14 @@ class Loading {
   }
 
   /** Gives the service plugin that the factory returned, if it did. */
-  async #runFactory(): Promise<Service | undefined> {
+  async #runFactory(mayShare = true): Promise<Service | undefined> {
     const thread = this.#thread;
-    const former = thread.formerExtensions?.find(({ file, factory }) => factory && file === this.#origin.file);
+    const former = thread.formerExtensions?.find(
+      ({ file, factory }) => mayShare && factory && file === this.#origin.file,
+    );
     const extension = this.#enter(new Extension(thread, this.#origin, former?.realm));
-    const factory = former?.factory ?? (await extension.realm.importDefault(extension.file, siblingsOf(extension)));
+    const siblings = mayShare ? siblingsOf(extension) : undefined;
+    const factory = former?.factory ?? (await extension.realm.importDefault(extension.file, siblings));
     extension.factory = factory;
     if (typeof factory !== "function") throw new Error("Its default export is not a function");
     if (this.#call.cancelled) return undefined;
@@ -96,15 +99,21 @@ class Loading {
     const returned: unknown = await extension.realm.run(() => factory(api));
     if (this.#call.cancelled || !isService(extension, returned)) return undefined;
     if (thread.readOnly) throw refusal("returning a service plugin");
-    const borrowed = extension.realm.loader?.firstBorrowed;
-    if (borrowed)
-      throw new Error(`A service plugin outlives the extension that loaded ${borrowed}, so list it earlier`);
+    if (extension.realm.loader?.hasBorrowed) return this.#startAgainAlone();
 
     const service = this.#serviceOf(extension);
     service.define(returned);
     this.#remove("is a service plugin, which has no session for Pi's API to act on");
     thread.releaseRealm(extension.realm);
     return service;
+  }
+
+  /** Only its factory shows a service plugin to be one. It must not keep a module that ends with this thread. */
+  async #startAgainAlone(): Promise<Service | undefined> {
+    await this.#service?.close();
+    this.discard();
+    this.#service = undefined;
+    return this.#call.cancelled ? undefined : this.#runFactory(false);
   }
 
   #serviceOf(extension: Extension): Service {
